@@ -31,9 +31,8 @@ function keepChanged(judgement: Judgement, revision: Revision): Judgement {
 }
 
 /** Texts are compared as decoded, so line ends, encodings and a notebook's outputs are no change. */
-function earlierText({ path, language, cells }: SourceFile, bytes: Buffer | undefined): string | undefined {
-  const decoded = bytes && decode(bytes, language);
-  const text = decoded && normalizeLineEnds(decoded.raw);
+function earlierText({ path, cells }: SourceFile, bytes: Buffer | undefined): string | undefined {
+  const text = bytes && normalizeLineEnds(decode(bytes));
   return text !== undefined && cells ? readNotebook(path, text)?.text : text;
 }
 

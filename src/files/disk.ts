@@ -40,8 +40,14 @@ export function readText(absolute: string, language: Language, limit: number): s
     if (descriptor !== undefined) closeSync(descriptor);
   }
   if (length > limit) return { reason: `larger than the limit of ${limit / MEGABYTE} MB` };
-  const decoded = decode(scratch.subarray(0, length), language);
-  return decoded ? normalizeLineEnds(decoded.raw) : { reason: "a binary file" };
+  const text = decode(scratch.subarray(0, length));
+  if (!isBinary(text, language)) return normalizeLineEnds(text);
+  return { reason: "a binary file, or UTF-16 with no byte-order mark" };
+}
+
+/** Code may hold a NUL in a string literal, so there it takes a cluster of NULs, or invalid bytes too. */
+function isBinary(text: string, language: Language): boolean {
+  return text.includes("\0") && (language === "text" || /\ufffd|(?:\0[^]?){8}/.test(text));
 }
 
 /** The text of a file that the user named as `name`. It may be a link. */

@@ -1,10 +1,10 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { decode } from "../files/encoding.js";
+import { isUtf16 } from "../files/encoding.js";
 import type { Repair } from "./repairs.js";
 
 /** Git takes UTF-16 for binary, and one hunk that it cannot apply would fail the whole patch. */
-export function isPatchable({ file, before }: Repair): boolean {
-  return decode(before, file.language)?.encoding.startsWith("utf-16") !== true;
+export function isPatchable({ before }: Repair): boolean {
+  return !isUtf16(before);
 }
 
 /** A unified diff in the file's own bytes, which `git apply` takes. */

@@ -62,10 +62,9 @@ function plan(
   } catch (error) {
     return { reason: describeFailure(error) };
   }
-  if (normalizeLineEnds(decode(before, file.language)?.raw ?? "") !== file.text)
-    return { reason: "it changed during the scan" };
+  if (normalizeLineEnds(decode(before)) !== file.text) return { reason: "it changed during the scan" };
   const edits = editsFor(wraps);
   if (!stillParses(file, edits, parse)) return { reason: "the result would have a syntax error" };
-  const after = applyEdits(before, file.language, edits);
+  const after = applyEdits(before, edits);
   return after ? { file, before, after, count: edits.length / 2 } : { reason: "its encoding cannot be kept" };
 }

@@ -14,7 +14,7 @@ const AFTER = BEFORE.replace("in enabled", "in sorted(enabled)");
 const SAVED = [
   ["UTF-8", (text) => Buffer.from(text)],
   ["a byte-order mark and CRLF", (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`)],
-  ["Latin-1 and no last line end", (text) => Buffer.from(text.trimEnd(), "latin1")],
+  ["no last line end", (text) => Buffer.from(text.trimEnd())],
   ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
 ];
 

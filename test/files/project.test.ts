@@ -140,7 +140,7 @@ describe.skipIf(process.platform === "win32")("odd repositories", () => {
     expect(project.read("alias.py")?.text).toBe("x = 1");
     for (const path of ["leak.md", "out/secret.py", "../outside/secret.py"]) expect(project.read(path)).toBeUndefined();
     expect(project.skips.map(({ path, reason }) => `${path}: ${reason}`)).toEqual([
-      "binary.py: a binary file",
+      "binary.py: a binary file, or UTF-16 with no byte-order mark",
       "broken.ipynb: not a Jupyter notebook of format 4",
       "huge.py: larger than the limit of 4 MB",
       "leak.py: a link that leads out of the root",

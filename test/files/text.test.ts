@@ -13,7 +13,6 @@ describe.each<[string, (text: string) => Buffer]>([
   ["a byte-order mark", (text) => Buffer.from(`\ufeff${text}`)],
   ["UTF-16LE", (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le")],
   ["UTF-16BE", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
-  ["UTF-16 with no mark", (text) => Buffer.from(text, "utf16le")],
 ])("saved with %s", (_, save) => {
   const text = 'import os\nx = "é🙂" + now\ny = 2\n';
   const start = text.indexOf("now");
@@ -26,30 +25,25 @@ describe.each<[string, (text: string) => Buffer]>([
   });
 
   test("is written back the same way", () => {
-    const edited = applyEdits(save(text), "python", [{ start, end: start + 3, text: "(\nday)" }]);
+    const edited = applyEdits(save(text), [{ start, end: start + 3, text: "(\nday)" }]);
     expect(edited).toEqual(save(text.replace("now", "(\nday)")));
   });
 });
 
-test.each([
-  ["# -*- coding: latin-1 -*-\n", "\xe9", "é"],
-  ["#!/usr/bin/python\n# coding=cp1251\n", "\xe4\xe0", "да"],
-  ["# coding: shift_jis\n", "\x93\xfa", "日"],
-  ["# coding: gbk\n", "\xd6\xd0", "中"],
-  ["", "\xe9", "é"],
-])("%j decides the encoding", (header, saved, expected) => {
-  const content = bytes(`${header}x = "${saved}"`);
-  expect(read("a.py", content).text).toBe(`${header}x = "${expected}"`);
-  const edit = (text: string) =>
-    applyEdits(content, "python", [{ start: header.length, end: header.length + 1, text }]);
-  expect(edit(expected)).toEqual(bytes(`${header}${saved} = "${saved}"`));
-  expect(edit("🙂")).toBeUndefined();
+test("a byte that is not UTF-8 is read as one character, and its file is not edited", () => {
+  const content = bytes('x = "d\xe9j\xe0"');
+  expect(read("a.py", content).text).toBe('x = "d\ufffdj\ufffd"');
+  expect(applyEdits(content, [{ start: 0, end: 1, text: "y" }])).toBeUndefined();
+});
+
+test("UTF-16 with no byte-order mark is named, not misread", () => {
+  const project = open(writeTree({ "a.py": Buffer.from("import os\n", "utf16le") }));
+  expect(project.read("a.py")).toBeUndefined();
+  expect(project.skips).toEqual([{ path: "a.py", reason: expect.stringContaining("UTF-16 with no byte-order mark") }]);
 });
 
 test("an edit keeps mixed line ends", () => {
-  expect(applyEdits(bytes("a\r\nb\nc\r\n"), "typescript", [{ start: 4, end: 5, text: "d" }])).toEqual(
-    bytes("a\r\nb\nd\r\n"),
-  );
+  expect(applyEdits(bytes("a\r\nb\nc\r\n"), [{ start: 4, end: 5, text: "d" }])).toEqual(bytes("a\r\nb\nd\r\n"));
 });
 
 test("a NUL in a string does not make a file binary", () => {

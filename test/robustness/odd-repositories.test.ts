@@ -49,7 +49,7 @@ describe.skipIf(process.platform === "win32")("on POSIX", () => {
     expect(found).toEqual(["app.py"]);
     expect(skipped).toEqual({
       ".gitignore": "an ignore pattern with more than 3 **",
-      "binary.py": "a binary file",
+      "binary.py": "a binary file, or UTF-16 with no byte-order mark",
       "huge.py": "larger than the limit of 4 MB",
       "huge.ipynb": "more code than the limit of 4 MB",
       "packed.js": "minified code",

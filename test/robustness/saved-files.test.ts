@@ -43,7 +43,6 @@ describe.each([
     ["with a byte-order mark", emoji, (text) => `\ufeff${text}`],
     ["in UTF-16", (text) => crlf(emoji(text)), (text) => utf16(`\ufeff${text}`)],
     ["in big-endian UTF-16", emoji, (text) => utf16(`\ufeff${text}`).swap16()],
-    ["in UTF-16 with no mark", emoji, utf16],
     ["in Latin-1", (text) => text.replace("Now:", "Déjà:"), (text) => Buffer.from(text, "latin1")],
   ])("%s", (_, edit, save) => expectDefect(path, edit(source), save(edit(source))));
 
@@ -53,13 +52,12 @@ describe.each([
 });
 
 test.each([
-  ["shift_jis", "今日", [0x8d, 0xa1, 0x93, 0xfa]],
-  ["gbk", "今天", [0xbd, 0xf1, 0xcc, 0xec]],
-  ["cp1251", "Да", [0xc4, 0xe0]],
-  ["latin-1", "Ã©", [0xc3, 0xa9]],
-])("a Python file that declares %s", (coding, word, bytes) => {
-  const text = `# -*- coding: ${coding} -*-\n${PYTHON.replace("Now", word)}`;
-  const [before, after] = text.split(word).map((part) => Buffer.from(part));
+  ["shift_jis", [0x8d, 0xa1, 0x93, 0xfa]],
+  ["gbk", [0xbd, 0xf1, 0xcc, 0xec]],
+  ["cp1251", [0xc4, 0xe0]],
+])("a Python file in %s", (coding, bytes) => {
+  const text = `# -*- coding: ${coding} -*-\n${PYTHON}`;
+  const [before, after] = text.split(/(?<=RULES = ")/).map((part) => Buffer.from(part));
   return expectDefect("app.py", text, Buffer.concat([before, Buffer.from(bytes), after]));
 });
 
