@@ -1,7 +1,7 @@
 // How a step talks to the runner: https://docs.github.com/en/actions/reference/workflows-and-actions/workflow-commands
 import { randomUUID } from "node:crypto";
-import { appendFileSync } from "node:fs";
 import { InputError } from "../files/errors.js";
+import { appendToFile } from "../files/write.js";
 import { printable } from "../report/printable.js";
 
 export function variable(name: string): string {
@@ -13,11 +13,11 @@ export function variable(name: string): string {
 export function setOutputs(outputs: Readonly<Record<string, string | number | boolean>>): void {
   const end = randomUUID();
   const entries = Object.entries(outputs).map(([name, value]) => `${name}<<${end}\n${value}\n${end}\n`);
-  appendFileSync(variable("GITHUB_OUTPUT"), entries.join(""));
+  appendToFile(variable("GITHUB_OUTPUT"), entries.join(""));
 }
 
 export function addToSummary(markdown: string): void {
-  appendFileSync(variable("GITHUB_STEP_SUMMARY"), markdown);
+  appendToFile(variable("GITHUB_STEP_SUMMARY"), markdown);
 }
 
 /** Prints text that may quote scanned code, during which the runner obeys no command. */

@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../files/errors.js";
 import { packageFile } from "../files/package.js";
+import { makeFreshFolder, writeOutput } from "../files/write.js";
 import type { Severity } from "../findings/finding.js";
 import type { ScanResult } from "../findings/result.js";
 import { fails } from "../findings/severity.js";
@@ -12,6 +13,7 @@ import { renderGithub } from "../report/github.js";
 import { renderMarkdown } from "../report/markdown.js";
 import { counted } from "../report/quantity.js";
 import { renderSarif } from "../report/sarif.js";
+import { REPORT } from "../report/signature.js";
 import { renderText } from "../report/text.js";
 import { baseCommit } from "./base.js";
 import { failOn, readInputs } from "./inputs.js";
@@ -23,10 +25,11 @@ export function scanStep(): number {
   const { flags, paths, changedOnly, upload } = readInputs();
   const workspace = realpathSync.native(variable("GITHUB_WORKSPACE"));
   const repository = repositoryOf(paths[0] ?? ".", workspace);
-  const folder = mkdtempSync(join(variable("RUNNER_TEMP"), "cachelint-results-"));
+  const folder = makeFreshFolder(join(variable("RUNNER_TEMP"), "cachelint-results-"));
   const [resultFile, sarifFile] = [join(folder, "result.json"), join(folder, "cachelint.sarif")];
   const scan = (...more: string[]): ScanResult => {
-    rmSync(resultFile, { force: true });
+    // A scan that crashes must not leave the result of the one before.
+    writeOutput({ path: resultFile, kind: REPORT }, "");
     runCommand(["scan", "--format=json", `--output=${resultFile}`, ...flags, ...more, "--", ...paths], workspace);
     return fromRepository(readResult(resultFile), workspace, repository);
   };
@@ -36,8 +39,8 @@ export function scanStep(): number {
     announce("notice", "changed-only holds for pull requests and merge queues; this run counts every finding");
   const result = base ? scan(`--changed-since=${base}`) : scan();
   // Code scanning takes whatever an upload lacks for fixed.
-  writeFileSync(sarifFile, renderSarif(base && upload ? scan() : result, manuals));
-  writeFileSync(resultFile, JSON.stringify(result));
+  writeOutput({ path: sarifFile, kind: REPORT }, renderSarif(base && upload ? scan() : result, manuals));
+  writeOutput({ path: resultFile, kind: REPORT }, JSON.stringify(result));
 
   log(renderText(result, { colors: NO_COLORS, cwd: repository }));
   addToSummary(renderMarkdown(result, { blobUrl: blobUrl() }));
@@ -78,7 +81,7 @@ function runCommand(args: readonly string[], cwd: string): void {
   });
   if (error) throw error;
   const reason = /^error: (.*)/m.exec(stderr)?.[1];
-  // Node also exits 1 where it crashes; the report is then missing, which its reader finds.
+  // Node also exits 1 where it crashes; the report is then empty, which its reader finds.
   if (status === 0 || status === 1) return;
   if (reason === undefined) log(stderr);
   throw new InputError(reason ?? `the scan ended with ${signal ?? `exit code ${status}`}`);

@@ -1,16 +1,16 @@
-import { writeAtomically } from "../files/write.js";
+import { type Output, writeOutput } from "../files/write.js";
 import type { ScanResult } from "../findings/result.js";
 import { printable } from "../report/printable.js";
 import { counted } from "../report/quantity.js";
 import { EXIT, type ExitCode } from "./exit-code.js";
 
 /** Writes the guard's requests in place of the report, one on each line. */
-export function finishDryRun({ guard }: ScanResult, output: string | undefined): ExitCode {
+export function finishDryRun({ guard }: ScanResult, output: Output | undefined): ExitCode {
   const { requests = [], doubtful = 0, reused = 0, warnings = [] } = guard ?? {};
   // What `printable` escapes, it escapes as JSON does.
   const lines = requests.map((request) => `${printable(JSON.stringify(request))}\n`).join("");
-  if (output === undefined || output === "-") process.stdout.write(lines);
-  else writeAtomically(output, lines);
+  if (output === undefined) process.stdout.write(lines);
+  else writeOutput(output, lines);
   for (const warning of warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
   process.stderr.write(
     `Dry run: ${counted(doubtful, "doubtful finding")}, ${counted(reused, "verdict")} reused, ` +

@@ -1,9 +1,8 @@
-import { realpathSync, statSync } from "node:fs";
 import { loadConfig } from "../config/config.js";
 import { judgingDay } from "../day.js";
 import { InputError } from "../files/errors.js";
 import { rootOf } from "../files/project.js";
-import { writeAtomically } from "../files/write.js";
+import { writeOutput } from "../files/write.js";
 import { colorsFor, NO_COLORS, type Colors } from "../report/colors.js";
 import { printableJson } from "../report/printable.js";
 import { counted } from "../report/quantity.js";
@@ -13,6 +12,7 @@ import { allRules as rules } from "../rules.js";
 import type { TraceResult } from "../trace/result.js";
 import { trace, type TraceOptions } from "../trace/trace.js";
 import { EXIT, type ExitCode } from "./exit-code.js";
+import { reportFile } from "./output.js";
 
 export interface TraceFlags {
   readonly format: "text" | "json" | "sarif" | "html";
@@ -28,18 +28,16 @@ export interface TraceFlags {
 type Surroundings = Pick<TraceOptions, "overrides" | "tie">;
 
 export async function runTrace(files: readonly string[], flags: TraceFlags): Promise<ExitCode> {
-  const { output, source, minHitRate, asOf } = flags;
-  if (output !== undefined && files.some((file) => isSameFile(file, output))) {
-    throw new InputError(`--output would overwrite the input ${output}`);
-  }
+  const { source, minHitRate, asOf } = flags;
+  const output = reportFile(flags.output, [...files, flags.config]);
   const surroundings = source === undefined ? withoutSource(flags) : await withSource(source, files, flags);
   const result = await trace({ files, asOf, ...surroundings });
   if (result.totals.requests === 0) throw new InputError(whyEmpty(result));
 
-  if (output === undefined || output === "-") {
+  if (output === undefined) {
     process.stdout.write(await render(result, flags, colorsFor(process.stdout)));
   } else {
-    writeAtomically(output, await render(result, flags, NO_COLORS));
+    writeOutput(output, await render(result, flags, NO_COLORS));
     process.stderr.write(renderTraceSummary(result, colorsFor(process.stderr)));
   }
 
@@ -116,9 +114,4 @@ function whyEmpty({ skipped, coverage: { failed, other } }: TraceResult): string
       `${other === 1 ? "1 entry is" : `${other} entries are`} no call to Anthropic Messages, OpenAI Chat or Responses, Bedrock Converse or Gemini`,
   ].filter(Boolean);
   return `no request to trace: ${reasons.join("; ") || "the input is empty"}`;
-}
-
-function isSameFile(a: string, b: string): boolean {
-  const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() === true;
-  return isFile(a) && isFile(b) && realpathSync(a) === realpathSync(b);
 }

@@ -1,9 +1,11 @@
 // Keeps answers between runs. The file only grows, a line at a time, so parallel or interrupted runs lose nothing.
 import { createHash } from "node:crypto";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { describeFailure, pathWithin } from "../files/disk.js";
+import { realLocation } from "../files/overwrite.js";
+import { appendToFile } from "../files/write.js";
 import { asAnswer, type Answer } from "./answer.js";
 import type { RequestBody } from "./prompt.js";
 
@@ -28,7 +30,7 @@ export class Verdicts {
     try {
       this.path = given ?? join(cacheFolder(), "cachelint", "guard-verdicts.jsonl");
       // Some CI set-ups put the cache folder in the checkout, where a pull request could plant verdicts.
-      if (!given && pathWithin(root, resolved(this.path)) !== undefined) this.giveUp("it lies in the scanned tree");
+      if (!given && pathWithin(root, realLocation(this.path)) !== undefined) this.giveUp("it lies in the scanned tree");
       else if (statSync(this.path, { throwIfNoEntry: false })) this.read(readFileSync(this.path, "utf8"));
     } catch (error) {
       this.giveUp(describeFailure(error));
@@ -43,12 +45,11 @@ export class Verdicts {
     if (!this.path) return;
     const line = JSON.stringify({ format: FORMAT, version: VERSION, key, answer });
     try {
-      mkdirSync(dirname(this.path), { recursive: true });
       // Answers quote the user's code.
-      appendFileSync(this.path, `${this.endsInMidLine ? "\n" : ""}${line}\n`, { mode: 0o600 });
+      appendToFile(this.path, `${this.endsInMidLine ? "\n" : ""}${line}\n`, 0o600);
       this.endsInMidLine = false;
     } catch (error) {
-      this.giveUp(describeFailure(error));
+      this.giveUp((error as Error).message);
     }
   }
 
@@ -83,10 +84,4 @@ function cacheFolder(): string {
   const { XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
   const named = [XDG_CACHE_HOME, process.platform === "win32" ? LOCALAPPDATA : undefined];
   return named.find((folder) => folder && isAbsolute(folder)) ?? join(homedir(), ".cache");
-}
-
-/** With links followed, as far as the path exists. */
-function resolved(path: string): string {
-  if (existsSync(path)) return realpathSync.native(path);
-  return dirname(path) === path ? path : join(resolved(dirname(path)), basename(path));
 }

@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, readSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { InputError } from "../files/errors.js";
+import { openScratchFile, type ScratchFile } from "../files/write.js";
 
 const BUFFER_BYTES = 16 * 2 ** 20;
 
@@ -19,7 +18,7 @@ export class TextStore {
   private readonly buffer: Buffer;
   private used = 0;
   private spilled = 0;
-  private file: number | undefined;
+  private file: ScratchFile | undefined;
 
   constructor(bufferBytes = BUFFER_BYTES) {
     this.buffer = Buffer.allocUnsafe(bufferBytes);
@@ -42,23 +41,18 @@ export class TextStore {
       return this.buffer.toString("utf8", offset - this.spilled, offset - this.spilled + bytes);
     }
     const read = Buffer.allocUnsafe(bytes);
-    readSync(this.file, read, 0, bytes, offset);
+    readSync(this.file.descriptor, read, 0, bytes, offset);
     return read.toString();
   }
 
   close(): void {
-    if (this.file !== undefined) closeSync(this.file);
+    if (this.file !== undefined) closeSync(this.file.descriptor);
     this.file = undefined;
   }
 
   private spill(bytes: Buffer): void {
     try {
-      if (this.file === undefined) {
-        const path = join(tmpdir(), `cachelint-${randomUUID()}`);
-        this.file = openSync(path, "wx+", 0o600);
-        rmSync(path);
-      }
-      writeFileSync(this.file, bytes);
+      (this.file ??= openScratchFile()).append(bytes);
     } catch (error) {
       throw new InputError(`a large input needs room in ${tmpdir()}: ${(error as Error).message}`);
     }

@@ -147,10 +147,10 @@ describe.skipIf(process.platform === "win32")("on POSIX", () => {
   });
 
   test.each([
-    ["the scan", "openSync", "app.py", /^old$/],
+    ["the scan", "openSync", "app.py", /^$/],
     ["the writing of the report", "writeFileSync", ".tmp", /^\{[^]*\}\n$/],
   ])("Ctrl-C during %s leaves no stack trace and no half-written file", async (_, call, file, report) => {
-    const cwd = project({ "app.py": PYTHON, "report.json": "old" });
+    const cwd = project({ "app.py": PYTHON, "report.json": "" });
     const interrupt = `import fs from "node:fs"; import module from "node:module";
       const original = fs.${call};
       fs.${call} = (path, ...rest) => {

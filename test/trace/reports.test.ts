@@ -5,6 +5,8 @@ import addFormats from "ajv-formats";
 import { expect, test } from "vitest";
 import { manuals } from "../../src/manuals.js";
 import { NO_COLORS } from "../../src/report/colors.js";
+import { printableJson } from "../../src/report/printable.js";
+import { REPORT } from "../../src/report/signature.js";
 import { renderTraceHtml } from "../../src/report/trace/html.js";
 import { renderTraceSarif } from "../../src/report/trace/sarif.js";
 import { renderTraceText } from "../../src/report/trace/text.js";
@@ -98,4 +100,16 @@ test("SARIF fits the schema, and describes the causes that are no rule", async (
     ["expired", "note", 3],
     ["prefix/volatile-value", "warning", 2],
   ]);
+});
+
+test("--output knows an earlier trace in each format", async () => {
+  for (const result of [await clockThenPause(), await traceOf(turns(2, (turn) => claude(history(turn))))]) {
+    const reports = [
+      renderTraceText(result, { colors: NO_COLORS, all: false }),
+      printableJson(result),
+      renderTraceHtml(result),
+      renderTraceSarif(result, manuals),
+    ];
+    expect(reports.filter((report) => !REPORT.isEarlier(report))).toEqual([]);
+  }
 });

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { writeAtomically } from "../../files/write.js";
+import { rewriteSources } from "../../files/write.js";
 import { isAtLeast } from "../../findings/severity.js";
 import { isPatchable, patchOf } from "../../fixes/patch.js";
 import { planRepairs, type Repair } from "../../fixes/repairs.js";
@@ -10,8 +10,8 @@ import type { Examination } from "../../scan.js";
 /** Repairs the reported findings that have a fix. Gives whether any file changed. */
 export async function writeFixes(examination: Examination): Promise<boolean> {
   const repairs = await plan(examination);
-  for (const { file, after } of repairs)
-    writeAtomically(join(examination.understanding.project.root, file.path), after);
+  const { root } = examination.understanding.project;
+  rewriteSources(repairs.map(({ file, before, after }) => ({ path: join(root, file.path), before, after })));
   process.stderr.write(repairs.length > 0 ? `Fixed ${extent(repairs)}.\n` : "Nothing to fix.\n");
   return repairs.length > 0;
 }

@@ -1,6 +1,6 @@
 import { InputError } from "../../files/errors.js";
 import { pathInRepository } from "../../files/root.js";
-import { writeAtomically } from "../../files/write.js";
+import { writeOutput } from "../../files/write.js";
 import type { Severity } from "../../findings/finding.js";
 import type { ScanResult } from "../../findings/result.js";
 import { fails } from "../../findings/severity.js";
@@ -13,6 +13,7 @@ import { concluder, type Examination, examine } from "../../scan.js";
 import { EXIT, type ExitCode } from "../exit-code.js";
 import { finishDryRun } from "../guard-dry-run.js";
 import { guardOptions, type GuardFlags } from "../guard-flags.js";
+import { reportFile } from "../output.js";
 import { withProgress } from "../progress.js";
 
 export interface ScanFlags extends GuardFlags {
@@ -36,8 +37,9 @@ export interface ScanFlags extends GuardFlags {
 }
 
 export async function runScan(paths: readonly string[], flags: ScanFlags): Promise<ExitCode> {
-  const { format, output, failOn } = flags;
+  const { format, failOn } = flags;
   const options = optionsOf(paths, flags);
+  const output = reportFile(flags.output, [...paths, options.baseline, options.config, options.guard?.verdicts]);
   const conclude = await concluder(options);
   const look = (): Promise<Examination> => withProgress((onProgress) => examine({ ...options, onProgress }));
 
@@ -52,10 +54,10 @@ export async function runScan(paths: readonly string[], flags: ScanFlags): Promi
   const result = await conclude(examination);
   if (flags.guardDryRun) return finishDryRun(result, output);
 
-  if (output === undefined || output === "-") {
+  if (output === undefined) {
     process.stdout.write(await render(result, format, colorsFor(process.stdout)));
   } else {
-    writeAtomically(output, await render(result, format, NO_COLORS));
+    writeOutput(output, await render(result, format, NO_COLORS));
     process.stderr.write(renderSummary(result, { colors: colorsFor(process.stderr), cwd: process.cwd() }));
   }
 
