@@ -59,6 +59,7 @@ const MAY_IMPORT = {
     ...PIPELINE,
     ...STAGES,
     "src/guard",
+    "src/fixes/offer",
     "src/files",
     "src/frontends/index",
     "src/program",

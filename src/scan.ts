@@ -19,6 +19,7 @@ import type { Judgement } from "./findings/judgement.js";
 import { RESULT_VERSION, type ScanResult } from "./findings/result.js";
 import { selectRules } from "./findings/selection.js";
 import { isAtLeast } from "./findings/severity.js";
+import { withSafeFixes } from "./fixes/offer.js";
 import { loadFrontends } from "./frontends/index.js";
 import { judge } from "./judge.js";
 import { checkOptions, type ScanOptions } from "./options.js";
@@ -67,10 +68,16 @@ export async function examine(options: ScanOptions): Promise<Examination> {
       : (await import("./changes/changes.js")).changesSince(changedSince, setup.project.root);
 
   const understanding = await understand(setup);
-  let judgement = judge(understanding);
+  let judgement = await judgeWithFixes(understanding);
   if (baseline) judgement = await applyBaseline(judgement, baseline, surveyOf(understanding));
   if (changes) judgement = changes(judgement);
   return { understanding, judgement };
+}
+
+/** The rules' findings, with those of their proposed fixes that are safe. */
+export async function judgeWithFixes(understanding: Understanding): Promise<Judgement> {
+  const judgement = judge(understanding);
+  return { ...judgement, findings: await withSafeFixes(judgement.findings, understanding.project) };
 }
 
 /** The last stages: the summary, then the guard if the caller asked for it. The configuration has no say in that. */

@@ -60,7 +60,7 @@ async function withSource(
   inputs: readonly string[],
   { asOf, config }: TraceFlags,
 ): Promise<Surroundings> {
-  const [{ judge, open, understand }, { tieToSource }] = await Promise.all([
+  const [{ judgeWithFixes, open, understand }, { tieToSource }] = await Promise.all([
     import("../scan.js"),
     import("../trace/source/tie.js"),
   ]);
@@ -73,7 +73,7 @@ async function withSource(
       return tieToSource(threads, promptOf, {
         project,
         requests: sites.requests,
-        findings: judge(understanding).findings,
+        findings: (await judgeWithFixes(understanding)).findings,
         inputs,
       });
     },

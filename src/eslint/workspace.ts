@@ -6,7 +6,8 @@ import { Libraries } from "../capabilities/libraries.js";
 import { loadTable } from "../capabilities/table.js";
 import { judgingDay } from "../day.js";
 import type { Finding, Verdict } from "../findings/finding.js";
-import { editsFor, stillParses } from "../fixes/edits.js";
+import { keepFixes, wrapCheck } from "../fixes/offer.js";
+import { loadGrammar } from "../fixes/typescript.js";
 import { typeScriptFrontend } from "../frontends/typescript/index.js";
 import { parseWithEstree, requireOxc } from "../frontends/typescript/parsers.js";
 import { Program } from "../program/program.js";
@@ -19,6 +20,7 @@ const DISK_SHARE = 0.05;
 /** One project, analysed once and from then on only where it changes. */
 export class Workspace {
   private readonly parse = typeScriptFrontend(requireOxc() ?? parseWithEstree);
+  private readonly isSafe = wrapCheck(loadGrammar());
   private readonly setup: Setup;
   private readonly configStamp: string;
   private readonly project: LiveProject;
@@ -65,15 +67,11 @@ export class Workspace {
     if (hasSynced || isEdited || project.sources !== sources || project.assets !== assets) this.program.refresh();
     if (!isWanted) return [];
     const { findings } = judge({ project, config: this.setup.config, rules, sites: this.analysis.sites(), only: path });
-    return this.withSoundFixes(findings.filter(({ primary }) => primary.at.file.path === path));
-  }
-
-  /** As with `--fix`, the file must parse afterwards. ESLint can only change the file that it is linting. */
-  private withSoundFixes(findings: readonly Finding[]): Finding[] {
-    const wraps = findings.flatMap(({ fix, primary }) => (fix?.at.file === primary.at.file ? [fix] : []));
-    const [first] = wraps;
-    const isSound = first !== undefined && stillParses(first.at.file, editsFor(wraps), this.parse);
-    return findings.map((it) => (isSound && it.fix && wraps.includes(it.fix) ? it : { ...it, fix: undefined }));
+    // ESLint changes only the file that it lints, and would write U+FFFD in place of each byte that it could not decode.
+    return keepFixes(
+      findings.filter(({ primary }) => primary.at.file.path === path),
+      (wrap) => wrap.at.file.path === path && !text.includes("\ufffd") && this.isSafe(wrap),
+    );
   }
 
   private look(path: string): boolean {

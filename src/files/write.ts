@@ -153,7 +153,7 @@ function isDevice(path: string): boolean {
 }
 
 /** A rename would replace a read-only file, and root may write to any file, so the mode is looked at too. */
-function checkWritable(path: string): void {
+export function checkWritable(path: string): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) return;
   if (existing.isDirectory()) throw new Error("it is a directory");

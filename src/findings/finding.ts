@@ -47,6 +47,7 @@ export interface Verdict {
   readonly facts: readonly CitedFact[];
   readonly help: string;
   readonly doubts?: readonly Doubt[];
+  /** A rule proposes it, and src/fixes drops it where it is not shown to be safe. */
   readonly fix?: Wrap;
   /** The ids that a model gate leaves out. */
   readonly models?: readonly string[];

@@ -1,7 +1,5 @@
 import type { TextEdit } from "../files/encoding.js";
-import type { SourceFile } from "../files/source.js";
 import type { Wrap } from "../findings/finding.js";
-import type { Frontends } from "../frontends/index.js";
 
 /** The insertions that make these repairs of one file, in order. Of two that share or cross a range, the first is made. */
 export function editsFor(wraps: readonly Wrap[]): TextEdit[] {
@@ -21,15 +19,4 @@ export function editsFor(wraps: readonly Wrap[]): TextEdit[] {
 function clash({ at: a }: Wrap, { at: b }: Wrap): boolean {
   const holds = (outer: typeof a, inner: typeof a): boolean => outer.start <= inner.start && inner.end <= outer.end;
   return a.start < b.end && b.start < a.end && holds(a, b) === holds(b, a);
-}
-
-export function editedText(text: string, edits: readonly TextEdit[]): string {
-  return edits.reduceRight((edited, edit) => edited.slice(0, edit.start) + edit.text + edited.slice(edit.end), text);
-}
-
-/** Whether the edited file has no syntax error. A Python parser must be one that defers no function body. */
-export function stillParses(file: SourceFile, edits: readonly TextEdit[], parse: Frontends["parse"]): boolean {
-  if (file.language === "text") return false;
-  const { module, problem } = parse({ ...file, text: editedText(file.text, edits) });
-  return module !== undefined && problem === undefined;
 }

@@ -1,10 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, chownSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { editedText, editsFor } from "../../src/fixes/edits.js";
+import { writeFixes } from "../../src/cli/commands/fix.js";
+import { applyEdits } from "../../src/files/encoding.js";
+import { editsFor } from "../../src/fixes/edits.js";
 import { planRepairs } from "../../src/fixes/repairs.js";
-import { open } from "../../src/scan.js";
+import { examine, open } from "../../src/scan.js";
+import { asOrdinaryUser, IS_ROOT, NOBODY } from "../files/ordinary-user.js";
 import { file, finding, span } from "../report/sample.js";
 import { temporaryProject } from "../temporary-project.js";
 import { CLOCK, command, UNORDERED } from "./samples.js";
@@ -61,24 +64,46 @@ test("nested repairs nest, and a repeated one is made once", () => {
   const source = file("a.py", "a.b.c");
   const wrap = (text, before, after) => ({ at: span(source, text), before, after });
   const wraps = [wrap("a.b", "(", " or E)"), wrap("a.b.c", "[", "]"), wrap("a.b", "(", " or E)"), wrap("c", "<", ">")];
-  expect(editedText(source.text, editsFor(wraps))).toBe("[(a.b or E).<c>]");
+  expect(applyEdits(Buffer.from(source.text), editsFor(wraps)).toString()).toBe("[(a.b or E).<c>]");
+});
+
+test("a file that changed during the scan is left alone", () => {
+  const root = temporaryProject({ "a.py": "value\n" });
+  const { project } = open({ cwd: root });
+  const findings = [finding({ fix: { at: span(project.read("a.py"), "value"), before: "(", after: ")" } })];
+  expect(planRepairs(findings, project).repairs).toHaveLength(1);
+  writeFileSync(join(root, "a.py"), "\nvalue\n");
+  expect(planRepairs(findings, project).refused).toEqual([{ path: "a.py", reason: "it changed during the scan" }]);
 });
 
 test.each([
-  ["long.py", `${"# padding\n".repeat(300)}def f(x):\n    y = 1\n    return value\n`],
-  ["a.ts", "export const f = () => value;\n"],
-])("a repair that would break %s, or come too late, is refused", async (name, text) => {
-  const root = temporaryProject({ [name]: text });
-  const { project } = open({ cwd: root });
-  const plan = (after) =>
-    planRepairs([finding({ fix: { at: span(project.read(name), "value"), before: "(", after } })], project);
-  expect((await plan(")")).repairs).toHaveLength(1);
-  expect(await plan(" +)")).toEqual({
-    repairs: [],
-    refused: [{ path: name, reason: "the result would have a syntax error" }],
+  ["is read-only", (text) => Buffer.from(text), 0o444, "it is read-only"],
+  ["does not round-trip", (text) => Buffer.from(text, "latin1"), 0o644, "its encoding cannot be kept"],
+])("a file that %s is left alone", async (_, save, mode, reason) => {
+  const { root, path } = saved(save);
+  chmodSync(path, mode);
+  expect(await command(root, "--fix")).toMatchObject({
+    status: 1,
+    stderr: `not fixed: tools.py: ${reason}\nNothing to fix.\n`,
   });
-  writeFileSync(join(root, name), `\n${text}`);
-  expect((await plan(")")).refused).toEqual([{ path: name, reason: "it changed during the scan" }]);
+  expect(readFileSync(path)).toEqual(save(BEFORE));
+});
+
+test.runIf(IS_ROOT)("--fix run as root keeps a file's owner", async () => {
+  const { root, path } = saved(SAVED[0][1]);
+  chownSync(path, NOBODY, NOBODY);
+  await command(root, "--fix");
+  expect(readFileSync(path, "utf8")).toBe(AFTER);
+  expect(statSync(path)).toMatchObject({ uid: NOBODY, gid: NOBODY });
+});
+
+test("a read-only folder stops --fix before any file has changed", async () => {
+  const root = temporaryProject({ "a.py": BEFORE, "locked/b.py": BEFORE });
+  const examination = await examine({ cwd: root });
+  chmodSync(join(root, "locked"), 0o555);
+  await asOrdinaryUser(root, () => expect(() => writeFixes(examination)).toThrow("b.py: permission denied"));
+  chmodSync(join(root, "locked"), 0o755);
+  expect(readFileSync(join(root, "a.py"), "utf8")).toBe(BEFORE);
 });
 
 test.each([

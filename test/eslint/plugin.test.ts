@@ -64,6 +64,15 @@ describe.each([
       messages: [],
     });
   });
+
+  test("offers no fix that would join a line to the one before", async () => {
+    const text = METER.replace(/;\n {2}return .*/, "\n  usageMetadata.cachedContentTokenCount.toFixed(0)");
+    const { messages, output } = await editor({ "meter.js": text }, { ESLint, fix: true }).result("meter.js");
+    expect([messages.map(({ ruleId }) => ruleId), output]).toEqual([
+      ["cachelint/accounting/nullable-usage"],
+      undefined,
+    ]);
+  });
 });
 
 describe("in an editor", () => {

@@ -7,9 +7,9 @@ import { printable, printableLines } from "../../report/printable.js";
 import { counted } from "../../report/quantity.js";
 import type { Examination } from "../../scan.js";
 
-/** Repairs the reported findings that have a fix. Gives whether any file changed. */
-export async function writeFixes(examination: Examination): Promise<boolean> {
-  const repairs = await plan(examination);
+/** Repairs the reported findings that have a fix, in all files or none. Gives whether any file changed. */
+export function writeFixes(examination: Examination): boolean {
+  const repairs = plan(examination);
   const { root } = examination.understanding.project;
   rewriteSources(repairs.map(({ file, before, after }) => ({ path: join(root, file.path), before, after })));
   process.stderr.write(repairs.length > 0 ? `Fixed ${extent(repairs)}.\n` : "Nothing to fix.\n");
@@ -17,8 +17,8 @@ export async function writeFixes(examination: Examination): Promise<boolean> {
 }
 
 /** Prints what `writeFixes` would do. Gives whether that is anything. */
-export async function previewFixes(examination: Examination): Promise<boolean> {
-  const repairs = await plan(examination);
+export function previewFixes(examination: Examination): boolean {
+  const repairs = plan(examination);
   const patch = Buffer.concat(repairs.filter(isPatchable).map(patchOf));
   for (const { file } of repairs.filter((repair) => !isPatchable(repair)))
     process.stderr.write(`${printable(`not in the patch: ${file.path}: git cannot patch UTF-16; use --fix`)}\n`);
@@ -29,9 +29,9 @@ export async function previewFixes(examination: Examination): Promise<boolean> {
   return repairs.length > 0;
 }
 
-async function plan({ judgement, understanding: { project, options } }: Examination): Promise<Repair[]> {
+function plan({ judgement, understanding: { project, options } }: Examination): Repair[] {
   const reported = judgement.findings.filter(({ severity }) => isAtLeast(severity, options.minSeverity ?? "warning"));
-  const { repairs, refused } = await planRepairs(reported, project);
+  const { repairs, refused } = planRepairs(reported, project);
   for (const { path, reason } of refused) process.stderr.write(`${printable(`not fixed: ${path}: ${reason}`)}\n`);
   return repairs;
 }

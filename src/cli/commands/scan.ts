@@ -48,8 +48,8 @@ export async function runScan(paths: readonly string[], flags: ScanFlags): Promi
     : look());
   if (flags.diff || flags.fix) {
     const { previewFixes, writeFixes } = await import("./fix.js");
-    if (flags.diff) return (await previewFixes(examination)) && failOn !== "never" ? EXIT.findings : EXIT.ok;
-    if (await writeFixes(examination)) examination = await look();
+    if (flags.diff) return previewFixes(examination) && failOn !== "never" ? EXIT.findings : EXIT.ok;
+    if (writeFixes(examination)) examination = await look();
   }
   const result = await conclude(examination);
   if (flags.guardDryRun) return finishDryRun(result, output);

@@ -29,7 +29,7 @@ function read(parser: Parser, text: string, dialect: Dialect): Tree {
   return { program: program?.body.length ? program : undefined, problem: tree.problem };
 }
 
-function dialectOf(path: string): Dialect {
+export function dialectOf(path: string): Dialect {
   if (/\.d\.[cm]?ts$/i.test(path)) return "dts";
   if (/\.[cm]?ts$/i.test(path)) return "ts";
   return /\.tsx$/i.test(path) ? "tsx" : "jsx";
