@@ -1,6 +1,6 @@
 // Fails where an import runs against the one direction of the pipeline:
 // files -> front ends -> IR -> program -> sites -> rules -> findings -> reports -> fronts.
-import { readFileSync, readdirSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join, posix, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import typescript from "typescript";
@@ -71,8 +71,7 @@ const MAY_IMPORT = {
   "src/index": ["src/guard/options", ...PIPELINE, "src/files/errors", "src/findings"],
   "src/cli": [...FRONT, "src/guard", "src/trace"],
   "src/action": FRONT,
-  "src/live": [...FRONT, "src/frontends", "src/program", "src/analysis", "rules"],
-  "src/eslint": [...FRONT, "src/live", "src/frontends", "src/program", "src/analysis", "rules/rule"],
+  "src/eslint": [...FRONT, "src/frontends", "src/program", "src/analysis", "rules/rule"],
 };
 
 const isWithin = (module, part) => module === part || module.startsWith(`${part}/`);
@@ -89,6 +88,13 @@ function faultsOf(root, path) {
     .map((target) => `${path}: ${part} may not import ${target}`);
 }
 
+/** A part that was renamed or deleted would otherwise stay in the table, and allow whatever next takes its name. */
+function missingParts(root) {
+  return [...new Set(Object.entries(MAY_IMPORT).flat(2))]
+    .filter((part) => !["", ".ts", ".json"].some((extension) => existsSync(join(root, part + extension))))
+    .map((part) => `scripts/check-imports.js: names ${part}, which does not exist`);
+}
+
 const root = process.argv[2] ?? fileURLToPath(new URL("..", import.meta.url));
 const faults = ["src", "rules"]
   .flatMap((top) =>
@@ -96,6 +102,7 @@ const faults = ["src", "rules"]
   )
   .filter((path) => path.endsWith(".ts"))
   .sort()
-  .flatMap((path) => faultsOf(root, path));
+  .flatMap((path) => faultsOf(root, path))
+  .concat(missingParts(root));
 for (const fault of faults) console.error(fault);
 process.exitCode = faults.length > 0 ? 1 : 0;

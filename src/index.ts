@@ -5,6 +5,7 @@ export type {
   ScanCoverage,
   ScanFact,
   ScanFinding,
+  ScanLeftOut,
   ScanLocation,
   ScanOmissions,
   ScanResult,

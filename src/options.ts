@@ -22,6 +22,8 @@ export interface ScanOptions {
   readonly config?: string;
   /** Default: false, unless the configuration says otherwise. */
   readonly includeTests?: boolean;
+  /** Give the paths of what was left out, besides the counts. */
+  readonly listLeftOut?: boolean;
   /** A baseline file, relative to `cwd`. The findings that it lists are left out. */
   readonly baseline?: string;
   /** A git ref. Only findings that touch a line changed since then are reported. */
@@ -60,6 +62,7 @@ const CHECKS: Readonly<Record<keyof ScanOptions, Check>> = {
   baseline: NAME,
   changedSince: NAME,
   includeTests: FLAG,
+  listLeftOut: FLAG,
   minSeverity: [`one of ${SEVERITIES.join(", ")}`, (value) => SEVERITIES.includes(value as Severity)],
   asOf: ["a day in the form YYYY-MM-DD", (value) => typeof value === "string" && isDay(value)],
   guard: ['an object, such as { model: "…" }', (value) => typeof value === "object" && value !== null],

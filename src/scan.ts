@@ -11,11 +11,11 @@ import { Libraries } from "./capabilities/libraries.js";
 import { loadTable } from "./capabilities/table.js";
 import { type Config, levelOf, loadConfig } from "./config/config.js";
 import { judgingDay } from "./day.js";
-import { languageOf } from "./files/kinds.js";
 import { openProject, rootOf } from "./files/project.js";
 import type { Project, Span } from "./files/source.js";
 import { describeFinding } from "./findings/describe.js";
 import type { Judgement } from "./findings/judgement.js";
+import { countLeftOut } from "./findings/left-out.js";
 import { RESULT_VERSION, type ScanResult } from "./findings/result.js";
 import { selectRules } from "./findings/selection.js";
 import { isAtLeast } from "./findings/severity.js";
@@ -110,7 +110,8 @@ export function open(options: ScanOptions, overlay?: ReadonlyMap<string, string>
 
 /** `only` keeps the analysis to the entry points of one file. */
 export async function understand(setup: Setup, only?: string): Promise<Understanding> {
-  const frontends = await loadFrontends(new Set(setup.project.sources.map(languageOf)));
+  const { project } = setup;
+  const frontends = await loadFrontends(new Set(project.sources.flatMap((path) => project.read(path)?.language ?? [])));
   return analyse(setup, new Program(setup.project, frontends), only);
 }
 
@@ -163,6 +164,7 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
     ...(baseline ? { baseline } : {}),
     coverage: { files, requests: new Set(places).size, usageReads: sites.usageReads.filter(isCovered).length },
     skipped: project.skips.map(({ path, line, reason }) => ({ path, ...(line === undefined ? {} : { line }), reason })),
+    leftOut: countLeftOut(project.leftOut ?? [], options.listLeftOut ?? false),
     notices: tableNotices(sites, findings, (path) => project.isTarget(path)),
   };
 }

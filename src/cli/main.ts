@@ -58,6 +58,7 @@ function commands(finish: (code: ExitCode) => void): Command {
     .option("--exclude <glob>", "report nothing in matching files (repeatable)", repeated)
     .option("--force-exclude", "leave out even named files if they are tests, ignored or generated")
     .option("--include-tests", "scan test code too")
+    .option("--list-left-out", "list the tests, ignored files and other code that the scan left out")
     .addOption(config())
     .addOption(asOf())
     .option("--strict", "exit 2 if any file or site was skipped")

@@ -93,7 +93,8 @@ export class LiveProject implements Project {
     else this.unsaved = saved?.text === text ? undefined : { path, language: languageOf(path), text };
     if (this.read(path) !== current) this.skipsByPath.delete(path);
     if (before && before.path !== path && before !== this.saved.get(before.path)) this.skipsByPath.delete(before.path);
-    if ([before, this.unsaved].some((file) => file && !this.listed.has(file.path))) this.updateSources();
+    if ([before, this.unsaved].some((file) => file && !this.listed.has(file.path)))
+      this.updateSources(this.disk.sources);
     return this.unsaved !== before;
   }
 
@@ -117,12 +118,11 @@ export class LiveProject implements Project {
       if (!this.stamps.has(path)) this.stamps.set(path, stampOf(`${disk.root}/${path}`));
     }
     if (!sameItems(this.assets, disk.assets)) this.assets = disk.assets;
-    this.updateSources();
+    this.updateSources(disk.sources);
     return disk;
   }
 
-  private updateSources(): void {
-    const listed = [...this.listed].filter((path) => languageOf(path) !== "text");
+  private updateSources(listed: readonly string[]): void {
     const isNew = this.unsaved && !this.listed.has(this.unsaved.path);
     const sources = isNew && this.unsaved ? [...listed, this.unsaved.path].sort() : listed;
     if (!sameItems(this.sources, sources)) this.sources = sources;

@@ -24,8 +24,8 @@ export function describeFailure(error: unknown): string {
   return code === "ELOOP" ? "a loop of links" : `cannot be read (${code ?? "unknown error"})`;
 }
 
-/** Decoded text with `\n` line ends. Never follows a link or waits on a pipe, even one swapped in after listing. */
-export function readText(absolute: string, language: Language, limit: number): string | Unreadable {
+/** At most `limit + 1` bytes, valid until the next read. Never follows a link or waits on a pipe, even a new one. */
+function readBytes(absolute: string, limit: number): Buffer | Unreadable {
   scratch ??= Buffer.allocUnsafeSlow(MAX_DATA_BYTES + 1);
   let length = 0;
   let descriptor: number | undefined;
@@ -39,8 +39,25 @@ export function readText(absolute: string, language: Language, limit: number): s
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
-  if (length > limit) return { reason: `larger than the limit of ${limit / MEGABYTE} MB` };
-  const text = decode(scratch.subarray(0, length));
+  return scratch.subarray(0, length);
+}
+
+/** The first lines of a file, or nothing if it cannot be read. */
+export function readStart(absolute: string): string {
+  const bytes = readBytes(absolute, 512);
+  return "reason" in bytes ? "" : decode(bytes);
+}
+
+export function tooLarge(limit: number): Unreadable {
+  return { reason: `larger than the limit of ${limit / MEGABYTE} MB` };
+}
+
+/** Decoded text with `\n` line ends. */
+export function readText(absolute: string, language: Language, limit: number): string | Unreadable {
+  const bytes = readBytes(absolute, limit);
+  if ("reason" in bytes) return bytes;
+  if (bytes.length > limit) return tooLarge(limit);
+  const text = decode(bytes);
   if (!isBinary(text, language)) return normalizeLineEnds(text);
   return { reason: "a binary file, or UTF-16 with no byte-order mark" };
 }

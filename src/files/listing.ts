@@ -1,37 +1,55 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { describeFailure, MAX_SOURCE_BYTES, pathWithin, readText } from "./disk.js";
-import { hasTooManyGlobstars, IgnoreFile, MAX_GLOBSTARS } from "./ignore-file.js";
-import { isForeignFolder, isTestSuite, languageOf, type Omission, omissionByName, omissionOfSource } from "./kinds.js";
-import type { Skip } from "./source.js";
+import { describeFailure, MAX_SOURCE_BYTES, pathWithin, readStart, readText } from "./disk.js";
+import { hasTooManyGlobstars, IgnoreFile, isIgnoredBy, MAX_GLOBSTARS } from "./ignore-file.js";
+import {
+  BOOKKEEPING_FOLDERS,
+  kindOfFolder,
+  kindOfFolderName,
+  kindOfSource,
+  languageOf,
+  languageOfScript,
+} from "./kinds.js";
+import type { Language, LeftOut, LeftOutKind, Skip } from "./source.js";
+import { TrackedFiles } from "./tracked.js";
 
 /** Bounds the walk when one file is scanned in, say, a home folder. The named paths themselves have no limit. */
 const MAX_SURROUNDING_ENTRIES = 200_000;
 const MAX_FOLDER_DEPTH = 100;
+/** Naming a folder of one of these kinds asks for them all: an installed package holds built code. */
+const FOREIGN: readonly LeftOutKind[] = ["installed", "vendored", "built"];
 
 export interface Listing {
   readonly sources: string[];
   readonly assets: string[];
   /** Listed files that are links, and the file inside the root that each leads to. */
   readonly links: Map<string, string>;
+  /** The language of each source that has a shebang and no extension. */
+  readonly scripts: Map<string, Language>;
   readonly skips: Skip[];
+  readonly leftOut: LeftOut[];
 }
 
 interface Folder {
   readonly path: string;
   readonly name: string;
   readonly beside: ReadonlySet<string>;
+  /** The names of the folders above it, as far as the nearest one with a `package.json`. */
+  readonly above: readonly string[];
   readonly ignoreFiles: readonly IgnoreFile[];
+  readonly tracked: TrackedFiles;
+  /** An ignore pattern matches it, and it is entered for the files that Git tracks all the same. */
+  readonly isTrackedOnly: boolean;
   /** The kinds of code that this folder lies within. Naming such a folder asks for that kind of code. */
-  readonly within: readonly Omission[];
-  readonly wanted: readonly Omission[];
-  /** Left out, and entered only to reach a named path. */
-  readonly isPassage: boolean;
+  readonly within: readonly LeftOutKind[];
+  readonly wanted: readonly LeftOutKind[];
+  /** Why it is left out, if it is. It is then entered only to reach a named path. */
+  readonly leftOutAs: LeftOutKind | undefined;
   readonly isTarget: boolean;
 }
 
 class Lister {
-  readonly listing: Listing = { sources: [], assets: [], links: new Map(), skips: [] };
+  readonly listing: Listing = { sources: [], assets: [], links: new Map(), scripts: new Map(), skips: [], leftOut: [] };
   private readonly aboveNamed = new Set<string>();
   private surroundingEntries = 0;
 
@@ -49,40 +67,79 @@ class Lister {
     const isNamed = this.named.has(folder.path);
     const isTarget = isNamed || folder.isTarget;
     const mustEnter = isNamed || this.aboveNamed.has(folder.path);
-    const isWanted = (kind: Omission | undefined): boolean => !kind || !folder.path || folder.wanted.includes(kind);
-
-    let omission = isTestSuite(folder.name, folder.beside) ? "test" : omissionByName(folder.name);
-    if (!mustEnter && (folder.isPassage || !isWanted(omission) || folder.name === ".git")) return;
+    const unlessWanted = (kind: LeftOutKind | undefined): LeftOutKind | undefined =>
+      kind && folder.path && !folder.wanted.includes(kind) ? kind : undefined;
+    if (!mustEnter && BOOKKEEPING_FOLDERS.has(folder.name)) return;
     if (!mustEnter && !isTarget && this.surroundingEntries > MAX_SURROUNDING_ENTRIES) return;
+
+    const around = { ...folder, below: () => new Set(this.namesBelow(folder.path)) };
+    let kind = kindOfFolderName(folder.name, around);
+    let leftOutAs = unlessWanted(kind) ?? folder.leftOutAs;
+    if (leftOutAs && !mustEnter) return this.leaveOut(folder, `${folder.path}/`, leftOutAs);
     const entries = this.entriesOf(folder.path, isTarget);
     const names = new Set(entries.map((entry) => entry.name));
-    if (isForeignFolder(folder.name, names, folder.beside)) omission = "foreign";
-    if (!mustEnter && !isWanted(omission)) return;
+    kind = kindOfFolder(folder.name, names, around) ?? kind;
+    leftOutAs ??= unlessWanted(kind);
+    if (leftOutAs && !mustEnter) return this.leaveOut(folder, `${folder.path}/`, leftOutAs);
 
     const prefix = folder.path && `${folder.path}/`;
-    const within = omission ? [...folder.within, omission] : folder.within;
-    const wanted = isNamed ? [...folder.wanted, ...within] : folder.wanted;
-    const isPassage = !isNamed && (folder.isPassage || !isWanted(omission));
-    const ignoreFiles = [...this.ignoreFileIn(prefix, names), ...folder.ignoreFiles];
+    const within = kind ? [...folder.within, ...(FOREIGN.includes(kind) ? FOREIGN : [kind])] : folder.within;
+    const inside: Folder = {
+      ...folder,
+      beside: names,
+      above: names.has("package.json") || !folder.path ? [] : [...folder.above, folder.name],
+      ignoreFiles: [...this.ignoreFilesIn(prefix, names), ...folder.ignoreFiles],
+      tracked: names.has(".git") ? new TrackedFiles(this.root, prefix) : folder.tracked,
+      isTrackedOnly: folder.isTrackedOnly && !isNamed,
+      within,
+      wanted: isNamed ? [...folder.wanted, ...within] : folder.wanted,
+      leftOutAs: isNamed ? undefined : leftOutAs,
+      isTarget,
+    };
+    for (const entry of entries) this.visitEntry(prefix + entry.name, entry, inside);
+  }
 
-    for (const entry of entries) {
-      const { name } = entry;
-      const path = prefix + name;
-      const isFolder = entry.isDirectory();
-      let isIgnored: boolean | undefined;
-      for (const file of ignoreFiles) isIgnored ??= file.verdict(path, name, isFolder);
-      const isLeftOut = isPassage || isIgnored === true;
-      if (isFolder) {
-        // An ignore file that rejects a folder has nothing more to say of what is in it.
-        const inForce = ignoreFiles.filter((file) => !file.verdict(path, name, true));
-        this.visit({ path, name, beside: names, ignoreFiles: inForce, within, wanted, isPassage: isLeftOut, isTarget });
-      } else if (this.named.has(path)) {
-        this.addFile(path, entry, true);
-      } else if (!isLeftOut) {
-        const kind = languageOf(name) === "text" ? undefined : omissionOfSource(name, names, () => this.text(path));
-        if (!kind || wanted.includes(kind)) this.addFile(path, entry, isTarget);
-      }
+  /** `parent` holds what all the entries of a folder share. */
+  private visitEntry(path: string, entry: Dirent, parent: Folder): void {
+    const { name } = entry;
+    const isFolder = entry.isDirectory();
+    const matches = parent.isTrackedOnly || isIgnoredBy(parent.ignoreFiles, path, isFolder);
+    const leftOutAs = parent.leftOutAs ?? (matches && !isSpared(path, isFolder, parent) ? "ignored" : undefined);
+    if (isFolder) {
+      // An ignore file that rejects a folder has nothing more to say of what is in it.
+      const ignoreFiles = parent.ignoreFiles.filter((file) => !file.verdict(path, true));
+      return this.visit({ ...parent, path, name, ignoreFiles, isTrackedOnly: matches, leftOutAs });
     }
+    if (this.named.has(path)) return this.addFile(path, entry, true);
+    const isSource = languageOf(name) !== "text";
+    const kind = leftOutAs ?? (isSource ? kindOfSource(name, () => this.text(path)) : undefined);
+    if (!leftOutAs && (!kind || parent.wanted.includes(kind))) this.addFile(path, entry, parent.isTarget);
+    else if (kind && (isSource || (entry.isFile() && this.scriptLanguage(name, path))))
+      this.leaveOut(parent, path, kind);
+  }
+
+  private leaveOut({ isTarget, tracked }: Folder, path: string, kind: LeftOutKind): void {
+    if (!isTarget) return;
+    this.listing.leftOut.push({ path, kind });
+    if (kind === "ignored" && tracked.failure !== undefined) {
+      this.listing.skips.push({
+        path: ".",
+        reason: `git cannot say which ignored files it tracks: ${tracked.failure}`,
+      });
+    }
+  }
+
+  /** Undefined unless the file has no extension, and a shebang for a language that is scanned. */
+  private scriptLanguage(name: string, path: string): Language | undefined {
+    const language = name.includes(".") ? "text" : languageOfScript(readStart(join(this.root, path)));
+    return language === "text" ? undefined : language;
+  }
+
+  private namesBelow(path: string): string[] {
+    return this.entriesOf(path, false).flatMap((entry) => {
+      if (!entry.isDirectory()) return entry.name;
+      return entry.name === "node_modules" ? [] : this.namesBelow(`${path}/${entry.name}`);
+    });
   }
 
   private entriesOf(path: string, isTarget: boolean): Dirent[] {
@@ -112,12 +169,12 @@ class Lister {
     return typeof text === "string" ? text : "";
   }
 
-  /** Later patterns win, so the files are joined from the weakest to the strongest. */
-  private ignoreFileIn(prefix: string, names: ReadonlySet<string>): IgnoreFile[] {
-    const paths = [".gitignore", ".ignore"].filter((name) => names.has(name)).map((name) => prefix + name);
+  /** From the strongest to the weakest. */
+  private ignoreFilesIn(prefix: string, names: ReadonlySet<string>): IgnoreFile[] {
+    const paths = [".ignore", ".gitignore"].filter((name) => names.has(name)).map((name) => prefix + name);
     const exclude = names.has(".git") ? this.follow(`${prefix}.git/info/exclude`) : undefined;
-    if (typeof exclude === "string") paths.unshift(exclude);
-    return paths.length > 0 ? [new IgnoreFile(prefix, paths.map((path) => this.patternsIn(path)).join("\n"))] : [];
+    if (typeof exclude === "string") paths.push(exclude);
+    return paths.map((path) => new IgnoreFile(prefix, this.patternsIn(path), path !== `${prefix}.ignore`));
   }
 
   private patternsIn(path: string): string {
@@ -145,6 +202,8 @@ class Lister {
       const real = this.follow(path);
       if (typeof real !== "string") {
         if (isTarget && (isSource || this.named.has(path))) this.listing.skips.push(real);
+        else if (isTarget && existsSync(`${this.root}/${path}/.`))
+          this.listing.leftOut.push({ path: `${path}/`, kind: "linked" });
         return;
       }
       const stats = statSync(join(this.root, real));
@@ -152,9 +211,17 @@ class Lister {
       isRegular = stats.isFile();
       if (isRegular) this.listing.links.set(path, real);
     }
-    if (isRegular) (isSource ? this.listing.sources : this.listing.assets).push(path);
+    const script = isRegular ? this.scriptLanguage(entry.name, this.listing.links.get(path) ?? path) : undefined;
+    if (script) this.listing.scripts.set(path, script);
+    if (isRegular) (isSource || script ? this.listing.sources : this.listing.assets).push(path);
     else if (isSource && isTarget) this.listing.skips.push({ path, reason: "not a regular file" });
   }
+}
+
+/** Whether Git tracks a path that an ignore pattern matches, and no `.ignore` file speaks against it. */
+function isSpared(path: string, isFolder: boolean, { ignoreFiles, tracked }: Folder): boolean {
+  const binding = ignoreFiles.filter((file) => !file.sparesTracked);
+  return !isIgnoredBy(binding, path, isFolder) && tracked.has(path);
 }
 
 /** Lists the files under `root`, unsorted. `named` paths are listed whatever would leave them out. */
@@ -164,10 +231,13 @@ export function listFiles(root: string, named: ReadonlySet<string>, includeTests
     path: "",
     name: basename(root),
     beside: new Set(),
+    above: [],
     ignoreFiles: [],
+    tracked: new TrackedFiles(root, ""),
+    isTrackedOnly: false,
     within: [],
     wanted: includeTests ? ["test"] : [],
-    isPassage: false,
+    leftOutAs: undefined,
     isTarget: false,
   });
   return lister.listing;

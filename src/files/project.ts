@@ -7,16 +7,17 @@ import {
   MEGABYTE,
   pathWithin,
   readText,
+  tooLarge,
   type Unreadable,
 } from "./disk.js";
 import { normalizeLineEnds } from "./encoding.js";
 import { InputError } from "./errors.js";
 import { excludeMatcher, pathsMatcher } from "./exclude.js";
-import { isArchived, isGenerated, isMinified, languageOf } from "./kinds.js";
+import { isArchived, isBundle, isGenerated, languageOf } from "./kinds.js";
 import { type Listing, listFiles } from "./listing.js";
 import { readNotebook } from "./notebook.js";
 import { findRoot } from "./root.js";
-import type { Project, Skip, SourceFile } from "./source.js";
+import type { Language, LeftOut, LeftOutKind, Project, Skip, SourceFile } from "./source.js";
 
 export { findRoot };
 
@@ -65,6 +66,9 @@ class DiskProject implements Project {
   readonly assets: readonly string[];
   private readonly listed: ReadonlySet<string>;
   private readonly links: ReadonlyMap<string, string>;
+  private readonly scripts: ReadonlyMap<string, Language>;
+  private readonly unlisted: readonly LeftOut[];
+  private readonly bundles = new Set<string>();
   private readonly files = new Map<string, SourceFile | undefined>();
   private readonly targets = new Map<string, boolean>();
   private readonly skipsByKey = new Map<string, Skip>();
@@ -76,7 +80,7 @@ class DiskProject implements Project {
     private readonly insisted: ReadonlySet<string>,
     private readonly overlay: ReadonlyMap<string, string>,
     private readonly isExcluded: (path: string) => boolean,
-    { sources, assets, links, skips }: Listing,
+    { sources, assets, links, scripts, skips, leftOut }: Listing,
   ) {
     for (const path of overlay.keys()) {
       const isNew = !existsSync(join(root, path));
@@ -86,6 +90,8 @@ class DiskProject implements Project {
     this.assets = assets.sort();
     this.listed = new Set(sources.concat(assets));
     this.links = links;
+    this.scripts = scripts;
+    this.unlisted = leftOut;
     for (const skip of skips) this.skip(skip);
   }
 
@@ -97,6 +103,16 @@ class DiskProject implements Project {
     return [...this.skipsByKey.values()].sort(compareSkips);
   }
 
+  get leftOut(): readonly LeftOut[] {
+    const listed = this.sources.flatMap((path): LeftOut[] => {
+      if (!this.isUnderNamed(path) || this.isTarget(path)) return [];
+      const kind = this.isExcluded(path) ? "excluded" : this.derivedKind(path);
+      return kind ? [{ path, kind }] : [];
+    });
+    const unlisted = this.unlisted.filter(({ path }) => this.isUnderNamed(path));
+    return [...unlisted, ...listed].sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
   skip(skip: Skip): void {
     if (!this.isExcluded(skip.path)) this.skipsByKey.set(`${skip.path}\0${skip.line}\0${skip.reason}`, skip);
   }
@@ -104,14 +120,17 @@ class DiskProject implements Project {
   isTarget(path: string): boolean {
     let isTarget = this.targets.get(path);
     if (isTarget === undefined) {
-      isTarget = this.isAskedFor(path) && (this.insisted.has(path) || !this.isDerived(path));
+      isTarget = this.isAskedFor(path) && (this.insisted.has(path) || !this.derivedKind(path));
       this.targets.set(path, isTarget);
     }
     return isTarget;
   }
 
   isAskedFor(path: string): boolean {
-    if (this.isExcluded(path)) return false;
+    return !this.isExcluded(path) && this.isUnderNamed(path);
+  }
+
+  private isUnderNamed(path: string): boolean {
     for (let end = path.length; end > 0; end = path.lastIndexOf("/", end - 1)) {
       if (this.named.has(path.slice(0, end))) return true;
     }
@@ -123,31 +142,41 @@ class DiskProject implements Project {
     const original = this.originalOf(path);
     if (original !== undefined) return this.read(original);
     const loaded = this.load(path);
-    if ("reason" in loaded) this.skip({ path, reason: loaded.reason });
-    this.files.set(path, "reason" in loaded ? undefined : loaded);
+    if (loaded === "bundle") this.bundles.add(path);
+    else if ("reason" in loaded) this.skip({ path, reason: loaded.reason });
+    this.files.set(path, loaded === "bundle" || "reason" in loaded ? undefined : loaded);
     return this.files.get(path);
   }
 
   /** The scanned source that a link is a second name of. What is found through the link is reported there. */
   private originalOf(path: string): string | undefined {
     const real = this.links.get(path);
-    if (real === undefined || languageOf(path) === "text" || languageOf(real) !== languageOf(path)) return undefined;
+    const language = this.languageOf(path);
+    if (real === undefined || language === "text" || this.languageOf(real) !== language) return undefined;
     return this.listed.has(real) && this.isAskedFor(real) ? real : undefined;
   }
 
-  /** Values are followed into generated or archived files and second names of a file, but nobody would mend a defect there. */
-  private isDerived(path: string): boolean {
-    if (languageOf(path) === "text") return false;
-    if (this.originalOf(path) !== undefined || isArchived(path)) return true;
-    const file = this.read(path);
-    return file !== undefined && isGenerated(file);
+  private languageOf(path: string): Language {
+    return this.scripts.get(path) ?? languageOf(path);
   }
 
-  private load(path: string): SourceFile | Unreadable {
-    const language = languageOf(path);
+  /** Nobody would mend a defect in these. Values are still followed into them, except into a bundle. */
+  private derivedKind(path: string): LeftOutKind | undefined {
+    if (this.languageOf(path) === "text") return undefined;
+    if (this.originalOf(path) !== undefined) return "linked";
+    if (isArchived(path, (other) => this.listed.has(other))) return "archived";
+    const file = this.read(path);
+    if (this.bundles.has(path)) return "built";
+    return file && isGenerated(file) ? "generated" : undefined;
+  }
+
+  private load(path: string): SourceFile | Unreadable | "bundle" {
+    const language = this.languageOf(path);
     const isNotebook = path.endsWith(".ipynb");
-    const limit = isNotebook || language === "text" ? MAX_DATA_BYTES : MAX_SOURCE_BYTES;
-    const text = this.overlay.get(path) ?? readText(`${this.root}/${this.links.get(path) ?? path}`, language, limit);
+    // A bundle is often larger than source may be, and only its content shows that it is one.
+    const mayBeLarge = isNotebook || language === "text" || path.endsWith("js");
+    const absolute = `${this.root}/${this.links.get(path) ?? path}`;
+    const text = this.overlay.get(path) ?? readText(absolute, language, mayBeLarge ? MAX_DATA_BYTES : MAX_SOURCE_BYTES);
     if (typeof text !== "string") return text;
     if (isNotebook) {
       const notebook = readNotebook(path, text);
@@ -155,8 +184,10 @@ class DiskProject implements Project {
       const isTooLong = notebook.text.length > MAX_SOURCE_BYTES;
       return isTooLong ? { reason: `more code than the limit of ${MAX_SOURCE_BYTES / MEGABYTE} MB` } : notebook;
     }
-    const file = { path, language, text };
-    return isMinified(file) && !this.insisted.has(path) ? { reason: "minified code" } : file;
+    if (isBundle(path, text) && !this.insisted.has(path)) return "bundle";
+    return language !== "text" && text.length > MAX_SOURCE_BYTES
+      ? tooLarge(MAX_SOURCE_BYTES)
+      : { path, language, text };
   }
 }
 

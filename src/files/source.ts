@@ -25,6 +25,28 @@ export interface Skip {
   readonly reason: string;
 }
 
+/** In the order in which reports give them. */
+export const LEFT_OUT_KINDS = [
+  "test",
+  "ignored",
+  "excluded",
+  "generated",
+  "built",
+  "vendored",
+  "installed",
+  "archived",
+  "linked",
+] as const;
+
+export type LeftOutKind = (typeof LEFT_OUT_KINDS)[number];
+
+/** A source file, or a folder that was not entered, which a scan leaves out on purpose. */
+export interface LeftOut {
+  /** That of a folder ends in a slash. */
+  readonly path: string;
+  readonly kind: LeftOutKind;
+}
+
 /** The files under one root. Nothing outside the root is ever listed or read. */
 export interface Project {
   /** Absolute. */
@@ -35,6 +57,8 @@ export interface Project {
   readonly assets: readonly string[];
   /** The root itself is among the given paths. */
   readonly isRootAskedFor?: boolean;
+  /** What is left out under the given paths. */
+  readonly leftOut?: readonly LeftOut[];
   /** Whether findings in this file are wanted: it lies under a given path and is not excluded. */
   isTarget(path: string): boolean;
   /** Gives the same object on each call, or undefined (and records a skip) where the file cannot be read. */

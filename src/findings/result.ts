@@ -1,5 +1,6 @@
 // The public shape of a scan: what `scan()` returns and `--format json` prints. Fields may be added; renaming or
 // removing one, or changing its meaning, takes a new `version`.
+import type { LeftOutKind } from "../files/source.js";
 import type { Confidence, Severity } from "./finding.js";
 import type { GuardCheck, GuardSummary } from "./guard.js";
 
@@ -23,6 +24,8 @@ export interface ScanResult {
   readonly baseline?: { readonly stale: number };
   readonly coverage: ScanCoverage;
   readonly skipped: readonly ScanSkip[];
+  /** What was left out on purpose under the given paths. A kind of which there is none is not listed. */
+  readonly leftOut: readonly ScanLeftOut[];
   /** Sentences on where the capability table may be behind the code. */
   readonly notices: readonly string[];
   /** Only with the guard on. */
@@ -53,6 +56,16 @@ export interface ScanSkip {
   readonly path: string;
   readonly line?: number;
   readonly reason: string;
+}
+
+export interface ScanLeftOut {
+  readonly kind: LeftOutKind;
+  /** Source files, not counting those in `folders`. */
+  readonly files: number;
+  /** Folders that were not entered. */
+  readonly folders: number;
+  /** Only with `listLeftOut`. The path of a folder ends in a slash. */
+  readonly paths?: readonly string[];
 }
 
 /** Lines and columns count from 1, columns in UTF-16 code units. `endColumn` is the first column after the range. */

@@ -26,6 +26,9 @@ export function renderMarkdown(result: ScanResult, options: MarkdownOptions = {}
     blocks.push(block);
   }
   const skips = result.skipped.slice(0, MAX_SKIPS).map((skip) => `- ${place(skip, options)}: ${prose(skip.reason)}`);
+  const leftOut = result.leftOut.flatMap(({ kind, paths = [] }) =>
+    paths.map((path) => `- ${place({ path }, options)}: ${kind}`),
+  );
   const more = (count: number, noun: string): string[] =>
     count > 0 ? [`${counted(count, `more ${noun}`)} not listed; the other formats have them all.`] : [];
   return `${[
@@ -37,6 +40,7 @@ export function renderMarkdown(result: ScanResult, options: MarkdownOptions = {}
     ...more(result.findings.length - blocks.length, "finding"),
     ...(skips.length > 0 ? ["### Skipped", skips.join("\n")] : []),
     ...more(result.skipped.length - skips.length, "skip"),
+    ...(leftOut.length > 0 ? ["### Left out", leftOut.join("\n")] : []),
   ].join("\n\n")}\n`;
 }
 

@@ -6,7 +6,7 @@ import type { Colors } from "./colors.js";
 import { guardSummary } from "./guard.js";
 import { printable } from "./printable.js";
 import { counted } from "./quantity.js";
-import { asides, coverage, NOTHING_RECOGNISED, recognisedNothing, remarksOn, tally } from "./wording.js";
+import { asides, coverage, leftOutCounts, NOTHING_RECOGNISED, recognisedNothing, remarksOn, tally } from "./wording.js";
 
 const SEVERITY_COLOR = { error: "red", warning: "yellow", note: "cyan" } as const satisfies Record<Severity, string>;
 /** A longer flow is shown by its two ends. */
@@ -33,12 +33,17 @@ export function renderSummary(result: ScanResult, { colors, cwd }: TextOptions):
     ({ path, line, reason }) =>
       `${colors.yellow("skipped")} ${showPath(path)}${line === undefined ? "" : `:${line}`}: ${printable(reason)}`,
   );
+  const leftOut = result.leftOut.flatMap(({ kind, paths = [] }) =>
+    paths.map((path) => `${colors.dim("left out")} ${showPath(path)}${path.endsWith("/") ? sep : ""}: ${kind}`),
+  );
   const lines = [
+    ...leftOut,
     ...skips,
     ...result.notices.map((text) => `${colors.cyan("note")}: ${printable(text)}`),
-    ...(skips.length + result.notices.length > 0 ? [""] : []),
+    ...(leftOut.length + skips.length + result.notices.length > 0 ? [""] : []),
     [colors.bold(tally(result)), ...asides(result)].join(" "),
     coverage(result),
+    ...leftOutCounts(result),
     ...guardSummary(result, showPath).map(printable),
   ];
   if (recognisedNothing(result)) lines.push(colors.yellow(NOTHING_RECOGNISED));

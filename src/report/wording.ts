@@ -34,6 +34,7 @@ export function summaryLines(result: ScanResult): string[] {
   return [
     [tally(result), ...asides(result)].join(" "),
     coverage(result),
+    ...leftOutCounts(result),
     ...(recognisedNothing(result) ? [NOTHING_RECOGNISED] : []),
   ];
 }
@@ -81,4 +82,14 @@ export function coverage({ coverage: { files, requests, usageReads }, skipped }:
     `Scanned ${counted(files, "file")}: ${counted(requests, "request site")}, ${counted(usageReads, "usage read")}, ` +
     `${counted(skippedFiles, "file")}${parts} skipped.`
   );
+}
+
+/** One sentence, or none if nothing was left out. */
+export function leftOutCounts({ leftOut }: ScanResult): string[] {
+  const counts = leftOut.flatMap(({ kind, files, folders }) => [
+    ...(files > 0 ? [counted(files, `${kind} file`)] : []),
+    ...(folders > 0 ? [counted(folders, `${kind} folder`)] : []),
+  ]);
+  const hint = leftOut.some(({ paths }) => paths) ? "" : " (--list-left-out)";
+  return counts.length > 0 ? [`Left out: ${counts.join(", ")}${hint}.`] : [];
 }

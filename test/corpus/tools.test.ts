@@ -128,11 +128,13 @@ test("a commit's sources are checked out once", () => {
   expect(existsSync(new Trees(join(clones, "gone"), cache).at("o/n", commit))).toBe(true);
 });
 
-test("the import check refuses an import against the direction", () => {
+test("the import check refuses an import against the direction, and a part that does not exist", () => {
   const root = temporaryProject({
     "src/ir/nodes.ts": 'import type { Span } from "../files/source.js";',
     "rules/a/b/rule.ts": 'import type { Node } from "../../../src/ir/nodes.js";',
   });
   const { status, stderr } = spawnSync(process.execPath, ["scripts/check-imports.js", root], { encoding: "utf8" });
-  expect([status, stderr]).toEqual([1, "rules/a/b/rule.ts: rules may not import src/ir/nodes\n"]);
+  expect([status, stderr.match(/.*may not.*/g)]).toEqual([1, ["rules/a/b/rule.ts: rules may not import src/ir/nodes"]]);
+  expect(stderr).toContain("names src/frontends, which does not exist");
+  expect(stderr).not.toContain("names src/ir,");
 });

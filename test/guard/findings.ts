@@ -69,6 +69,7 @@ export function guard(server, findings, options = {}, root = temporaryProject({}
     omitted: { belowMinSeverity: 0 },
     coverage: { files: 1, requests: 1, usageReads: 0 },
     skipped: [],
+    leftOut: [],
     notices: [],
   };
   return prepareGuard({ model: "judge", baseUrl: server.url, ...options }, RULES)(result, identified, root);

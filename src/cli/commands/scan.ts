@@ -27,6 +27,7 @@ export interface ScanFlags extends GuardFlags {
   readonly forceExclude?: boolean;
   readonly config?: string;
   readonly includeTests?: boolean;
+  readonly listLeftOut?: boolean;
   readonly asOf?: string;
   readonly baseline?: string;
   readonly updateBaseline?: boolean;
@@ -82,6 +83,7 @@ function optionsOf(paths: readonly string[], flags: ScanFlags): ScanOptions {
     forceExclude,
     config,
     includeTests,
+    listLeftOut: flags.listLeftOut,
     baseline,
     changedSince,
     asOf,

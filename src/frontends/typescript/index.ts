@@ -1,4 +1,6 @@
+import { isComponent } from "../../files/kinds.js";
 import type { Parse } from "../frontend.js";
+import { scriptOfComponent } from "./component.js";
 import { Context } from "./context.js";
 import { lowerModule } from "./module.js";
 import { type Dialect, loadOxc, type Parser, parseWithEstree, type Tree } from "./parsers.js";
@@ -10,7 +12,11 @@ export async function loadTypeScript(): Promise<Parse> {
 
 export function typeScriptFrontend(parser: Parser): Parse {
   return (file) => {
-    const tree = read(parser, file.text, dialectOf(file.path));
+    const { path, text } = file;
+    const { code, dialect } = isComponent(path)
+      ? scriptOfComponent(path, text)
+      : { code: text, dialect: dialectOf(path) };
+    const tree = read(parser, code, dialect);
     const cx = new Context(file);
     const module = tree.program && lowerModule(cx, tree.program);
     const problem = tree.problem ?? cx.problem;
