@@ -62,9 +62,9 @@ export function readText(absolute: string, language: Language, limit: number): s
   return { reason: "a binary file, or UTF-16 with no byte-order mark" };
 }
 
-/** Code may hold a NUL in a string literal, so there it takes a cluster of NULs, or invalid bytes too. */
+/** Code may hold a NUL in a string literal, so there it takes a cluster of controls, or invalid bytes. */
 function isBinary(text: string, language: Language): boolean {
-  return text.includes("\0") && (language === "text" || /\ufffd|(?:\0[^]?){8}/.test(text));
+  return text.includes("\0") && (language === "text" || /\ufffd|(?:[^\P{Cc}\s][^]?){8}/u.test(text));
 }
 
 /** The text of a file that the user named as `name`. It may be a link. */
