@@ -6,7 +6,7 @@ import { analyze } from "./analysis/analyze.js";
 import type { Sites } from "./analysis/sites.js";
 import { tableNotices } from "./analysis/table-notices.js";
 import { applyBaseline, type Survey } from "./baseline/baseline.js";
-import { requireBaseline } from "./baseline/file.js";
+import { BaselineStore } from "./baseline/store.js";
 import { Libraries } from "./capabilities/libraries.js";
 import { loadTable } from "./capabilities/table.js";
 import { type Config, levelOf, loadConfig } from "./config/config.js";
@@ -59,9 +59,9 @@ export async function scan(options: ScanOptions = {}): Promise<ScanResult> {
 
 /** The stages up to the findings that stand. What the user named is read first, so that a mistake costs no wait. */
 export async function examine(options: ScanOptions): Promise<Examination> {
-  const { baseline: name, changedSince, cwd = "." } = options;
+  const { baseline: name, changedSince } = options;
   const setup = open(options);
-  const baseline = name === undefined ? undefined : requireBaseline(resolve(cwd, name), name);
+  const baseline = name === undefined ? undefined : new BaselineStore(name, setup.project.root, options).require();
   const changes =
     changedSince === undefined
       ? undefined

@@ -76,7 +76,7 @@ export function updateBaseline(
       ...unmatched.filter((entry) => !isGone(entry, survey)),
     ],
     // Gates outside a partial scan have not been accepted with the newer models, and must not start to fail.
-    knownModels: old && !survey.isWhole ? old.knownModels : knownModels(survey.table),
+    knownModels: old && (!survey.isWhole || unmatched.some(isOutside)) ? old.knownModels : knownModels(survey.table),
   };
 }
 
@@ -120,13 +120,19 @@ function exists({ path }: Entry, project: Project): boolean {
   return existsSync(join(project.root, path));
 }
 
+/** The baseline is shared with other roots. */
+function isOutside({ path }: Entry): boolean {
+  return path.startsWith("../");
+}
+
 function isScopeGone({ path, scope }: Entry, project: Project): boolean {
   const words = new Set(project.read(path)?.text.match(/[\p{ID_Continue}$#]+/gu));
   return scope !== "" && scope.split(".").some((name) => !words.has(name));
 }
 
 function isGone(entry: Entry, { program: { project }, rules, isWhole }: Survey): boolean {
-  if (!exists(entry, project)) return true;
+  if (isOutside(entry)) return false;
+  if (!exists(entry, project)) return isWhole || project.isTarget(entry.path);
   // Where a file could not be read or parsed, a finding may only have been missed.
   if (project.skips.some(({ path }) => path === entry.path)) return false;
   return (

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { jsonDocument, type Route } from "../config/document.js";
 import { readNamedFile } from "../files/disk.js";
-import { InputError } from "../files/errors.js";
+import type { InputError } from "../files/errors.js";
 import { compareText } from "../findings/order.js";
 
 const VERSION = 1;
@@ -27,12 +27,6 @@ export interface Baseline {
   readonly findings: readonly Entry[];
   /** By platform: the models that took markers by the capability table of that time, separated by spaces. */
   readonly knownModels: Readonly<Record<string, string>>;
-}
-
-export function requireBaseline(file: string, name: string): Baseline {
-  const baseline = readBaseline(file, name);
-  if (!baseline) throw new InputError(`the baseline ${name} is missing or empty; write it with --update-baseline`);
-  return baseline;
 }
 
 /** Undefined where the file is missing or empty. `name` is how the user spelled it. */

@@ -23,7 +23,7 @@ export class Workspaces {
 
   findingsIn({ filename, text, cwd, config }: Linted): Finding[] {
     const file = realPlace(resolve(cwd, filename));
-    const root = rootFor(file, realpathSync.native(cwd));
+    const root = findRoot([file], cwd);
     const path = pathWithin(root, file);
     if (!path || !existsSync(root)) return [];
     const configFile = config === undefined ? undefined : resolve(cwd, config);
@@ -44,12 +44,4 @@ function realPlace(absolute: string): string {
   const parent = dirname(absolute);
   if (parent === absolute) return absolute;
   return join(existsSync(parent) ? realpathSync.native(parent) : realPlace(parent), basename(absolute));
-}
-
-/** As for the command, but where nothing marks a root, it is the folder that ESLint runs in. */
-function rootFor(file: string, cwd: string): string {
-  // Asked about a path below the file, `findRoot` falls back on the file itself, which no real root can be.
-  const marked = findRoot([join(file, "_")]);
-  if (marked !== file) return marked;
-  return pathWithin(cwd, file) === undefined ? dirname(file) : cwd;
 }

@@ -205,13 +205,13 @@ function locateAll({ paths, cwd, overlay }: Place): {
 
 /** The root that `openProject` will choose. */
 export function rootOf(place: Place): string {
-  return findRoot(locateAll(place).paths);
+  return findRoot(locateAll(place).paths, place.cwd);
 }
 
 /** Lists the files around the given paths; they are read on demand. Throws InputError if there is nothing to scan. */
 export function openProject(options: ProjectOptions): Project {
   const { given, unsaved, paths } = locateAll(options);
-  const root = findRoot(paths);
+  const root = findRoot(paths, options.cwd);
 
   const named = new Set(paths.map((path) => pathWithin(root, path) ?? relative(root, path)));
   const overlay = new Map<string, string>();

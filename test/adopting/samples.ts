@@ -50,8 +50,10 @@ export function edit(root, path, change) {
   writeFileSync(join(root, path), change(readFileSync(join(root, path), "utf8")));
 }
 
-/** Runs `cachelint scan` in this process, so that no build is needed. */
-export async function command(cwd, ...args) {
+export const command = (cwd, ...args) => cachelint(cwd, "scan", ...args);
+
+/** Runs a command in this process, so that no build is needed. */
+export async function cachelint(cwd, name, ...args) {
   const home = process.cwd();
   const chunks = { stdout: [], stderr: [] };
   const spies = Object.entries(chunks).flatMap(([name, list]) => [
@@ -60,7 +62,7 @@ export async function command(cwd, ...args) {
   ]);
   process.chdir(cwd);
   try {
-    const status = await main(["scan", "--as-of", AS_OF, ...args]);
+    const status = await main([name, "--as-of", AS_OF, ...args]);
     const bytes = Buffer.concat(chunks.stdout);
     return { status, bytes, stdout: bytes.toString(), stderr: Buffer.concat(chunks.stderr).toString() };
   } finally {

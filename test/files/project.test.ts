@@ -11,7 +11,7 @@ describe("the root", () => {
     [{ ".git/HEAD": "" }, ""],
     [{ ".git/HEAD": "", "a/cachelint.json": "{}" }, "a"],
     [{ "a/pyproject.toml": "[tool.cachelint]\n" }, "a"],
-    [{ "a/pyproject.toml": "[tool.ruff]\n" }, "a/b"],
+    [{ "a/pyproject.toml": "[tool.ruff]\n" }, ""],
   ])("with %j is %j", (files, expected) => {
     const cwd = writeTree({ ...files, ...empty("a/b/x.py", "a/b/c/y.py") });
     expect(findRoot(["a/b/x.py", "a/b/c"], cwd)).toBe(join(cwd, expected));

@@ -15,7 +15,7 @@ export interface CapabilitiesFlags {
 export function runCapabilities(model: string | undefined, flags: CapabilitiesFlags): ExitCode {
   const asOf = judgingDay(flags.asOf);
   const cwd = process.cwd();
-  const config = loadConfig({ root: findRoot([cwd]), cwd, given: flags.config, rules: allRules, asOf });
+  const config = loadConfig({ root: findRoot([], cwd), cwd, given: flags.config, rules: allRules, asOf });
   const table = loadTable({ asOf, overrides: config.capabilities });
   process.stdout.write(printableLines(renderCapabilities(table, model), false));
   return EXIT.ok;
