@@ -8,6 +8,7 @@ import { identify } from "./findings/fingerprint.js";
 import type { Judgement } from "./findings/judgement.js";
 import { defectKey, mergeDuplicates } from "./findings/merge.js";
 import { dearestFirst } from "./findings/order.js";
+import type { Lex } from "./frontends/index.js";
 import { allRules } from "./rules.js";
 import { Suppressions, UNUSED_SUPPRESSION } from "./suppressions/suppressions.js";
 
@@ -16,14 +17,15 @@ export interface Case {
   readonly config: Config;
   readonly rules: readonly Rule[];
   readonly sites: Sites;
+  readonly lex: Lex;
   /** Set where the analysis started from one file alone. */
   readonly only?: string | undefined;
 }
 
 /** One finding for each defect in the files that were asked for, of every severity, the dearest first. */
-export function judge({ project, config, rules, sites, only }: Case): Judgement {
+export function judge({ project, config, rules, sites, lex, only }: Case): Judgement {
   const selected = new Set(rules.map(({ id }) => id));
-  const suppressions = new Suppressions(project, only);
+  const suppressions = new Suppressions(project, lex, only);
   const checksUnused = selected.has(UNUSED_SUPPRESSION.id);
   const named = allRules.filter(({ id }) => checksUnused && !selected.has(id) && suppressions.names(id));
   const found = [...rules, ...named].flatMap((rule) =>

@@ -17,10 +17,11 @@ import { describeFinding } from "./findings/describe.js";
 import type { Judgement } from "./findings/judgement.js";
 import { countLeftOut } from "./findings/left-out.js";
 import { RESULT_VERSION, type ScanResult } from "./findings/result.js";
+import { maskSecrets } from "./findings/secrets.js";
 import { selectRules } from "./findings/selection.js";
 import { isAtLeast } from "./findings/severity.js";
 import { withSafeFixes } from "./fixes/offer.js";
-import { loadFrontends } from "./frontends/index.js";
+import { type Lex, loadFrontends } from "./frontends/index.js";
 import { judge } from "./judge.js";
 import { checkOptions, type ScanOptions } from "./options.js";
 import { Program } from "./program/program.js";
@@ -42,6 +43,7 @@ export interface Setup {
 export interface Understanding extends Setup {
   readonly program: Program;
   readonly sites: Sites;
+  readonly lex: Lex;
   readonly only?: string | undefined;
 }
 
@@ -112,10 +114,10 @@ export function open(options: ScanOptions, overlay?: ReadonlyMap<string, string>
 export async function understand(setup: Setup, only?: string): Promise<Understanding> {
   const { project } = setup;
   const frontends = await loadFrontends(new Set(project.sources.flatMap((path) => project.read(path)?.language ?? [])));
-  return analyse(setup, new Program(setup.project, frontends), only);
+  return { ...analyse(setup, new Program(setup.project, frontends), only), lex: frontends.lex };
 }
 
-export function analyse(setup: Setup, program: Program, only?: string): Understanding {
+export function analyse(setup: Setup, program: Program, only?: string): Omit<Understanding, "lex"> {
   const { config, asOf, options } = setup;
   const table = loadTable({ asOf, overrides: config.capabilities });
   const libraries = new Libraries(config.libraries);
@@ -133,6 +135,7 @@ export function surveyOf(understanding: Understanding): Survey {
   const { select = [], ignore = [], exclude = [] } = options;
   return {
     program,
+    lex: understanding.lex,
     table: sites.table,
     rules: rules.map(({ id }) => id),
     isWhole: project.isRootAskedFor === true && select.length + ignore.length + exclude.length === 0,
@@ -163,8 +166,12 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
     omitted: { ...omitted, belowMinSeverity: findings.length - shown.length },
     ...(baseline ? { baseline } : {}),
     coverage: { files, requests: new Set(places).size, usageReads: sites.usageReads.filter(isCovered).length },
-    skipped: project.skips.map(({ path, line, reason }) => ({ path, ...(line === undefined ? {} : { line }), reason })),
+    skipped: project.skips.map(({ path, line, reason }) => ({
+      path,
+      ...(line === undefined ? {} : { line }),
+      reason: maskSecrets(reason),
+    })),
     leftOut: countLeftOut(project.leftOut ?? [], options.listLeftOut ?? false),
-    notices: tableNotices(sites, findings, (path) => project.isTarget(path)),
+    notices: tableNotices(sites, findings, (path) => project.isTarget(path)).map((text) => maskSecrets(text)),
   };
 }

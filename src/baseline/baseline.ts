@@ -7,6 +7,7 @@ import type { Severity } from "../findings/finding.js";
 import type { JudgedFinding, Judgement } from "../findings/judgement.js";
 import { defectKey } from "../findings/merge.js";
 import { isAtLeast } from "../findings/severity.js";
+import type { Lex } from "../frontends/index.js";
 import type { Program } from "../program/program.js";
 import { entryOf } from "./entry.js";
 import type { Baseline, Entry } from "./file.js";
@@ -15,6 +16,7 @@ import { gainedSince, isAmong, knownModels, unreleased } from "./known-models.js
 /** The scan that gave the findings. */
 export interface Survey {
   readonly program: Program;
+  readonly lex: Lex;
   readonly table: Table;
   /** The ids of the rules that ran. */
   readonly rules: readonly string[];
@@ -32,15 +34,13 @@ interface Pair {
 
 /** Takes out the findings that the baseline lists, and marks gates that only newer models have made stale. */
 export async function applyBaseline(judgement: Judgement, baseline: Baseline, survey: Survey): Promise<Judgement> {
-  const { pairs, unmatched } = match(judgement.findings, baseline, survey.program);
+  const { pairs, unmatched } = match(judgement.findings, baseline, survey);
   const fresh = pairs.filter(isNew);
   const gained = gainedSince(baseline, survey.table);
   const suspects = new Set(fresh.filter((pair) => addedModels(pair).some((id) => isAmong(id, gained, survey.table))));
   // Whether the newer models are the only cause shows by judging the code once more without them.
   const otherwise =
-    suspects.size > 0
-      ? match(await survey.judgeWith(unreleased(gained)), baseline, survey.program).pairs.filter(isNew)
-      : [];
+    suspects.size > 0 ? match(await survey.judgeWith(unreleased(gained)), baseline, survey).pairs.filter(isNew) : [];
   const isExcused = ({ finding }: Pair): boolean =>
     !otherwise.some(
       (it) => defectKey(it.finding) === defectKey(finding) && isAtLeast(it.finding.severity, finding.severity),
@@ -69,7 +69,7 @@ export function updateBaseline(
   survey: Survey,
   least: Severity,
 ): Baseline {
-  const { pairs, unmatched } = match(findings, old, survey.program);
+  const { pairs, unmatched } = match(findings, old, survey);
   return {
     findings: [
       ...pairs.filter(({ finding, then }) => then || isAtLeast(finding.severity, least)).map(({ now }) => now),
@@ -82,17 +82,17 @@ export function updateBaseline(
 
 /** How many entries an update would prune. */
 export function countStale({ findings }: Judgement, baseline: Baseline, survey: Survey): number {
-  return match(findings, baseline, survey.program).unmatched.filter((entry) => isGone(entry, survey)).length;
+  return match(findings, baseline, survey).unmatched.filter((entry) => isGone(entry, survey)).length;
 }
 
 /** Pairs each entry with at most one finding, the surest likenesses first. */
 function match(
   findings: readonly JudgedFinding[],
   baseline: Baseline | undefined,
-  program: Program,
+  { program, lex }: Survey,
 ): { pairs: Pair[]; unmatched: Entry[] } {
   const { project } = program;
-  const pairs: Pair[] = findings.map((finding) => ({ finding, now: entryOf(finding, program) }));
+  const pairs: Pair[] = findings.map((finding) => ({ finding, now: entryOf(finding, program, lex) }));
   const unmatched = new Set(baseline?.findings);
   const pass = (
     fields: readonly Exclude<keyof Entry, "models">[],

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import type { SourceFile, Span } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
+import { maskedCode } from "../findings/secrets.js";
+import type { Lex } from "../frontends/index.js";
 import type { Program } from "../program/program.js";
-import { tokensOf } from "../suppressions/tokens.js";
 import type { Entry } from "./file.js";
 
 const CODE_LENGTH = 80;
@@ -12,15 +13,15 @@ const LAYOUT = /[\s"'`\\(),;]+/g;
 
 const uncommented = new WeakMap<SourceFile, string>();
 
-export function entryOf({ rule, primary: { at }, models }: Finding, program: Program): Entry {
-  const text = withoutComments(at.file);
+export function entryOf({ rule, primary: { at }, models }: Finding, program: Program, lex: Lex): Entry {
+  const text = withoutComments(at.file, lex);
   // A finding may be a comment itself.
-  const code = text.slice(at.start, at.end).trim() || at.file.text.slice(at.start, at.end);
+  const code = (text.slice(at.start, at.end).trim() ? text : at.file.text).slice(at.start, at.end);
   return {
     path: at.file.path,
     rule,
     scope: scopeOf(at, program),
-    code: [...code.replace(/\s+/g, " ")].slice(0, CODE_LENGTH).join(""),
+    code: [...maskedCode(at, code).trim().replace(/\s+/g, " ")].slice(0, CODE_LENGTH).join(""),
     hash: digest(essence(code)),
     context: digest(essence(text.slice(0, at.start)).slice(-CONTEXT_LENGTH)),
     ...(models ? { models: models.toSorted() } : {}),
@@ -28,12 +29,12 @@ export function entryOf({ rule, primary: { at }, models }: Finding, program: Pro
 }
 
 /** Comments become spaces, so offsets hold. */
-function withoutComments(file: SourceFile): string {
+function withoutComments(file: SourceFile, lex: Lex): string {
   let text = uncommented.get(file);
   if (text === undefined) {
     text = "";
-    for (const { kind, start, end } of tokensOf(file)) {
-      if (kind === "comment") text += file.text.slice(text.length, start) + " ".repeat(end - start);
+    for (const { start, end } of lex(file).comments) {
+      text += file.text.slice(text.length, start) + " ".repeat(end - start);
     }
     uncommented.set(file, (text += file.text.slice(text.length)));
   }

@@ -12,6 +12,7 @@ const FLAGS: Readonly<Record<keyof GuardOptions, readonly [flag: string, help: s
   baseUrl: ["--guard-base-url <url>", "an OpenAI-compatible endpoint (default: OPENAI_BASE_URL, else OpenAI)"],
   maxCalls: ["--guard-max-calls <n>", "most requests, retries included"],
   maxTokens: ["--guard-max-tokens <n>", "most input and output tokens in all"],
+  maxOutputTokens: ["--guard-max-output-tokens <n>", "most tokens in one answer, reasoning included"],
   concurrency: ["--guard-concurrency <n>", "most requests at once"],
   callTimeout: ["--guard-call-timeout <seconds>", "time for one request"],
   timeout: ["--guard-timeout <seconds>", "time for all requests"],

@@ -4,18 +4,19 @@ import type { Rule } from "../../rules/rule.js";
 import { InputError } from "../files/errors.js";
 import { languageOf } from "../files/kinds.js";
 import { packageFile } from "../files/package.js";
-import { positionOf } from "../files/positions.js";
 import type { Span } from "../files/source.js";
-import type { Finding } from "../findings/finding.js";
+import { describeFinding } from "../findings/describe.js";
+import type { JudgedFinding } from "../findings/judgement.js";
 import { isAtLeast } from "../findings/severity.js";
 import { printable } from "../report/printable.js";
+import { messageOf } from "./message.js";
 import { readSettings } from "./settings.js";
 import type { Workspaces } from "./workspaces.js";
 
 type Context = ESLintRule.RuleContext;
 
 /** All rules of one pass over a file see one syntax tree, and so share one analysis. */
-const findingsByTree = new WeakMap<object, readonly Finding[]>();
+const findingsByTree = new WeakMap<object, readonly JudgedFinding[]>();
 
 export function eslintRule({ id, summary }: Rule, workspaces: Workspaces): ESLintRule.RuleModule {
   const page = id.startsWith("suppression/") ? ["src", "suppressions"] : ["rules", id];
@@ -36,7 +37,7 @@ export function eslintRule({ id, summary }: Rule, workspaces: Workspaces): ESLin
   };
 }
 
-function findingsFor(context: Context, workspaces: Workspaces): readonly Finding[] {
+function findingsFor(context: Context, workspaces: Workspaces): readonly JudgedFinding[] {
   const { sourceCode, filename, physicalFilename, cwd } = context;
   // A processor's code blocks, as from Markdown, are no files of the project.
   if (filename !== physicalFilename || languageOf(filename) !== "typescript") return [];
@@ -52,27 +53,20 @@ function findingsFor(context: Context, workspaces: Workspaces): readonly Finding
   }
 }
 
-function report(context: Context, finding: Finding): void {
+function report(context: Context, finding: JudgedFinding): void {
   const { sourceCode } = context;
   const { primary, fix } = finding;
   const [start, end] = rangeOf(primary.at, sourceCode.text);
   context.report({
     loc: { start: sourceCode.getLocFromIndex(start), end: sourceCode.getLocFromIndex(end) },
     messageId: "finding",
-    data: { text: printable(textOf(finding)) },
+    data: { text: messageOf(describeFinding(finding)) },
     fix: (fixer) => {
       if (!fix) return null;
       const range = rangeOf(fix.at, sourceCode.text);
       return [fixer.insertTextBeforeRange(range, fix.before), fixer.insertTextAfterRange(range, fix.after)];
     },
   });
-}
-
-/** ESLint has one place for a message, so the text names the other end of a flow that leaves the file. */
-function textOf({ message, primary, path, help }: Finding): string {
-  const far = [path.at(-1), path[0]].find((step) => step && step.at.file !== primary.at.file);
-  const where = far ? ` (${far.at.file.path}:${positionOf(far.at.file, far.at.start).line}: ${far.label})` : "";
-  return `${message}${where}. Help: ${help}`;
 }
 
 /** A span counts each line end as one character, while the editor's text may have two. */

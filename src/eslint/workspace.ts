@@ -5,9 +5,11 @@ import type { Sites } from "../analysis/sites.js";
 import { Libraries } from "../capabilities/libraries.js";
 import { loadTable } from "../capabilities/table.js";
 import { judgingDay } from "../day.js";
-import type { Finding, Verdict } from "../findings/finding.js";
+import type { Verdict } from "../findings/finding.js";
+import type { JudgedFinding } from "../findings/judgement.js";
 import { keepFixes, wrapCheck } from "../fixes/offer.js";
 import { loadGrammar } from "../fixes/typescript.js";
+import { frontendsOf } from "../frontends/index.js";
 import { typeScriptFrontend } from "../frontends/typescript/index.js";
 import { parseWithEstree, requireOxc } from "../frontends/typescript/parsers.js";
 import { Program } from "../program/program.js";
@@ -21,6 +23,7 @@ const DISK_SHARE = 0.05;
 export class Workspace {
   private readonly parse = typeScriptFrontend(requireOxc() ?? parseWithEstree);
   private readonly isSafe = wrapCheck(loadGrammar());
+  private readonly lex = frontendsOf({ typescript: this.parse }).lex;
   private readonly setup: Setup;
   private readonly configStamp: string;
   private readonly project: LiveProject;
@@ -57,7 +60,7 @@ export class Workspace {
   }
 
   /** What a scan of the whole project would report in one file, were this text saved there. */
-  findingsIn(path: string, text: string): Finding[] {
+  findingsIn(path: string, text: string): JudgedFinding[] {
     const { project, rules } = this;
     const { sources, assets } = project;
     const hasSynced = this.look(path);
@@ -66,7 +69,14 @@ export class Workspace {
     this.isInteractive ||= isEdited;
     if (hasSynced || isEdited || project.sources !== sources || project.assets !== assets) this.program.refresh();
     if (!isWanted) return [];
-    const { findings } = judge({ project, config: this.setup.config, rules, sites: this.analysis.sites(), only: path });
+    const { findings } = judge({
+      project,
+      config: this.setup.config,
+      rules,
+      sites: this.analysis.sites(),
+      lex: this.lex,
+      only: path,
+    });
     // ESLint changes only the file that it lints, and would write U+FFFD in place of each byte that it could not decode.
     return keepFixes(
       findings.filter(({ primary }) => primary.at.file.path === path),

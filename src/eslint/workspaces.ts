@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { pathWithin } from "../files/disk.js";
 import { findRoot } from "../files/root.js";
-import type { Finding } from "../findings/finding.js";
+import type { JudgedFinding } from "../findings/judgement.js";
 import { Workspace } from "./workspace.js";
 
 /** An editor's ESLint server lives for days and sees many projects. */
@@ -21,7 +21,7 @@ export class Workspaces {
   /** The most recently used comes last. */
   private readonly open = new Map<string, Workspace>();
 
-  findingsIn({ filename, text, cwd, config }: Linted): Finding[] {
+  findingsIn({ filename, text, cwd, config }: Linted): JudgedFinding[] {
     const file = realPlace(resolve(cwd, filename));
     const root = findRoot([file], cwd);
     const path = pathWithin(root, file);

@@ -1,5 +1,6 @@
 import { normalizeLineEnds } from "./encoding.js";
-import type { SourceFile } from "./source.js";
+import { savedLines } from "./notebook-lines.js";
+import type { Cell, SourceFile } from "./source.js";
 
 interface Notebook {
   readonly cells?: readonly ({ readonly cell_type?: unknown; readonly source?: unknown } | null)[];
@@ -61,11 +62,12 @@ export function readNotebook(path: string, json: string): SourceFile | undefined
   const isPython = typeof kernel !== "string" || /python|^$/i.test(kernel);
 
   let text = "";
-  const cells: { start: number; number: number }[] = [];
+  const cells: Cell[] = [];
+  const saved = savedLines(json);
   for (const [index, cell] of notebook.cells.entries()) {
     if (!isPython || cell?.cell_type !== "code") continue;
     const lines = [cell.source].flat().filter((line) => typeof line === "string");
-    cells.push({ start: text.length, number: index + 1 });
+    cells.push({ start: text.length, number: index + 1, saved: saved[index] });
     text += `${blankMagics(normalizeLineEnds(lines.join("")))}\n`;
   }
   return { path, language: "python", text, cells };

@@ -1,4 +1,4 @@
-import type { SourceFile } from "./source.js";
+import type { SavedLine, SourceFile } from "./source.js";
 
 /** From 1, with columns in UTF-16 code units. In a notebook, `line` counts within the cell. */
 export interface Position {
@@ -47,6 +47,12 @@ export function offsetOfLine(file: SourceFile, line: number, cell?: number): num
   const first = file.cells.find(({ number }) => number === cell);
   const offset = first && starts[lineIndex(starts, first.start) + line - 1];
   return offset !== undefined && positionOf(file, offset).cell === cell ? offset : undefined;
+}
+
+/** Where a line of a notebook's cell stands in the saved file. */
+export function savedLineOf(file: SourceFile, line: number, cell: number | undefined): SavedLine | undefined {
+  const saved = file.cells?.find(({ number }) => number === cell)?.saved;
+  return saved?.[line - 1] ?? saved?.at(-1);
 }
 
 /** The text of a line as `positionOf` numbers it, without its line end; empty if there is no such line. */

@@ -7,8 +7,24 @@ export interface SourceFile {
   readonly language: Language;
   /** Without a byte-order mark, and with every line ending in `\n`. */
   readonly text: string;
-  /** In a notebook: where each code cell starts in `text`, and its number among all cells (from 1). */
-  readonly cells?: readonly { readonly start: number; readonly number: number }[];
+  /** In a notebook: its code cells. */
+  readonly cells?: readonly Cell[];
+}
+
+export interface Cell {
+  /** Where it starts in the file's `text`. */
+  readonly start: number;
+  /** Among all cells, from 1. */
+  readonly number: number;
+  /** One for each of its lines. */
+  readonly saved?: readonly SavedLine[] | undefined;
+}
+
+/** The text of a string in a notebook's JSON, counted from 1. */
+export interface SavedLine {
+  readonly line: number;
+  readonly column: number;
+  readonly endColumn: number;
 }
 
 /** A range of `file.text`, in UTF-16 code units. */

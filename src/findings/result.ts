@@ -78,6 +78,8 @@ export interface ScanLocation {
   readonly column: number;
   readonly endLine: number;
   readonly endColumn: number;
+  /** In a notebook: the JSON strings that hold these lines, by the lines and columns of the saved file. */
+  readonly inFile?: Pick<ScanLocation, "line" | "column" | "endLine" | "endColumn">;
 }
 
 /** A place, and what happens there. */
@@ -101,7 +103,7 @@ export interface ScanFinding extends ScanStep {
   readonly severity: Severity;
   readonly confidence: Confidence;
   readonly message: string;
-  /** The first line of `location`. Of a very long line it is only a part, which starts at `column`. */
+  /** The first line of `location`. Of a very long line it is only a part, which starts at `column`. Secrets are `*`s. */
   readonly excerpt: { readonly text: string; readonly column: number };
   /** From source to sink. */
   readonly flow: readonly ScanStep[];

@@ -1,12 +1,12 @@
 import type { GuardTokens } from "../findings/guard.js";
 import type { Bounds } from "./options.js";
-import { MAX_OUTPUT_TOKENS, type RequestBody } from "./prompt.js";
+import type { RequestBody } from "./prompt.js";
 
 export const NO_TOKENS: GuardTokens = { input: 0, cached: 0, output: 0 };
 
 /** No token is shorter than a byte, and the JSON around the messages outweighs what a chat template adds. */
-export function worstCase(body: RequestBody): number {
-  return Buffer.byteLength(JSON.stringify(body)) + MAX_OUTPUT_TOKENS;
+export function worstCase(body: RequestBody, { maxOutputTokens }: Bounds): number {
+  return Buffer.byteLength(JSON.stringify(body)) + maxOutputTokens;
 }
 
 /** Counts calls and tokens. A call starts only if its worst case fits, so no overlap of calls can overspend. */

@@ -1,11 +1,12 @@
 // One HTTP request through the `openai` package, and what came of it. The remarks on the SDK hold for its 6.49.0.
-import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError } from "openai";
+import { APIConnectionError, APIConnectionTimeoutError, APIError, type OpenAI } from "openai";
 import type { ChatCompletion } from "openai/resources/chat/completions";
 import type { GuardTokens } from "../findings/guard.js";
 import { parseAnswer, type Answer } from "./answer.js";
 import { NO_TOKENS } from "./budget.js";
 import type { Settings } from "./options.js";
 import type { RequestBody } from "./prompt.js";
+import { createClient, fetchThrough } from "./transport.js";
 
 export interface Failure {
   readonly failure: string;
@@ -19,11 +20,15 @@ export interface Failure {
 export type Reply = ({ readonly answer: Answer } | Failure) & { readonly used: GuardTokens | undefined };
 
 export class Endpoint {
-  private readonly client: OpenAI;
+  private constructor(
+    private readonly settings: Settings,
+    private readonly client: OpenAI,
+  ) {}
 
-  constructor(private readonly settings: Settings) {
-    const { baseUrl, apiKey, bounds } = settings;
-    this.client = new OpenAI({
+  static async open(settings: Settings): Promise<Endpoint> {
+    const { baseUrl, apiKey, bounds, proxy } = settings;
+    const options = {
+      fetch: proxy === undefined ? undefined : await fetchThrough(proxy),
       baseURL: baseUrl,
       // The constructor demands a key, which a local server does not. A null header is the SDK's way to send none.
       apiKey: apiKey ?? "none",
@@ -36,7 +41,8 @@ export class Endpoint {
       logLevel: "off",
       // The code goes to the endpoint that the user named, and nowhere else.
       fetchOptions: { redirect: "manual" },
-    });
+    } as const;
+    return new Endpoint(settings, createClient(options, settings));
   }
 
   async send(body: RequestBody, deadline: AbortSignal): Promise<Reply> {
@@ -65,7 +71,7 @@ function replyOf(completion: Partial<ChatCompletion> | null | undefined): Reply 
   const { message, finish_reason: finish } = completion?.choices?.[0] ?? {};
   if (finish === "content_filter" || message?.refusal) return { failure: "the model refused to answer", used };
   if (!message) return { failure: "the reply is no chat completion", used };
-  if (finish === "length") return { failure: "the answer was cut off", used };
+  if (finish === "length") return { failure: "the answer was cut off (--guard-max-output-tokens)", used };
   const answer = parseAnswer(textOf(message.content));
   return answer ? { answer, used } : { failure: "the answer is not the JSON that was asked for", used };
 }
@@ -106,7 +112,8 @@ function failureOf(error: unknown): Reply {
 }
 
 function rootCause(error: Error): string {
-  return error.cause instanceof Error
-    ? rootCause(error.cause)
-    : ((error as NodeJS.ErrnoException).code ?? error.message);
+  if (error.cause instanceof Error) return rootCause(error.cause);
+  // A proxy's refusal has the code of any aborted request, and only its message gives the status.
+  const { code, message } = error as NodeJS.ErrnoException;
+  return code === undefined || code === "UND_ERR_ABORTED" ? message : code;
 }

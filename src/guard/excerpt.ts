@@ -1,7 +1,7 @@
 // Chooses the lines that the model sees.
 import type { SourceFile, Span } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
-import { loadFrontends, type Frontends } from "../frontends/index.js";
+import { loadFrontends, type Frontends, type Lex } from "../frontends/index.js";
 import type { Module } from "../ir/nodes.js";
 import { outlineOf, routineAt, type Outline } from "../program/outline.js";
 import { Redaction, type RedactedLine } from "./redaction.js";
@@ -67,10 +67,10 @@ export class Excerpts {
   private constructor(private readonly views: ReadonlyMap<SourceFile, View | undefined>) {}
 
   /** Reads the files that these findings pass through. */
-  static async over(findings: readonly Finding[], apiKey: string | undefined): Promise<Excerpts> {
+  static async over(findings: readonly Finding[]): Promise<Excerpts> {
     const files = [...new Set(findings.flatMap(filesOf))];
     const frontends = await loadFrontends(new Set(files.map(({ language }) => language)));
-    return new Excerpts(new Map(files.map((file) => [file, viewOf(file, frontends, apiKey)])));
+    return new Excerpts(new Map(files.map((file) => [file, viewOf(file, frontends)])));
   }
 
   of(finding: Finding): Excerpt | { readonly failure: string } {
@@ -102,8 +102,8 @@ export class Excerpts {
   }
 }
 
-function viewOf(file: SourceFile, frontends: Frontends, apiKey: string | undefined): View | undefined {
-  const redaction = Redaction.of(file, apiKey);
+function viewOf(file: SourceFile, frontends: Frontends & { readonly lex: Lex }): View | undefined {
+  const redaction = Redaction.of(file, frontends.lex);
   if (!redaction) return undefined;
   const module = file.language === "text" ? undefined : frontends.parse(file).module;
   const lineStarts = [0, ...Array.from(file.text.matchAll(/\n/g), ({ index }) => index + 1)];

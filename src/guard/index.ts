@@ -5,13 +5,13 @@ import type { Confidence } from "../findings/finding.js";
 import type { IdentifiedFinding } from "../findings/fingerprint.js";
 import type { GuardCheck } from "../findings/guard.js";
 import type { ScanResult } from "../findings/result.js";
+import { maskSecrets } from "../findings/secrets.js";
 import { guardingLine, type Answer } from "./answer.js";
 import { Budget, worstCase } from "./budget.js";
 import { clipped, Excerpts, type SentLine } from "./excerpt.js";
 import type { Outcome } from "./interview.js";
 import { OPENAI_URL, settle, type GuardOptions, type Settings } from "./options.js";
 import { questionText, requestBody, type RequestBody, type Topic } from "./prompt.js";
-import { maskSecrets } from "./secrets.js";
 import { keyOf, Verdicts } from "./verdicts.js";
 
 /** What a provider can do is for the table to say, whatever a rule may ask. */
@@ -32,7 +32,7 @@ export function prepareGuard(options: GuardOptions, rules: Rules, cwd = "."): Gu
   const settings = settle(options, cwd);
   return async (result, findings, root) => {
     const doubtful = doubtfulOf(result, findings, rules);
-    const excerpts = await Excerpts.over([...doubtful.keys()], settings.apiKey);
+    const excerpts = await Excerpts.over([...doubtful.keys()]);
     const checks = new Map<string, GuardCheck>();
     const cases = [...doubtful].flatMap(([finding, topic]) => {
       const { fingerprint } = finding;
@@ -44,7 +44,7 @@ export function prepareGuard(options: GuardOptions, rules: Rules, cwd = "."): Gu
 
     const verdicts = new Verdicts(settings.verdicts, root);
     const budget = new Budget(settings.bounds);
-    const key = (question: string): string => keyOf(requestBody(settings.model, question));
+    const key = (question: string): string => keyOf(requestBody(settings, question));
     const open = new Set(cases.map(({ question }) => question).filter((question) => !verdicts.get(key(question))));
     const outcomes = new Map<string, Outcome>();
     await consult([...open], settings, budget, (question, outcome) => {
@@ -114,9 +114,10 @@ async function consult(
 }
 
 /** How much of the token budget each call leaves is known only from its answer, so a real run may send fewer. */
-function rehearse(questions: readonly string[], { model, bounds }: Settings): RequestBody[] {
-  const bodies = questions.map((question) => requestBody(model, question));
-  return bodies.filter((body) => worstCase(body) <= bounds.maxTokens).slice(0, bounds.maxCalls);
+function rehearse(questions: readonly string[], settings: Settings): RequestBody[] {
+  const { bounds } = settings;
+  const bodies = questions.map((question) => requestBody(settings, question));
+  return bodies.filter((body) => worstCase(body, bounds) <= bounds.maxTokens).slice(0, bounds.maxCalls);
 }
 
 function checkOf(answer: Answer, lines: readonly SentLine[]): GuardCheck {
@@ -133,7 +134,7 @@ function checkOf(answer: Answer, lines: readonly SentLine[]): GuardCheck {
 /** A server's error can quote the key, or be a whole web page. */
 function tidy(reason: string, { apiKey }: Settings): string {
   return clipped(
-    maskSecrets(reason.slice(0, 20 * MAX_REASON), apiKey)
+    maskSecrets(reason.slice(0, 20 * MAX_REASON), apiKey ? [apiKey] : [])
       .replace(/\s+/g, " ")
       .trim(),
     MAX_REASON,

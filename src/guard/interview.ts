@@ -20,7 +20,7 @@ export async function askAll(
   budget: Budget,
   report: (question: string, outcome: Outcome) => void,
 ): Promise<void> {
-  const interview = new Interview(settings, budget);
+  const interview = new Interview(settings, budget, await Endpoint.open(settings));
   const queue = questions.values();
   const work = async (most = Infinity): Promise<void> => {
     for (const question of queue) {
@@ -38,7 +38,6 @@ export async function askAll(
 }
 
 class Interview {
-  private readonly endpoint: Endpoint;
   private readonly deadline = new AbortController();
   private readonly timer: NodeJS.Timeout;
   private readonly endsAt: number;
@@ -50,9 +49,9 @@ class Interview {
   constructor(
     private readonly settings: Settings,
     private readonly budget: Budget,
+    private readonly endpoint: Endpoint,
   ) {
     const { timeout } = settings.bounds;
-    this.endpoint = new Endpoint(settings);
     this.endsAt = performance.now() + timeout * 1000;
     setMaxListeners(0, this.deadline.signal);
     this.timer = setTimeout(() => {
@@ -70,8 +69,8 @@ class Interview {
     let { dialect } = this;
     let last: Failure | undefined;
     for (let retries = 0; !this.fatal;) {
-      const body = requestBody(this.settings.model, question, dialect);
-      const reserved = worstCase(body);
+      const body = requestBody(this.settings, question, dialect);
+      const reserved = worstCase(body, this.settings.bounds);
       const denial = await this.budget.reserve(reserved);
       if (denial) return { failure: last ? `${denial}, after ${last.failure}` : denial };
       if (this.fatal) {

@@ -11,6 +11,8 @@ export interface GuardOptions {
   readonly maxCalls?: number;
   /** Input and output tokens of all calls together. Default: 200,000. */
   readonly maxTokens?: number;
+  /** Output tokens of one call. An answer takes about 100; the rest is for reasoning. Default: 2,000. */
+  readonly maxOutputTokens?: number;
   /** Calls under way at once. Default: 4. */
   readonly concurrency?: number;
   /** Seconds for one call. Default: 60. */
@@ -25,7 +27,14 @@ export interface GuardOptions {
   readonly showDropped?: boolean;
 }
 
-export const DEFAULT_BOUNDS = { maxCalls: 50, maxTokens: 200_000, concurrency: 4, callTimeout: 60, timeout: 300 };
+export const DEFAULT_BOUNDS = {
+  maxCalls: 50,
+  maxTokens: 200_000,
+  maxOutputTokens: 2000,
+  concurrency: 4,
+  callTimeout: 60,
+  timeout: 300,
+};
 export type Bounds = Readonly<typeof DEFAULT_BOUNDS>;
 
 export const OPENAI_URL = "https://api.openai.com/v1";
@@ -34,6 +43,9 @@ export interface Settings extends GuardOptions {
   readonly baseUrl: string;
   readonly apiKey: string | undefined;
   readonly bounds: Bounds;
+  /** The caller's organisation, project and custom headers go with each request. */
+  readonly sendsAccount: boolean;
+  readonly proxy: string | undefined;
 }
 
 type Check = readonly [expected: string, holds: (value: unknown) => boolean];
@@ -54,6 +66,7 @@ export const CHECKS: Readonly<Record<keyof GuardOptions, Check>> = {
   baseUrl: TEXT,
   maxCalls: wholeFrom(0),
   maxTokens: wholeFrom(0),
+  maxOutputTokens: wholeFrom(1),
   concurrency: wholeFrom(1),
   callTimeout: SECONDS,
   timeout: SECONDS,
@@ -76,13 +89,26 @@ export function settle(options: GuardOptions, cwd: string): Settings {
   if (apiKey && /[^\x20-\x7e]/.test(apiKey)) throw new InputError("OPENAI_API_KEY holds a character that no key has");
   const bounds = { ...DEFAULT_BOUNDS };
   for (const name of Object.keys(bounds) as (keyof Bounds)[]) bounds[name] = options[name] ?? bounds[name];
+  const usual = process.env.OPENAI_BASE_URL?.trim().replace(/\/+$/, "") || OPENAI_URL;
+  const baseUrl = endpoint(options.baseUrl ?? usual);
   return {
     ...options,
-    baseUrl: endpoint(options.baseUrl ?? (process.env.OPENAI_BASE_URL?.trim() || OPENAI_URL)),
+    baseUrl,
+    // Where the environment names a gateway, its headers may be that gateway's, and are not for OpenAI either.
+    sendsAccount: baseUrl === OPENAI_URL && usual === OPENAI_URL,
+    proxy: baseUrl.startsWith("https:") ? httpsProxy() : undefined,
     verdicts: options.verdicts && resolve(cwd, options.verdicts),
     apiKey,
     bounds,
   };
+}
+
+function httpsProxy(): string | undefined {
+  const given = process.env.https_proxy?.trim() || process.env.HTTPS_PROXY?.trim();
+  if (!given) return undefined;
+  const url = given.includes("://") ? given : `http://${given}`;
+  if (/^https?:/i.test(url) && URL.canParse(url)) return url;
+  throw new InputError("HTTPS_PROXY must be an http or https URL, such as http://127.0.0.1:3128");
 }
 
 /** No message quotes the URL, which may hold a secret. */

@@ -1,11 +1,9 @@
 import type { ChatCompletionCreateParamsNonStreaming } from "openai/resources/chat/completions";
 import { ANSWER_SCHEMA } from "./answer.js";
 import type { Excerpt, Place } from "./excerpt.js";
+import type { Settings } from "./options.js";
 
 export type RequestBody = ChatCompletionCreateParamsNonStreaming;
-
-/** An answer takes about 100 tokens. The rest is for models that reason first, which counts against the limit. */
-export const MAX_OUTPUT_TOKENS = 2000;
 
 const INSTRUCTIONS = `You check one finding of a static analyzer for prompt-caching mistakes. The analyzer followed a value \
 along a path and met calls that it could not see into. Answer the one question that you are given, from the code shown.
@@ -61,7 +59,11 @@ export function questionText({ summary, question }: Topic, { lines, primary, pat
   ].join("\n");
 }
 
-export function requestBody(model: string, question: string, dialect: Dialect = FULL_DIALECT): RequestBody {
+export function requestBody(
+  { model, bounds }: Settings,
+  question: string,
+  dialect: Dialect = FULL_DIALECT,
+): RequestBody {
   const format = { name: "verdict", strict: true, schema: ANSWER_SCHEMA };
   return {
     model,
@@ -69,7 +71,7 @@ export function requestBody(model: string, question: string, dialect: Dialect = 
       { role: "system", content: INSTRUCTIONS },
       { role: "user", content: question },
     ],
-    [dialect.limit]: MAX_OUTPUT_TOKENS,
+    [dialect.limit]: bounds.maxOutputTokens,
     ...(dialect.temperature ? { temperature: 0 } : {}),
     ...(dialect.schema ? { response_format: { type: "json_schema", json_schema: format } } : {}),
   };

@@ -1,13 +1,11 @@
-// The only way by which a file's text reaches the model: without comments, prose and secrets.
+// The only way by which a file's text reaches the model: without comments, and with few of its strings.
 import type { SourceFile, Span } from "../files/source.js";
-import { lexemesOf, type Lexeme } from "./lexemes.js";
-import { maskSecrets, maskWhole, namesSecret } from "./secrets.js";
+import { secretsIn } from "../findings/secrets.js";
+import type { Lex, Lexemes } from "../frontends/index.js";
+import { shownLiteral } from "./literals.js";
 
-/** Date formats and field names are shorter. A longer string is prose, of which only the placeholders matter. */
-const MAX_STRING = 80;
-const PLACEHOLDER = /\{\{?[\w .|:%!,/()'"-]{1,60}\}\}?|%(?:\(\w{1,40}\)|-)?[A-Za-z]/g;
-/** How far back the name that a string is stored under is looked for. */
-const NAME_REACH = 160;
+/** How much of the code before a string is looked at, to tell a field's name or an import. */
+const LEAD = 80;
 // Some of these would end a line in the model's eyes, and others hide text from whoever reads a dry run.
 const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cf}\u2028\u2029]/gu;
 
@@ -37,9 +35,9 @@ export class Redaction {
   }
 
   /** Undefined where comments cannot be told from code. */
-  static of(file: SourceFile, apiKey: string | undefined): Redaction | undefined {
-    const lexemes = lexemesOf(file);
-    return lexemes && new Redaction(piecesOf(file.text, lexemes, apiKey));
+  static of(file: SourceFile, lex: Lex): Redaction | undefined {
+    const lexemes = lex(file);
+    return lexemes.hasError ? undefined : new Redaction(piecesOf(file.text, lexemes));
   }
 
   /** A range as one line. */
@@ -53,45 +51,39 @@ export class Redaction {
   }
 }
 
-function piecesOf(text: string, lexemes: readonly Lexeme[], apiKey: string | undefined): Piece[] {
+function piecesOf(text: string, { comments, strings }: Lexemes): Piece[] {
+  const ranges = [
+    ...strings.flatMap((string) => (string.isStatement ? [{ ...string, isValue: false }] : [])),
+    ...comments.map(({ start, end }) => ({ start, end, isValue: false })),
+    ...strings.flatMap(({ texts }) => texts.map(({ start, end }) => ({ start, end, isValue: true }))),
+  ];
+  // A password can be a word that is otherwise sent, such as `system`.
+  const isSecret = new Uint8Array(text.length);
+  for (const { start, end } of secretsIn(text)) isSecret.fill(1, start, end);
+
   const pieces: Piece[] = [];
   let at = 0;
-  let recent = "";
   const add = (isCode: boolean, end: number, shown: string): void => {
     pieces.push({ isCode, start: at, end, shown: shown.replace(INVISIBLE, (found) => " ".repeat(found.length)) });
-    recent = (recent + shown).slice(-NAME_REACH);
     at = end;
   };
-  for (const { kind, start, end } of lexemes) {
-    if (start < at) continue;
-    add(true, start, text.slice(at, start));
-    const written = text.slice(start, end);
-    if (kind === "comment") add(false, end, written.replace(/[^\n]+/g, " "));
-    else if (namesSecret(statementEnd(recent)) && !isName(written, text.slice(end, end + 3))) {
-      add(false, end, maskWhole(written));
-    } else add(false, end, maskSecrets(written.length > MAX_STRING ? placeholdersOf(written) : written, apiKey));
+  for (const { start, end, isValue } of ranges.sort((a, b) => a.start - b.start)) {
+    if (end <= Math.max(start, at)) continue;
+    const code = text.slice(at, start);
+    add(true, at + code.length, code);
+    const written = text.slice(at, end);
+    if (!isValue) add(false, end, written.replace(/[^\n]+/g, " "));
+    else if (!isSecret.subarray(at, end).includes(0)) add(false, end, `[masked]${written.replace(/[^\n]+/g, "")}`);
+    else
+      add(
+        false,
+        end,
+        shownLiteral(
+          written.replace(/[^\n]/g, (it, index: number) => (isSecret[at + index] ? "*" : it)),
+          code.slice(-LEAD),
+        ),
+      );
   }
   add(true, text.length, text.slice(at));
   return pieces;
-}
-
-/** Ends in an operator, a bracket, a string that the next one continues, or an environment variable's name. */
-const LEFT_OPEN = /(?:[=(\\+?|"'`]|\bor|^["']?[\w-]+["']?:|["'][A-Z_]+["'],)$/;
-const CONTINUES = /^(?:[+?|:]|or\b)/;
-
-/** The last line of the code, with the lines that it continues. */
-function statementEnd(code: string): string {
-  const lines = code.split("\n").flatMap((line) => line.trim() || []);
-  const first = lines.findLastIndex((line, index) => !CONTINUES.test(line) && !LEFT_OPEN.test(lines[index - 1] ?? ""));
-  return lines.slice(Math.max(0, first)).join(" ");
-}
-
-/** An environment variable or the key of an entry, which may itself say that the next string is secret. */
-function isName(written: string, after: string): boolean {
-  return /^[A-Z]+(?:_[A-Z]+)+$/.test(written) || (/^[A-Za-z_-]+$/.test(written) && /^["']:/.test(after));
-}
-
-function placeholdersOf(prose: string): string {
-  const lines = prose.split("\n").map((line) => line.match(PLACEHOLDER)?.join(" … ") ?? "");
-  return lines.map((line, index) => (line ? `… ${line} …` : index === 0 ? "…" : "")).join("\n");
 }

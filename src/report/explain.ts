@@ -2,6 +2,7 @@ import type { Cause, Part, Rate, Request } from "../analysis/requests/request.js
 import type { Sites } from "../analysis/sites.js";
 import { positionOf } from "../files/positions.js";
 import type { Span } from "../files/source.js";
+import { isSecretName, maskSecrets, secretsWrittenAt } from "../findings/secrets.js";
 import type { Colors } from "./colors.js";
 import { printable } from "./printable.js";
 import { counted, grouped, roughly } from "./quantity.js";
@@ -79,8 +80,8 @@ function where({ file, start }: Span): string {
 
 function explain(request: Request, colors: Colors): string {
   const { target, kind, at, automaticMarker, continuation, inLoop } = request;
-  const models = target.ids.map((id) => printable(id)).join(", ");
-  const rows = joinFixed(request.parts).map((part) => [
+  const models = target.ids.map((id) => printable(maskSecrets(id))).join(", ");
+  const rows = joinFixed(withoutSecrets(request.parts)).map((part) => [
     part.section === "messages" ? part.role || "messages" : part.section,
     part.kind === "marker" ? "" : RATES[part.rate],
     part.kind === "text" ? `~${roughly(Math.max(1, Math.round(part.tokens)))}` : part.kind === "marker" ? "" : "?",
@@ -104,6 +105,16 @@ function explain(request: Request, colors: Colors): string {
   return `${colors.bold(`${KINDS[kind]} at ${where(at)}`)}\n${lines.map((row) => `  ${row}`.trimEnd()).join("\n")}\n`;
 }
 
+/** A part is placed where a constant is used, and that constant may be defined anywhere in the file, or imported. */
+function withoutSecrets(parts: readonly Part[]): Part[] {
+  const files = [...new Set(parts.map(({ at }) => at.file))];
+  const known = secretsWrittenAt(files.map((file) => ({ file, start: 0, end: file.text.length })));
+  return parts.map((part) => {
+    const isNamed = part.kind === "text" && isSecretName(part.at);
+    return { ...part, text: maskSecrets(part.text, isNamed ? [part.text] : known) };
+  });
+}
+
 /** Runs of fixed text read better as one row. */
 function joinFixed(parts: readonly Part[]): Part[] {
   const joined: Part[] = [];
@@ -123,7 +134,8 @@ function joinFixed(parts: readonly Part[]): Part[] {
 }
 
 function summary({ kind, text, change, isOptional, isRepeated }: Part): string {
-  const words = text.replace(/\s+/g, " ").trim();
+  // A name and its secret may have come from two parts.
+  const words = maskSecrets(text).replace(/\s+/g, " ").trim();
   const quoted = `"${printable(words.slice(0, 40))}${words.length > 40 ? "…" : ""}"`;
   const cause = change && `${CAUSES[change.cause]}${change.unit ? `, to the ${change.unit}` : ""}`;
   const what = {

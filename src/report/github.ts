@@ -5,7 +5,7 @@ import type { Severity } from "../findings/finding.js";
 import type { ScanFinding, ScanLocation, ScanResult } from "../findings/result.js";
 import { guardSummary } from "./guard.js";
 import { printable } from "./printable.js";
-import { remarksOn, summaryLines } from "./wording.js";
+import { lineInFile, remarksOn, summaryLines } from "./wording.js";
 
 const COMMAND = { error: "error", warning: "warning", note: "notice" } as const satisfies Record<Severity, string>;
 
@@ -20,9 +20,11 @@ type Properties = Readonly<Record<string, string | number | undefined>>;
 export function renderGithub(result: ScanResult, { prefix = "" }: GithubOptions = {}): string {
   const lines = [
     ...result.findings.map((finding) => annotation(finding, prefix)),
-    ...result.skipped.map(({ path, line, reason }) => {
-      const file = posix.join(prefix, path);
-      return command("notice", { title: "cachelint", file, line }, [`skipped ${file}: ${reason}`]);
+    ...result.skipped.map((skip) => {
+      const file = posix.join(prefix, skip.path);
+      return command("notice", { title: "cachelint", file, line: lineInFile(skip) }, [
+        `skipped ${file}: ${skip.reason}`,
+      ]);
     }),
     ...result.notices.map((text) => command("notice", { title: "cachelint" }, [text])),
     ...(result.guard ? [command("notice", { title: "cachelint" }, guardSummary(result))] : []),
@@ -32,12 +34,12 @@ export function renderGithub(result: ScanResult, { prefix = "" }: GithubOptions 
 }
 
 function annotation(finding: ScanFinding, prefix: string): string {
-  const { path, cell, line, column, endLine, endColumn } = finding.location;
+  const { path, inFile } = finding.location;
+  const { line, column, endLine, endColumn } = inFile ?? finding.location;
   const place = (at: ScanLocation): string =>
     `${posix.join(prefix, at.path)}${at.cell === undefined ? "" : `:cell ${at.cell}`}:${at.line}`;
-  // A cell's lines are not the file's, and GitHub takes columns only within one line.
-  const range =
-    cell !== undefined ? {} : line === endLine ? { line, endLine, col: column, endColumn } : { line, endLine };
+  // GitHub takes columns only within one line.
+  const range = line === endLine ? { line, endLine, col: column, endColumn } : { line, endLine };
   return command(
     COMMAND[finding.severity],
     { title: `cachelint ${finding.rule}`, file: posix.join(prefix, path), ...range },

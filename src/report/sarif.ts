@@ -5,6 +5,7 @@ import type { ScanFinding, ScanResult, ScanSkip, ScanStep } from "../findings/re
 import { NO_COLORS } from "./colors.js";
 import { printable, printableJson } from "./printable.js";
 import { pageMarkdown, pageText, sectionOf, type RuleManual } from "./rule-page.js";
+import { lineInFile } from "./wording.js";
 
 const SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const MAX_DESCRIPTION = 1024;
@@ -94,8 +95,10 @@ function artifact(path: string): Sarif.ArtifactLocation {
   return { uri: Buffer.from(path).toString().split("/").map(encodeURIComponent).join("/"), uriBaseId: "%SRCROOT%" };
 }
 
-function location({ location: { path, cell, line, column, endLine, endColumn }, label }: ScanStep): Sarif.Location {
-  const text = cell === undefined ? label : `cell ${cell}, line ${line}: ${label}`;
+function location({ location: at, label }: ScanStep): Sarif.Location {
+  const { path, cell } = at;
+  const { line, column, endLine, endColumn } = at.inFile ?? at;
+  const text = cell === undefined ? label : `cell ${cell}, line ${at.line}: ${label}`;
   return {
     physicalLocation: {
       artifactLocation: artifact(path),
@@ -106,8 +109,10 @@ function location({ location: { path, cell, line, column, endLine, endColumn }, 
   };
 }
 
-function notification({ path, line, reason }: ScanSkip): Sarif.Notification {
-  const region = line === undefined ? undefined : { startLine: line };
+function notification(skip: ScanSkip): Sarif.Notification {
+  const { path, line, reason } = skip;
+  const startLine = lineInFile(skip);
+  const region = startLine === undefined ? undefined : { startLine };
   return {
     level: "warning",
     message: { text: inert(`Skipped ${path}${line === undefined ? "" : `:${line}`}: ${reason}`) },

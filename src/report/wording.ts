@@ -1,5 +1,5 @@
 // The sentences that every report for people shares.
-import type { ScanFact, ScanFinding, ScanResult } from "../findings/result.js";
+import type { ScanFact, ScanFinding, ScanResult, ScanSkip } from "../findings/result.js";
 import { SEVERITIES } from "../findings/severity.js";
 import { guardRemark } from "./guard.js";
 import { counted, grouped, roughly } from "./quantity.js";
@@ -92,4 +92,9 @@ export function leftOutCounts({ leftOut }: ScanResult): string[] {
   ]);
   const hint = leftOut.some(({ paths }) => paths) ? "" : " (--list-left-out)";
   return counts.length > 0 ? [`Left out: ${counts.join(", ")}${hint}.`] : [];
+}
+
+/** A skip in a notebook counts lines within a cell, which would point at another line of the file. */
+export function lineInFile({ path, line }: ScanSkip): number | undefined {
+  return path.endsWith(".ipynb") ? undefined : line;
 }

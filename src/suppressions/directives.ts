@@ -1,5 +1,5 @@
 import type { SourceFile, Span } from "../files/source.js";
-import { type Token, tokensOf } from "./tokens.js";
+import type { Lex, Lexemes } from "../frontends/index.js";
 
 /** One rule or family that a `cachelint-ignore` comment names. */
 export interface Directive {
@@ -23,14 +23,17 @@ const DIRECTIVE =
 /** Editors and word processors turn `--` into a dash. */
 const END_OF_NAMES = /--|\s-\s|[–—#]|\/\/|\*\/|[-~]?\}\}/;
 
-export function directivesIn(file: SourceFile): Directive[] {
+export function directivesIn(file: SourceFile, lex: Lex): Directive[] {
   if (!file.text.includes(KEYWORD)) return [];
-  const tokens = tokensOf(file);
-  return tokens.flatMap((comment) => {
-    const text = comment.kind === "comment" ? file.text.slice(comment.start, comment.end) : "";
+  const lexemes = lex(file);
+  const { comments } = lexemes;
+  const groups =
+    file.language === "text" ? [] : [...lexemes.strings.filter(isQuoted), ...bracketsOf(file.text, lexemes)];
+  return comments.flatMap((comment) => {
+    const text = file.text.slice(comment.start, comment.end);
     if (!text.includes(KEYWORD)) return [];
     return [...text.matchAll(DIRECTIVE)].flatMap(({ index, 1: keyword = "", 2: isFileWide, 3: rest = "" }) => {
-      const reach = isFileWide ? { start: 0, end: file.text.length } : reachOf(comment, tokens, file.text);
+      const reach = isFileWide ? { start: 0, end: file.text.length } : reachOf(comment, comments, groups, file.text);
       const start = comment.start + index;
       const after = start + keyword.length;
       const words = [...(rest.split(END_OF_NAMES)[0] ?? "").matchAll(/\w[\w/-]*/g)];
@@ -49,6 +52,26 @@ export function directivesIn(file: SourceFile): Directive[] {
   });
 }
 
+/** JSX text and markup have no quotes: each starts where its text does. */
+function isQuoted({ start, texts }: Lexemes["strings"][number]): boolean {
+  return start !== texts[0]?.start;
+}
+
+/** Each pair of brackets in the code, which is what the parser's comments and strings leave. */
+function bracketsOf(text: string, { comments, strings }: Lexemes): Reach[] {
+  const others = [...comments, ...strings.flatMap(({ texts }) => texts)].sort((a, b) => a.start - b.start);
+  const pairs: Reach[] = [];
+  const opened: number[] = [];
+  let next = 0;
+  for (const { 0: bracket, index } of text.matchAll(/[()[\]{}]/g)) {
+    while ((others[next]?.end ?? Infinity) <= index) next++;
+    if ((others[next]?.start ?? Infinity) <= index) continue;
+    if ("([{".includes(bracket)) opened.push(index);
+    else pairs.push({ start: opened.pop() ?? index, end: index + 1 });
+  }
+  return pairs;
+}
+
 function lineAround(text: string, offset: number): Reach {
   const end = text.indexOf("\n", offset);
   return { start: offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1, end: end < 0 ? text.length : end };
@@ -58,32 +81,28 @@ function lineAround(text: string, offset: number): Reach {
  * The line of code that the comment shares, or else the next one, with every string and bracket that opens or closes
  * there. No comment can stand inside a long string, and a formatter moves one to the end of a call that it wraps.
  */
-function reachOf(comment: Token, tokens: readonly Token[], text: string): Reach {
+function reachOf(comment: Reach, comments: readonly Reach[], groups: readonly Reach[], text: string): Reach {
   const before = text.slice(lineAround(text, comment.start).start, comment.start);
   const after = text.slice(comment.end, lineAround(text, comment.end).end);
   const isAlone = /^\s*(?:\{\s*\})?\s*$/.test(before + after);
-  const line = lineAround(text, isAlone ? nextCode(lineAround(text, comment.end).end, tokens, text) : comment.start);
+  const line = lineAround(text, isAlone ? nextCode(lineAround(text, comment.end).end, comments, text) : comment.start);
 
   let { start, end } = line;
-  const opened: Token[] = [];
-  for (const token of tokens) {
-    if (token.kind === "open") opened.push(token);
-    const first = token.kind === "close" ? opened.pop() : token.kind === "string" ? token : undefined;
-    if (!first) continue;
-    const opensHere = line.start <= first.start && first.start <= line.end;
-    const closesHere = line.start < token.end && token.end <= line.end;
-    if (opensHere) end = Math.max(end, token.end);
-    if (closesHere && !isAlone) start = Math.min(start, first.start);
+  for (const group of groups) {
+    const opensHere = line.start <= group.start && group.start <= line.end;
+    const closesHere = line.start < group.end && group.end <= line.end;
+    if (opensHere) end = Math.max(end, group.end);
+    if (closesHere && !isAlone) start = Math.min(start, group.start);
   }
   return { start: lineAround(text, start).start, end: lineAround(text, end).end };
 }
 
-function nextCode(from: number, tokens: readonly Token[], text: string): number {
+function nextCode(from: number, comments: readonly Reach[], text: string): number {
   const visible = /\S|$/g;
   for (let at = from; ;) {
     visible.lastIndex = at;
     const found = visible.exec(text)?.index ?? text.length;
-    const comment = tokens.find(({ kind, start }) => kind === "comment" && start === found);
+    const comment = comments.find(({ start }) => start === found);
     if (!comment) return found;
     at = comment.end;
   }

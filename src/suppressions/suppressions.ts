@@ -1,6 +1,7 @@
 import type { Project, SourceFile } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
 import { covers, unknownRule } from "../findings/selection.js";
+import type { Lex } from "../frontends/index.js";
 import { type Directive, directivesIn } from "./directives.js";
 
 export const UNUSED_SUPPRESSION = {
@@ -19,6 +20,7 @@ export class Suppressions {
 
   constructor(
     private readonly project: Project,
+    private readonly lex: Lex,
     only?: string,
   ) {
     const paths =
@@ -88,7 +90,7 @@ export class Suppressions {
 
   private in(file: SourceFile): readonly Directive[] {
     let directives = this.byFile.get(file);
-    if (!directives) this.byFile.set(file, (directives = directivesIn(file)));
+    if (!directives) this.byFile.set(file, (directives = directivesIn(file, this.lex)));
     return directives;
   }
 }

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { worstCase } from "../../src/guard/budget.js";
+import { DEFAULT_BOUNDS } from "../../src/guard/options.js";
 import { clock, clocks, guard, isolateEnvironment, outcomes, reasons } from "./findings.js";
 import { completion, failure, guardedBy, NOT_GUARDED, questionOf, startServer } from "./server.js";
 
@@ -10,7 +11,7 @@ isolateEnvironment();
 const AT_ONCE = { "retry-after-ms": "1" };
 const filesAsked = (server) => server.requests.map(({ body }) => /File "(.*)"/.exec(questionOf(body))[1]);
 const costOf = async (server, findings) =>
-  worstCase((await guard(server, findings, { dryRun: true })).guard.requests[0]);
+  worstCase((await guard(server, findings, { dryRun: true })).guard.requests[0], DEFAULT_BOUNDS);
 
 describe("bounds", () => {
   test("calls go to the most doubtful findings, and the others stay", async () => {
@@ -96,7 +97,7 @@ describe("failures", () => {
     ["HTTP 400 no", failure(400, "no"), 6],
     ["the model refused to answer", completion("", { message: { content: null, refusal: "No." } }), 2],
     ["the model refused to answer", completion("", { finish_reason: "content_filter" }), 2],
-    ["the answer was cut off", completion(cutOff, { finish_reason: "length" }), 2],
+    ["the answer was cut off (--guard-max-output-tokens)", completion(cutOff, { finish_reason: "length" }), 2],
     ["the answer is not the JSON that was asked for", completion(cutOff), 2],
     ["the answer is not the JSON that was asked for", completion("It is guarded."), 2],
     ["the answer is not the JSON that was asked for", completion({ verdict: "fine" }), 2],
@@ -163,7 +164,7 @@ describe("servers", () => {
     const server = await startServer(() => failure(401, "open-sesame is wrong"));
     vi.stubEnv("OPENAI_BASE_URL", `${server.url}/`);
     vi.stubEnv("OPENAI_API_KEY", "open-sesame");
-    expect(reasons(await guard({}, [clock()]))).toEqual(["HTTP 401 [masked] is wrong"]);
+    expect(reasons(await guard({}, [clock()]))).toEqual(["HTTP 401 *********** is wrong"]);
     expect(server.requests).toMatchObject([
       { url: "/v1/chat/completions", headers: { authorization: "Bearer open-sesame" } },
     ]);

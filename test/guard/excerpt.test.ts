@@ -1,15 +1,17 @@
 // What the model sees.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { loadFrontends } from "../../src/frontends/index.js";
 import { Excerpts, MAX_EXCERPT } from "../../src/guard/excerpt.js";
 import { questionText } from "../../src/guard/prompt.js";
 import { Redaction } from "../../src/guard/redaction.js";
 import { clock, findingAt, RULES, sourceFile, spanOf } from "./findings.js";
 
-const excerptOf = async (finding) => (await Excerpts.over([finding], undefined)).of(finding);
+const { lex } = await loadFrontends(new Set(["python", "typescript"]));
+const excerptOf = async (finding) => (await Excerpts.over([finding])).of(finding);
 const asked = async (finding) => questionText(RULES[0], await excerptOf(finding));
-const shown = (path, text, key) =>
-  Redaction.of(sourceFile(path, text), key)
+const shown = (path, text) =>
+  Redaction.of(sourceFile(path, text), lex)
     .lines.map((line) => line.text)
     .join("\n");
 
@@ -70,19 +72,20 @@ test("a path that does not fit, or a file that cannot be read as code, is not se
 
 describe("comments and prose", () => {
   test.each([
-    ["a.py", 'x = "# kept"  # ORDER', 'x = "# kept"'],
+    ["a.py", 'x = "# ORDER" + kept  # ORDER', 'x = "…" + kept'],
     [
       "a.py",
-      'def f():\n    r"""ORDER\n    ORDER"""\n    "ORDER"\n    g(\n"kept"\n)',
-      'def f():\n\n\n\n    g(\n"kept"\n)',
+      'def f():\n    r"""ORDER\n    ORDER"""\n    "ORDER"\n    g(\n"day"\n)',
+      'def f():\n\n\n\n    g(\n"day"\n)',
     ],
-    ["a.py", `x = f"{d["#"]:#>{w}} {{#}} \\"#"  # ORDER's`, `x = f"{d["#"]:#>{w}} {{#}} \\"#"`],
+    ["a.py", `x = f"{d["#"]:#>{w}} {{#}} \\"#"  # ORDER's`, `x = f"{d["…"]:…{w}}…"`],
     ["a.py", 'x = f"""{a # ORDER\n}"""', 'x = f"""{a\n}"""'],
     ["a.py", `x = """${"ORDER ".repeat(20)}\nat {now:%H} ORDER\n"""`, 'x = """…\n… {now:%H} …\n"""'],
-    ["a.py", 'x = "a\u20289|y = 1"', 'x = "a 9|y = 1"'],
-    ["a.ts", "x = /[/*]'/.test(y) /* ORDER */ / 2; // ORDER", "x = /[/*]'/.test(y)   / 2;"],
-    ["a.ts", "x = `// kept ${y /* ORDER */}`;\n'ORDER';", "x = `// kept ${y  }`;\n ;"],
-    ["a.js", "#!/bin/ORDER\nx = <p>it's {/* ORDER */}</p>;", "\nx = <p>it's { }</p>;"],
+    ["a.py", 'x = "a\u20289|y = 1"', 'x = "…"'],
+    ["a.ts", "x = /[/*]'/.test(y) /* ORDER */ / 2; // ORDER", "x = /…/.test(y)   / 2;"],
+    ["a.ts", "x = `// kept ${y /* ORDER */}`;\n'ORDER';", "x = `…${y  }`;\n ;"],
+    ["a.js", "#!/bin/ORDER\nx = <p>it's {/* ORDER */}</p>;", "\nx = <p>…{ }</p>;"],
+    ["a.vue", "<p>ORDER</p>\n<script>\nnow(); // ORDER\n</script>\n<!-- ORDER -->", "\n\nnow();\n\n"],
     ["a.j2", "ORDER {# {{ ORDER }} #}\nORDER {{ now | date('%d') }} ORDER", "\n {{ now | date('%d') }}"],
     ["a.hbs", "{{!-- {{ORDER}} --}}{{! ORDER }}{{day now}}", " {{day now}}"],
   ])("%s: %j", (path, text, expected) => expect(shown(path, text)).toBe(expected));
@@ -91,7 +94,7 @@ describe("comments and prose", () => {
     const parts = ['"', "'", '"""', "f", "{", "}", ":", "#", "\n", "\\", "token=", "x".repeat(90), "{{", "}}", " "];
     const texts = fc.array(fc.constantFrom(...parts), { maxLength: 25 }).map((chosen) => chosen.join(""));
     const property = fc.property(texts, fc.constantFrom("a.py", "a.j2"), (text, path) => {
-      const redaction = Redaction.of(sourceFile(path, text), undefined);
+      const redaction = Redaction.of(sourceFile(path, text), lex);
       fc.pre(redaction !== undefined);
       expect(redaction.lines).toHaveLength(text.split("\n").length);
     });
@@ -117,12 +120,30 @@ describe("secrets", () => {
     ["a.py", `p = """-----BEGIN PRIVATE KEY-----\n${"hunter2".repeat(20)}\n"""`],
     ["a.py", `p = """${"Be kind. ".repeat(20)}{"password": "hunter2"}"""`],
     ["a.py", "x = 1  # the password is hunter2"],
+    ["a.py", 'logins = [\n    "alice",\n    "hunter2",\n]'],
+    ["a.py", 'people = {"hunter2": 1, "alice": "hunter2"}'],
+    ["a.py", `j = '{"a": "hunter2"} {hunter2} {a:hunter2} {{ a("hunter2") }}' + f"{a:hunter2}" + b"hunter2"`],
+    ["a.py", 'x = people["hunter2"] or "claude-hunter2"'],
+    ["a.tsx", "const pairs = [[`hunter2`, /hunter2/, <a b='hunter2'>hunter2</a>]]; type T = `hunter2${'hunter2'}`;"],
+    ["a.j2", "{{ connect('hunter2') }}"],
     ["a.ts", "const authToken =\n  process.env.T ??\n  'hunter2';"],
     ["a.ts", "const clientSecret =\n  `hunter2`;"],
     ["a.ts", "connect('in use: hunter2-mine')"],
-  ])("%s: %j is masked", (path, text) => expect(shown(path, text, "hunter2-mine")).not.toContain("hunter2"));
+  ])("%s: %j is masked", (path, text) => expect(shown(path, text)).not.toContain("hunter2"));
+
+  test.each(['x = ["swordfish", "1234", "!@#$%^"]', 'password = "system"', 'for x in["swordfish"]: pass'])(
+    "%j shows none of its strings",
+    (text) => expect(shown("a.py", text).replaceAll(/"(?:…|\[masked\])"/g, "")).not.toContain('"'),
+  );
+
+  test("a script's imports and formats are kept", () => {
+    const text = 'import dayjs from "dayjs";\nx = dayjs().format("YYYY-MM-DDTHH:mm") + f("YYYYMMDD").split("T")[0];';
+    expect(shown("a.ts", text)).toBe(text);
+  });
 
   test.each([
+    'm = {"role": "assistant", "content": "\\n".join(row["created_at"]), "cache_control": {"ttl": "1h"}}',
+    'ok = m.startswith("claude-") or m == "gpt-4o-mini" or f"{now:%Y-%m-%dT%H:00} {cost:.2f}"',
     'n = usage.get("cache_read_input_tokens") or getattr(usage, "cached_tokens", 0)',
     'input_tokens = u["prompt_tokens_details"]["cached_tokens"]',
     'read_token_count = u["cacheReadInputTokenCount"] + u["ephemeral_5m_input_tokens"]',

@@ -17,7 +17,7 @@ export const RULES = [
 /** Keeps the developer's own key, endpoint and verdicts out of each test of a file. */
 export function isolateEnvironment() {
   beforeEach(() => {
-    for (const name of Object.keys(process.env)) if (name.startsWith("OPENAI_")) vi.stubEnv(name, undefined);
+    for (const name of Object.keys(process.env)) if (/^OPENAI_|_PROXY$/i.test(name)) vi.stubEnv(name, undefined);
     vi.stubEnv("XDG_CACHE_HOME", join(temporaryProject({}), "cache"));
   });
   afterEach(() => vi.unstubAllEnvs());

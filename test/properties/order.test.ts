@@ -44,9 +44,9 @@ test("the order of files on disk and on the command line changes nothing", { tim
 );
 
 test("loading on demand gives the same result as loading everything", { timeout: 600_000 }, async () => {
-  const typescript = await loadFrontends(new Set(["typescript"]));
+  const { parse, lex } = await loadFrontends(new Set(["typescript", "python"]));
   const withPython = (python) => ({
-    parse: (file, onLateProblem) => (file.language === "python" ? python : typescript.parse)(file, onLateProblem),
+    parse: (file, onLateProblem) => (file.language === "python" ? python : parse)(file, onLateProblem),
   });
   const [bodiesOnDemand, wholeFiles] = [withPython(await loadPython(0)), withPython(await loadPython(Infinity))];
 
@@ -57,7 +57,7 @@ test("loading on demand gives the same result as loading everything", { timeout:
         const setup = open({ cwd, asOf: AS_OF, minSeverity: "note" });
         const program = new Program(setup.project, frontends);
         prepare?.(program);
-        const understanding = analyse(setup, program);
+        const understanding = { ...analyse(setup, program), lex };
         return summarise(judge(understanding), understanding);
       };
       const onDemand = resultWith(bodiesOnDemand);

@@ -2,6 +2,7 @@ import colors from "picocolors";
 import { expect, test } from "vitest";
 import { renderExplanation } from "../../src/report/explain.js";
 import { open, understand } from "../../src/scan.js";
+import { BOT } from "../findings/leaky-bot.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const LONG = "Answer with care. ".repeat(400);
@@ -71,4 +72,19 @@ test("does not pass control characters on", async () => {
 
 test("says so where it sees no request", async () => {
   expect(await explain({ "app.py": claude('"x"') }, "app.py", 1)).toContain("No request or prompt slot");
+});
+
+test.each([
+  ["defined in the file", { "bot.py": BOT }],
+  [
+    "imported",
+    {
+      "bot.py": BOT.replace('PASSWORD = "swordfish"', "from config import PASSWORD"),
+      "config.py": 'PASSWORD = "swordfish"',
+    },
+  ],
+])("shows no secret of a prompt, be it %s or cut off", async (_, files) => {
+  const shown = await explain(files, "bot.py");
+  expect(shown).toContain('"********* ****');
+  expect(shown).not.toMatch(/swordfish|ant-api/);
 });

@@ -138,7 +138,7 @@ test.each([
     { cell_type: "code", source: save(code) },
   ];
   expect(await scanned({ "a b.ipynb": JSON.stringify({ cells, nbformat: 4 }, null, 1) })).toEqual({
-    found: [defect("a b.ipynb", code, { cell: 4 })],
+    found: [defect("a b.ipynb", code, { cell: 4, inFile: expect.anything() })],
     skipped: [],
   });
 });

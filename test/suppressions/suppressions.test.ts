@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
+import { loadFrontends } from "../../src/frontends/index.js";
 import { judge } from "../../src/judge.js";
 import { open, scan } from "../../src/scan.js";
 import { finding, span } from "../report/sample.js";
 import { temporaryProject } from "../temporary-project.js";
 
+const { lex } = await loadFrontends(new Set(["python", "typescript"]));
 const RULE = "prefix/volatile-value";
 const IGNORE = `cachelint-ignore ${RULE}`;
 
@@ -19,7 +21,7 @@ function judged(files, config = {}) {
     sinks.length > 0
       ? sinks.map((sink) => finding({ primary, path: [primary, sink] }))
       : [finding({ primary, path: [] })];
-  return judge({ project, config, sites: {}, rules: [{ id: RULE, check: () => verdicts }] });
+  return judge({ project, config, sites: {}, lex, rules: [{ id: RULE, check: () => verdicts }] });
 }
 
 test.each([
@@ -37,6 +39,11 @@ test.each([
   ["a.ts", `/**\n * ${IGNORE}\n */\nconst t = now();`],
   ["a.ts", `s.replace(/\`/g, "");\n// ${IGNORE}\nconst t = \`a \${f({ b: \`c\` })}\n\${now()}\`;`],
   ["a.tsx", `<p>it's\n{/* ${IGNORE} */}\n{now()}</p>`],
+  ["a.tsx", `<p>see http://x.org/*</p>;\n// ${IGNORE}\nnow();`],
+  ["a.ts", `if (a) /\`/.test(b);\nnow(); // ${IGNORE}`],
+  ["a.ts", `const t = now(); // ${IGNORE}\nfunction halfWritten( {`],
+  ["a.py", `t = now()  # ${IGNORE}\ndef half_written(`],
+  ["a.py", `t = f"{d['"']}" + now()  # ${IGNORE} -- it's "needed"`],
   ["a.j2", `{# ${IGNORE} #}\nIt is {{ now() }}`],
 ])("%s: %j is suppressed", (path, text) => {
   expect(judged({ [path]: text })).toEqual({ findings: [], omitted: { suppressed: 1 } });
@@ -51,6 +58,8 @@ test.each([
   ["a.py", `t = now()\n# ${IGNORE}`],
   ["a.py", `t = now() + "# ${IGNORE}"`],
   ["a.py", `t = f"""\n# cachelint-ignore-file ${RULE}\n{now()}"""`],
+  ["a.tsx", `<p>{now()} // ${IGNORE}\n</p>`],
+  ["a.py", `t = now() + f"{d["# ${IGNORE}"]}"`],
   ["a.ts", `const t = \`\${a}\n// ${IGNORE}\n\${now()}\`;`],
 ])("%s: %j is not", (path, text) => {
   expect(judged({ [path]: text }).findings).toHaveLength(1);

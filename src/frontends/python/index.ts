@@ -1,7 +1,8 @@
 import type { TypeRef } from "../../ir/nodes.js";
 import { NONE } from "../builder.js";
-import type { Parse } from "../frontend.js";
+import type { Frontend, Parse } from "../frontend.js";
 import { Context } from "./context.js";
+import { pythonLexer } from "./lexemes.js";
 import { outline } from "./outline.js";
 import { block } from "./statements.js";
 import { loadParser } from "./syntax.js";
@@ -12,9 +13,9 @@ const MIN_OUTLINED = 2000;
 /** How much is read of a file with a syntax error. The parser is several times slower on text that is not Python. */
 const MAX_BROKEN = 300_000;
 
-export async function loadPython(minOutlined = MIN_OUTLINED): Promise<Parse> {
+export async function loadPython(minOutlined = MIN_OUTLINED): Promise<Frontend> {
   const parse = await loadParser();
-  return (file, onLateProblem) => {
+  const lower: Parse = (file, onLateProblem) => {
     const { text } = file;
     const cx = new Context(file, parse, onLateProblem);
     const parts = text.length < minOutlined ? undefined : outline(text);
@@ -32,4 +33,5 @@ export async function loadPython(minOutlined = MIN_OUTLINED): Promise<Parse> {
     const module = { file, body: block(cx, tree.root), exports: NONE, types };
     return cx.problem ? { module, problem: cx.problem } : { module };
   };
+  return Object.assign(lower, { lex: pythonLexer((text) => parse(text, [{ start: 0, end: text.length }])) });
 }

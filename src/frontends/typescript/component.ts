@@ -1,4 +1,12 @@
+import type { Range } from "../builder.js";
 import type { Dialect } from "./parsers.js";
+
+export interface Script {
+  readonly code: string;
+  readonly dialect: Dialect;
+  /** The parts of the file that are not in `code`. */
+  readonly markup: readonly Range[];
+}
 
 const FRONT_MATTER = /^(\s*---)(\n[^]*?\n)[ \t]*---/;
 /** A comment, or the opening tag of a script. An attribute may hold `>`, as in `generic="T extends Map<K, V>"`. */
@@ -9,11 +17,13 @@ function attribute(attributes: string, name: string): string | undefined {
 }
 
 /** The script blocks of a Vue, Svelte or Astro file as one module. The markup is blanked, so that offsets hold. */
-export function scriptOfComponent(path: string, text: string): { code: string; dialect: Dialect } {
+export function scriptOfComponent(path: string, text: string): Script {
   const isAstro = path.endsWith(".astro");
   let dialect: Dialect = isAstro ? "ts" : "jsx";
   let code = "";
+  const markup: Range[] = [];
   const keep = (start: number, end: number): void => {
+    markup.push({ start: code.length, end: start });
     // A line end closes a comment at the end of the block before, and the semicolon its last statement.
     code += (code ? "\n;" : "").padEnd(start - code.length) + text.slice(start, end);
   };
@@ -35,5 +45,5 @@ export function scriptOfComponent(path: string, text: string): { code: string; d
     else if (/^ts$|typescript$/.test(lang) && dialect !== "tsx") dialect = "ts";
     keep(start, end);
   }
-  return { code, dialect };
+  return { code, dialect, markup: [...markup, { start: code.length, end: text.length }] };
 }

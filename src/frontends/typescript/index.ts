@@ -1,27 +1,33 @@
 import { isComponent } from "../../files/kinds.js";
-import type { Parse } from "../frontend.js";
-import { scriptOfComponent } from "./component.js";
+import type { SourceFile } from "../../files/source.js";
+import type { Frontend, Lex, Parse } from "../frontend.js";
+import { type Script, scriptOfComponent } from "./component.js";
 import { Context } from "./context.js";
+import { lexemesOfTree } from "./lexemes.js";
 import { lowerModule } from "./module.js";
 import { type Dialect, loadOxc, type Parser, parseWithEstree, type Tree } from "./parsers.js";
 import { withoutErrors } from "./recovery.js";
 
-export async function loadTypeScript(): Promise<Parse> {
+export async function loadTypeScript(): Promise<Frontend> {
   return typeScriptFrontend((await loadOxc()) ?? parseWithEstree);
 }
 
-export function typeScriptFrontend(parser: Parser): Parse {
-  return (file) => {
-    const { path, text } = file;
-    const { code, dialect } = isComponent(path)
-      ? scriptOfComponent(path, text)
-      : { code: text, dialect: dialectOf(path) };
+export function typeScriptFrontend(parser: Parser): Frontend {
+  const scriptOf = ({ path, text }: SourceFile): Script =>
+    isComponent(path) ? scriptOfComponent(path, text) : { code: text, dialect: dialectOf(path), markup: [] };
+  const lower: Parse = (file) => {
+    const { code, dialect } = scriptOf(file);
     const tree = read(parser, code, dialect);
     const cx = new Context(file);
     const module = tree.program && lowerModule(cx, tree.program);
     const problem = tree.problem ?? cx.problem;
     return problem ? { module, problem } : { module };
   };
+  const lex: Lex = (file) => {
+    const script = scriptOf(file);
+    return lexemesOfTree(read(parser, script.code, script.dialect), script);
+  };
+  return Object.assign(lower, { lex });
 }
 
 function read(parser: Parser, text: string, dialect: Dialect): Tree {
@@ -31,8 +37,8 @@ function read(parser: Parser, text: string, dialect: Dialect): Tree {
   const typed = dialect === "jsx" ? parser(text, "tsx") : undefined;
   if (typed && !typed.problem) return typed;
   const mended = withoutErrors(text, (piece) => parser(piece, dialect));
-  const { program } = parser(mended, dialect);
-  return { program: program?.body.length ? program : undefined, problem: tree.problem };
+  const { program, comments } = parser(mended, dialect);
+  return { program: program?.body.length ? program : undefined, problem: tree.problem, comments };
 }
 
 export function dialectOf(path: string): Dialect {

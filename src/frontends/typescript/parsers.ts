@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import type { Range } from "../builder.js";
 import type { Problem } from "../frontend.js";
 import type { ES } from "./context.js";
 import { mayOverflow } from "./nesting.js";
@@ -9,6 +10,8 @@ export type Dialect = "ts" | "tsx" | "dts" | "jsx";
 export interface Tree {
   readonly program: ES.Program | undefined;
   readonly problem: Problem | undefined;
+  /** On demand, since few files need them. */
+  readonly comments?: (() => readonly Range[]) | undefined;
 }
 
 type Oxc = typeof import("oxc-parser");
@@ -40,10 +43,15 @@ function oxcParser(oxc: Oxc): Parser {
     const rawTransfer = mayTransferRaw && (parsed += text.length) > RAW_TRANSFER_AFTER;
     const options = { lang, sourceType: "unambiguous", astType: "ts", preserveParens: false, rawTransfer } as const;
     try {
-      const { program, errors } = oxc.parseSync(`file.${lang}`, text, options);
+      const result = oxc.parseSync(`file.${lang}`, text, options);
+      const { program, errors } = result;
       const error = errors.find((it) => it.severity === "Error" && !OUT_OF_PLACE.test(it.message));
       const problem = error && syntaxError(error.message, error.labels.at(0)?.start ?? 0);
-      return { program: error && program.body.length === 0 ? undefined : (program as unknown as ES.Program), problem };
+      return {
+        program: error && program.body.length === 0 ? undefined : (program as unknown as ES.Program),
+        problem,
+        comments: () => result.comments,
+      };
     } catch (error) {
       if (!rawTransfer) throw error;
       // Raw transfer recurses in JavaScript and reserves gigabytes of address space. JSON does neither.
@@ -69,13 +77,18 @@ export const parseWithEstree: Parser = (text, dialect) => {
       filePath: dialect === "dts" ? "file.d.ts" : `file.${dialect}`,
       jsx: dialect.endsWith("x"),
       range: true,
+      comment: true,
       jsDocParsingMode: "none",
       loggerFn: false,
     });
     estree.simpleTraverse(program, {
       enter: (node) => Object.assign(node, { start: node.range[0], end: node.range[1] }),
     });
-    return { program, problem: undefined };
+    return {
+      program,
+      problem: undefined,
+      comments: () => program.comments.map(({ range: [start, end] }) => ({ start, end })),
+    };
   } catch (error) {
     if (error instanceof estree.TSError) {
       return { program: undefined, problem: syntaxError(error.message, error.location.start.offset) };

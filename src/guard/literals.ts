@@ -1,0 +1,80 @@
+// Which strings the model may see. A secret can be any word under any name, so this lists what is sent, not what is held
+// back: format codes, field names, model ids, roles and the names of imported modules.
+import { loadTable } from "../capabilities/table.js";
+import { judgingDay } from "../day.js";
+
+/** Roles, units of time, and the words that providers' fields and their values are made of. */
+const WORDS = new Set(
+  `system developer user human assistant ai model tool function role content text type name id message part block
+  year quarter month week day hour minute second millisecond date time timestamp now numeric long short full medium utc
+  cache cached caching control point ephemeral default auto ttl key retention prompt instruction
+  usage metadata input output completion candidate total token count detail read write creation hit miss reasoning
+  thought cost price stream option include delta start stop end done completed response chunk result use call`.split(
+    /\s+/,
+  ),
+);
+const DURATION = /^\d{1,2}[smhd]$/;
+
+/** The codes of strftime, the classes and counts of a regular expression, and the zeros of `%H:00`. */
+const FORMAT_CODE = /%[-:_]?[A-Za-z%]|\\[dswbnrt](?:\{\d\d?(?:,\d?\d?)?\}|[+*?])?|(?<!\d)0{2,3}(?!\d)/g;
+/** A word of a format of Moment, Luxon and their like, such as `MMM` or `DDTHH`. */
+const DATE_WORD = /^(?:(?:YY|yy|MM|DD|dd|HH|hh|mm|ss|T){1,8}Z?|MMM|LLLL?|ddd|SSSZ?|[MDdHhmsAaZz])$/;
+const SEPARATORS = /^[\s\-/:.,|()[\]\\]*$/;
+/** Such as `.2f` or `>10`. */
+const NUMBER_FORMAT = /^[<>^]?\d{0,2},?(?:\.\d)?[dfs%]?$/;
+
+/** Code that a field's name follows: `usage[`, `usage.get(`, `getattr(usage, ` or `itemgetter(`. */
+const FIELD_READ =
+  /(?:(?:[\w\])]|\?\.)(?<!\b(?:in|of|return|yield))\[|\.(?:get|pop|setdefault)\(|(?:item|attr)getter\(|(?:get|has|set)attr\([\w.]+,)\s*["']$/;
+const FIELD_NAME = /^[A-Za-z_]{1,60}$/;
+const IMPORT = /(?:\b(?:from|import) |\b(?:require|import)\()["']$/;
+const MODULE_NAME = /^(?:node:)?[\w@~./-]{1,80}$/;
+
+/** `{now}`, `{now:%H}`, `{{ now | date("%d") }}`, `%(now)s` or `%H`. */
+const PLACEHOLDER =
+  /\{\{[\w .|:%!,/()'"-]{1,60}\}\}|\{[A-Za-z_.]{1,40}(?:![rs])?(?::[^{}\n]{1,40})?\}|%(?:\(\w{1,40}\)|-)?[A-Za-z]/g;
+const PLACEHOLDER_TEXT = /(?<=^\{[^{:]*:).*(?=\})|(?<=["'])[^"']+(?=["'])/g;
+
+let modelWords: ReadonlySet<string> | undefined;
+
+/** Any id that is spelt with the words of known models, so that a new version or a prefix such as `claude-` passes. */
+function isModelId(text: string): boolean {
+  const wordsOf = (id: string): string[] => id.toLowerCase().match(/[^-_./:@]+/g) ?? [];
+  if (!modelWords) {
+    const table = loadTable({ asOf: judgingDay(undefined) });
+    const platforms = table.platforms().flatMap(({ prefixes, regions }) => [...prefixes, ...regions]);
+    modelWords = new Set([...table.allModels().flatMap(({ ids }) => ids), ...platforms].flatMap(wordsOf));
+  }
+  const named = wordsOf(text).filter((word) => !/^(?:v?\d\d?|20\d\d(?:[01]\d[0-3]\d)?)$/.test(word));
+  return named.some((word) => /[a-z]/.test(word)) && named.every((word) => modelWords!.has(word));
+}
+
+/** Such as `assistant`, `day`, `cache_read_input_tokens` or `ephemeral_5m_input_tokens`. */
+function isOfKnownWords(text: string): boolean {
+  const words = text
+    .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
+    .toLowerCase()
+    .split(/[-_. ]/);
+  return words.every((word) => WORDS.has(word) || WORDS.has(word.replace(/s$/, "")) || DURATION.test(word));
+}
+
+function isFormat(text: string): boolean {
+  const rest = text.replace(FORMAT_CODE, " ").replace(/[A-Za-z]+/g, (word) => (DATE_WORD.test(word) ? "" : word));
+  return NUMBER_FORMAT.test(text) || SEPARATORS.test(rest);
+}
+
+function isNeeded(text: string, codeBefore = ""): boolean {
+  if (text.length > 80) return false;
+  if (FIELD_NAME.test(text) && FIELD_READ.test(codeBefore)) return true;
+  if (MODULE_NAME.test(text) && IMPORT.test(codeBefore)) return true;
+  return isFormat(text) || isOfKnownWords(text) || isModelId(text);
+}
+
+/** The text of a string as the model sees it: whole, or else `…` around its placeholders. It keeps every line end. */
+export function shownLiteral(text: string, codeBefore: string): string {
+  if (isNeeded(text, codeBefore)) return text;
+  const shown = (placeholder: string): string =>
+    placeholder.replace(PLACEHOLDER_TEXT, (inner) => (isNeeded(inner) ? inner : "…"));
+  const lines = text.split("\n").map((line) => line.match(PLACEHOLDER)?.map(shown).join(" … ") ?? "");
+  return lines.map((line, index) => (line ? `… ${line} …` : index === 0 ? "…" : "")).join("\n");
+}
