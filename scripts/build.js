@@ -1,6 +1,6 @@
 // Bundles the command and the library into dist/. With --types it also writes the library's declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, cpSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -45,6 +45,22 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 chmodSync(join(dist, "cli.js"), 0o755);
+
+// The hooks of `record` run in whichever Node or Python the recorded command starts, and must not stop an old one.
+const hooks = join(root, "src/trace/record/hooks");
+rmSync(join(dist, "hooks"), { recursive: true, force: true });
+await build({
+  entryPoints: [join(hooks, "node/index.ts")],
+  outfile: join(dist, "hooks/node.cjs"),
+  absWorkingDir: root,
+  bundle: true,
+  platform: "node",
+  target: "node12",
+  banner: { js: '"use strict";\ntry {' },
+  footer: { js: "} catch {}" },
+  logLevel: "warning",
+});
+cpSync(join(hooks, "python"), join(dist, "hooks/python"), { recursive: true });
 
 // Only the grammar's WebAssembly build ships: its package would compile a native binding where none is prebuilt.
 const grammar = dirname(require.resolve("tree-sitter-python/package.json"));

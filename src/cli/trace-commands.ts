@@ -15,7 +15,7 @@ export function addTraceCommands(program: Command, finish: (code: ExitCode) => v
     )
     .option("--output <file>", "write the report to a file", filled)
     .option("--source <dir>", "name the line of this project that breaks the prefix", filled)
-    .option("--min-hit-rate <rate>", "exit 1 below this hit rate, and only then (0.8 or 80%)", rate)
+    .option("--min-hit-rate <rate>", "pass only if the reported reads reach this hit rate (0.8 or 80%)", rate)
     .option("--all", "list every trajectory and request in the text report")
     .option("--as-of <YYYY-MM-DD>", "use the facts of that day (default: each request's own)", day)
     .option("--config <file>", "take your own gateways and models from this configuration", filled)
@@ -31,7 +31,7 @@ export function addTraceCommands(program: Command, finish: (code: ExitCode) => v
 
   program
     .command("record")
-    .description("run a command and record its requests to Anthropic, OpenAI and Gemini")
+    .description("run a Node or Python program and record its calls to models")
     .usage("--output <file> -- <command...>")
     .argument("<command...>", "the program and its arguments")
     .requiredOption("--output <file>", "the recording to write", filled)

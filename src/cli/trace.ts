@@ -7,12 +7,13 @@ import { colorsFor, NO_COLORS, type Colors } from "../report/colors.js";
 import { printableJson } from "../report/printable.js";
 import { counted } from "../report/quantity.js";
 import { renderTraceSummary, renderTraceText } from "../report/trace/text.js";
-import { percent, placeOf } from "../report/trace/wording.js";
+import { placeOf } from "../report/trace/wording.js";
 import { allRules as rules } from "../rules.js";
 import type { TraceResult } from "../trace/result.js";
 import { trace, type TraceOptions } from "../trace/trace.js";
 import { EXIT, type ExitCode } from "./exit-code.js";
 import { reportFile } from "./output.js";
+import { checkHitRate } from "./trace-gate.js";
 
 export interface TraceFlags {
   readonly format: "text" | "json" | "sarif" | "html";
@@ -46,12 +47,8 @@ export async function runTrace(files: readonly string[], flags: TraceFlags): Pro
     const count = counted(result.skipped.length, "skip");
     throw new InputError(`--strict allows no skip, and the trace has ${count} (${placeOf(skip)}: ${skip.reason})`);
   }
-  if (minHitRate === undefined)
-    return result.causes.some(({ severity }) => severity === "warning") ? EXIT.findings : EXIT.ok;
-  const { hitRate } = result.totals;
-  if (hitRate >= minHitRate) return EXIT.ok;
-  process.stderr.write(`The hit rate of ${percent(hitRate, 2)} is below the minimum of ${percent(minHitRate, 2)}.\n`);
-  return EXIT.findings;
+  if (minHitRate !== undefined) return checkHitRate(result, minHitRate);
+  return result.causes.some(({ severity }) => severity === "warning") ? EXIT.findings : EXIT.ok;
 }
 
 /** The project is opened at once, so that a wrong folder is named before a long log is read. */

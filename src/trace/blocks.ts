@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { Section } from "../capabilities/types.js";
+import { fingerprint } from "./hashes.js";
 import type { StoredText, TextStore } from "./text-store.js";
 import type { Part } from "./wire/prompt.js";
 
@@ -57,12 +57,6 @@ export class Blocks {
   textOf(block: Block): string {
     return this.texts.get(block);
   }
-}
-
-/** 53 bits, which fit a number. Two of a million blocks collide in about one log of 18,000. */
-export function fingerprint(text: string, kind = ""): number {
-  const digest = createHash("sha1").update(kind).update(text).digest();
-  return digest.readUIntBE(0, 6) * 32 + ((digest[6] ?? 0) >> 3);
 }
 
 /** A sum of the hashes of the words, leaving out those with a digit. Hyphens join, so that a UUID is one word. */

@@ -1,7 +1,8 @@
 // What is kept of a request: references to its blocks and a few numbers, so that a log need not fit in memory.
 import type { Section } from "../capabilities/types.js";
-import { fingerprint, SETTING, type Block, type Blocks } from "./blocks.js";
+import { SETTING, type Block, type Blocks } from "./blocks.js";
 import type { Exchange } from "./exchange.js";
+import { fingerprint } from "./hashes.js";
 import { isObject, stringAt, valueAt, type JsonObject } from "./json.js";
 import { defaultTtl, minimumOf, schemeOf, type Destination, type Scheme } from "./policy.js";
 import { CHARACTERS_PER_TOKEN, contentOf } from "./wire/content.js";
@@ -82,6 +83,8 @@ export function readCall(
   const ttl = defaultTtl(destination, request, scheme);
   const markers = parts.flatMap(({ marker }, index) => (marker ? [{ depth: index + 1, ttl: marker.ttl ?? ttl }] : []));
   const conversation = stringAt(request, "conversation") ?? stringAt(request, "conversation", "id");
+  // Anthropic keeps a history only for a request with a `thread` (beta, @anthropic-ai/sdk 1.25, read 2026-12-31).
+  const isStored = format === "openai-responses" || format === "gemini-interactions" || isObject(request["thread"]);
   const head = parts.findIndex(({ section, role }) => section === "messages" && role !== SETTING);
   return {
     file,
@@ -105,9 +108,13 @@ export function readCall(
     toolSpelling: fingerprint(prompt.toolSpelling),
     usage: reply && readUsage(reply.counters, [surface, base]),
     ranTools: reply?.ranTools ?? false,
-    said: reply?.said.map((mark) => fingerprint(mark)) ?? [],
-    resumes: conversation ?? stringAt(request, "previous_response_id"),
-    resumedBy: format === "openai-responses" ? (conversation ?? reply?.id) : undefined,
+    said: reply?.said ?? [],
+    resumes:
+      conversation ??
+      stringAt(request, "previous_response_id") ??
+      stringAt(request, "previous_interaction_id") ??
+      stringAt(request, "thread", "previous_message_id"),
+    resumedBy: isStored ? (conversation ?? reply?.id) : undefined,
   };
 }
 

@@ -24,12 +24,17 @@ export interface Reply {
   readonly model?: string;
   /** The token counters, where a blocking response has them: under `usage`, `usageMetadata` or `timings`. */
   readonly counters: JsonObject;
-  /** The model's text and the ids of its tool calls. A request that repeats one of them continues this one. */
-  readonly said: readonly string[];
+  /** Fingerprints of the model's text and of its tool calls' ids. A request that repeats one continues this one. */
+  readonly said: readonly number[];
   /** The provider ran tools of its own, so the counts add up several passes and cover more than the prompt. */
   readonly ranTools?: true;
   /** The body is an error and nothing else. */
   readonly failed?: true;
+}
+
+/** A log need not give the status. */
+export function hasSucceeded({ status = 200, reply }: Pick<Exchange, "status" | "reply">): boolean {
+  return status >= 200 && status < 300 && !reply?.failed;
 }
 
 /** A part of an input that cannot be read. Without `line`, the whole file. */

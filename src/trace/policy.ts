@@ -8,6 +8,7 @@ import {
   type Table,
 } from "../capabilities/table.js";
 import type { Exchange } from "./exchange.js";
+import { segmentStandIn } from "./hashes.js";
 import { stringAt, valueAt, type JsonObject } from "./json.js";
 import { modelOf, type WireFormat } from "./wire/format.js";
 
@@ -57,10 +58,25 @@ export class Destinations {
     const key = JSON.stringify([day, url, format, isLlama, modelName]);
     let destination = this.known.get(key);
     if (!destination) {
-      destination = locate(this.table(day), url, format, isLlama, modelName, exchange.reply?.model);
+      destination = locate(
+        this.table(day),
+        url && this.withOwnSegments(url),
+        format,
+        isLlama,
+        modelName,
+        exchange.reply?.model,
+      );
       this.known.set(key, destination);
     }
     return destination;
+  }
+
+  /** A recording hashes the segments of a gateway's path. Those that the user's own surfaces name are put back. */
+  private withOwnSegments(url: string): string {
+    return (this.overrides ?? [])
+      .flatMap(({ surfaces = {} }) => Object.values(surfaces))
+      .flatMap(({ hosts = [] }) => hosts.flatMap((host) => host.split("/").slice(1)))
+      .reduce((restored, segment) => restored.replace(segmentStandIn(segment), () => segment), url);
   }
 
   private table(asOf: string): Table {

@@ -8,7 +8,7 @@ import type { ScanSkip } from "../findings/result.js";
 import { VERSION } from "../version.js";
 import { Blocks } from "./blocks.js";
 import { readCall, type Call } from "./call.js";
-import type { Exchange } from "./exchange.js";
+import { hasSucceeded, type Exchange } from "./exchange.js";
 import { readInput } from "./input/read.js";
 import { judgeTimeline, type Thread } from "./judge/timeline.js";
 import { Destinations } from "./policy.js";
@@ -133,9 +133,8 @@ class Intake {
 
   private take(path: string, exchange: Exchange, calls: Call[]): void {
     const format = formatOf(exchange);
-    const { status = 200, reply } = exchange;
     if (!format) this.other++;
-    else if (status < 200 || status >= 300 || reply?.failed) this.failed++;
+    else if (!hasSucceeded(exchange)) this.failed++;
     else calls.push(readCall(path, exchange, format, this.destinations.of(exchange, format), this.blocks));
   }
 }

@@ -21,7 +21,7 @@ export function awsFrame(type: string, payload: object) {
 
 function answer(path: string) {
   const text = "Hello";
-  if (path.includes("/messages")) {
+  if (/\/messages|\/invoke|:rawPredict/.test(path)) {
     const usage = { input_tokens: 300, cache_read_input_tokens: 700, cache_creation_input_tokens: 0, output_tokens: 1 };
     const message = { id: "msg_1", type: "message", role: "assistant", model: "claude-sonnet-5", usage };
     const stream = [
@@ -66,6 +66,18 @@ function answer(path: string) {
       stream,
     };
   }
+  if (path.includes("/interactions")) {
+    const usage = { total_input_tokens: 1000, total_cached_tokens: 700, total_output_tokens: 1 };
+    const interaction = { id: "int_1", status: "completed", usage };
+    return {
+      whole: { ...interaction, steps: [{ type: "model_output", content: [{ type: "text", text }] }] },
+      stream: sse([
+        { event_type: "step.start", index: 0, step: { type: "model_output" } },
+        { event_type: "step.delta", index: 0, delta: { type: "text", text } },
+        { event_type: "interaction.completed", interaction },
+      ]),
+    };
+  }
   const whole = {
     candidates: [{ content: { role: "model", parts: [{ text }] } }],
     usageMetadata: { promptTokenCount: 1000, cachedContentTokenCount: 700 },
@@ -85,9 +97,9 @@ function provider(request, response, body: string) {
 }
 
 /** It lasts as long as the running test. `env` points every SDK at it. */
-export async function startServer(handle = provider) {
+export async function startServer(handle = provider, create = createServer) {
   const received = [];
-  const server = createServer(async (request, response) => {
+  const server = create(async (request, response) => {
     const body = Buffer.concat(await request.toArray()).toString();
     received.push({ url: request.url, headers: request.headers, body });
     handle(request, response, body);
@@ -95,7 +107,7 @@ export async function startServer(handle = provider) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => {
     server.close();
-    server.closeAllConnections();
+    server.closeAllConnections?.();
   });
   const url = `http://127.0.0.1:${server.address().port}`;
   return {

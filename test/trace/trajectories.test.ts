@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import {
+  ANTHROPIC,
   at,
   causesOf,
   claude,
+  claudeUsage,
   gpt,
   groupsOf,
   history,
@@ -88,6 +90,41 @@ test("history that the provider keeps is followed by its id", async () => {
   });
   const result = await traceOf([step(0, 0), step(1, 0), step(2, 1)]);
   expect([groupsOf(result), causesOf(result)]).toEqual([[[1, 2, 3]], [undefined, undefined, "prefix/volatile-value"]]);
+});
+
+test("an Anthropic thread is one conversation, whose history the server holds", async () => {
+  const step = (turn) => ({
+    url: ANTHROPIC,
+    request: claude(history(turn).slice(-1), {
+      thread: turn ? { type: "continue", previous_message_id: `msg_${turn - 1}` } : { type: "create" },
+    }),
+    response: { id: `msg_${turn}`, ...claudeUsage(turn && 2700 + 600 * turn, turn ? 600 : 3300) },
+  });
+  const result = await traceOf(turns(3, step));
+  expect([groupsOf(result), result.causes]).toEqual([[[1, 2, 3]], []]);
+  expect(requestsOf(result).map(({ predicted }) => predicted.read)).toEqual([0, 3300, 3900]);
+});
+
+test.each([
+  ["stored", (turn) => ({ input: `question ${turn}`, previous_interaction_id: turn ? `int_${turn - 1}` : undefined })],
+  [
+    "sent",
+    (turn) => ({
+      input: history(turn).map(({ role, content: text }) => ({
+        type: role === "user" ? "user_input" : "model_output",
+        content: [{ type: "text", text }],
+      })),
+    }),
+  ],
+])("Gemini Interactions are traced, with the history %s", async (_, fields) => {
+  const step = (turn) => ({
+    url: "https://generativelanguage.googleapis.com/v1beta/interactions",
+    request: { model: "gemini-2.5-flash", system_instruction: `Now: 10:0${turn >> 1}\n${POLICY}`, ...fields(turn) },
+    response: { id: `int_${turn}`, usage: { total_input_tokens: 4000, total_cached_tokens: turn === 1 ? 3900 : 0 } },
+  });
+  const result = await traceOf(turns(3, step));
+  expect([groupsOf(result), causesOf(result)]).toEqual([[[1, 2, 3]], [undefined, undefined, "prefix/volatile-value"]]);
+  expect(requestsOf(result)[1]).toMatchObject({ surface: "gemini-interactions", tokens: { read: 3900 } });
 });
 
 test("requests with times share a cache across files; files without times do not", async () => {

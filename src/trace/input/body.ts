@@ -11,6 +11,9 @@ const LENIENT = { ...LIMIT, finishFlush: zlib.constants.Z_SYNC_FLUSH };
 export function decompress(bytes: Buffer, encoding?: string): Buffer {
   try {
     if (bytes[0] === 0x1f && bytes[1] === 0x8b) return zlib.gunzipSync(bytes, LENIENT);
+    // Node has it from 22.15 on. An older one does not ask for zstd, and the Python hook decompresses it itself.
+    if (encoding === "zstd" && "zstdDecompressSync" in zlib)
+      return (zlib.zstdDecompressSync as typeof zlib.gunzipSync)(bytes, LIMIT);
     if (encoding === "br") return zlib.brotliDecompressSync(bytes, LIMIT);
     if (encoding === "deflate") return zlib.inflateSync(bytes, LENIENT);
   } catch {

@@ -7,6 +7,8 @@
 //
 // Within a value, {"$block":n} is that block, {"$list":n} an array of blocks, and {"$text":n} a list of strings joined.
 // A key of the traffic's own that starts with `$` gets another `$`.
+// A field that `trace` does not read is a string such as "[hash kcfamgop, size 40]": stored.ts says which.
+// `reply.said` holds fingerprints of what the model said, or in a recording of version 0.1 the texts themselves.
 
 export const RECORDING_VERSION = 1;
 export const HEADER = { cachelint: "recording", version: RECORDING_VERSION } as const;

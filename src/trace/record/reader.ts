@@ -1,4 +1,5 @@
 import type { Reading, Reply } from "../exchange.js";
+import { fingerprint } from "../hashes.js";
 import { isObject, listAt, numberAt, stringAt, valueAt, type JsonObject } from "../json.js";
 import { HEADER, RECORDING_VERSION } from "./format.js";
 
@@ -103,7 +104,7 @@ function replyOf(stored: unknown): Reply | undefined {
     id: stringAt(stored, "id"),
     model: stringAt(stored, "model"),
     counters,
-    said: listAt(stored, "said").filter((mark) => typeof mark === "string"),
+    said: listAt(stored, "said").map((mark) => (typeof mark === "string" ? fingerprint(mark) : Number(mark))),
     ...(valueAt(stored, "ranTools") === true && { ranTools: true }),
     ...(valueAt(stored, "failed") === true && { failed: true }),
   };

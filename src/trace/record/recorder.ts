@@ -1,114 +1,93 @@
-import {
-  closeSync,
-  constants,
-  fchmodSync,
-  fstatSync,
-  ftruncateSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname } from "node:path";
-import { getSystemErrorMap } from "node:util";
-import { InputError } from "../../files/errors.js";
-import type { Exchange } from "../exchange.js";
+import { statSync } from "node:fs";
+import { openOutput, type OutputKind, type OutputStream } from "../../files/write.js";
+import { hasSucceeded, type Exchange } from "../exchange.js";
 import { decompress, eventsOf } from "../input/body.js";
 import { isObject, parseJson } from "../json.js";
-import { formatOf } from "../wire/format.js";
+import { formatOf, modelOf } from "../wire/format.js";
 import { readReply } from "../wire/reply.js";
 import { HEADER } from "./format.js";
-import type { Message, Traffic } from "./proxy.js";
-import { credentialsOf, withoutSecrets } from "./secrets.js";
+import type { Traffic } from "./spool.js";
+import { storedForm } from "./stored.js";
 import { RecordingWriter } from "./writer.js";
 
-const SIGNATURE = JSON.stringify(HEADER).replace(/,.*/, "");
+const RECORDING: OutputKind = {
+  name: "a recording",
+  isEarlier: (sample) => sample.startsWith(JSON.stringify(HEADER).replace(/,.*/, "")),
+  mode: 0o600,
+};
 
-/** Writes each exchange as soon as it ends, in one piece, so that a kill loses only the requests in flight. */
+/**
+ * Writes each exchange as it comes, in one piece, so that a kill loses little. An earlier recording gives way only to a
+ * request that a model has answered: a run that fails before that has nothing to put in its place.
+ */
 export class Recorder {
   recorded = 0;
-  /** Requests that ask for no generation, such as embeddings. */
-  passed = 0;
   missed = 0;
   /** Why the first of the missed requests was not recorded. */
   failure: string | undefined;
-  private readonly file: number;
+  /** The exchanges that wait for the first answered one. All of them failed. */
+  readonly held: string[] = [];
   private readonly writer = new RecordingWriter();
   private isWritable = true;
 
-  /** Leaves an earlier recording as it is until `begin`. */
-  constructor(private readonly path: string) {
-    try {
-      mkdirSync(dirname(path), { recursive: true });
-      this.file = openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_APPEND, 0o600);
-      if (!fstatSync(this.file).isFile()) return;
-      const start = Buffer.alloc(SIGNATURE.length);
-      if (readSync(this.file, start, 0, start.length, 0) > 0 && start.toString() !== SIGNATURE) {
-        closeSync(this.file);
-        throw new InputError(`${path} exists and is no recording; remove it, or name another file`);
-      }
-      fchmodSync(this.file, 0o600);
-    } catch (error) {
-      throw error instanceof InputError ? error : new InputError(`cannot write ${path}: ${causeOf(error)}`);
-    }
-  }
+  private constructor(
+    private readonly output: OutputStream,
+    /** An earlier recording is at the path still. */
+    public keepsEarlier: boolean,
+  ) {}
 
-  begin(): void {
-    this.write(() => {
-      if (fstatSync(this.file).isFile()) ftruncateSync(this.file);
-      writeFileSync(this.file, `${JSON.stringify(HEADER)}\n`);
-    });
+  /** Refuses a path that holds anything but a recording, or that another recorder has. */
+  static async open(path: string): Promise<Recorder> {
+    const output = await openOutput({ path, kind: RECORDING });
+    return new Recorder(output, (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > 0);
   }
 
   /** Never throws. */
   add(traffic: Traffic): void {
     try {
-      const exchange = exchangeOf(traffic);
-      if (!exchange) this.passed++;
-      else {
-        const text = this.writer.encode(exchange);
-        if (this.write(() => writeFileSync(this.file, text))) this.recorded++;
-        else this.missed++;
-      }
+      const exchange = modelCallIn(traffic);
+      if (!exchange) return;
+      this.held.push(this.writer.encode(storedForm(exchange)));
+      if (hasSucceeded(exchange) || !this.keepsEarlier) this.flush();
     } catch (error) {
       this.missed++;
-      this.failure ??= causeOf(error);
+      this.failure ??= (error as Error).message;
     }
   }
 
-  close(): void {
-    this.write(() => closeSync(this.file));
+  /** A run that made no call leaves an empty recording, where there was none. */
+  finish(): void {
+    if (!this.keepsEarlier && this.recorded === 0) this.flush();
+  }
+
+  close(): Promise<void> {
+    return this.output.close();
   }
 
   /** After one failure nothing more is written, since later lines would refer to blocks that are not there. */
-  private write(action: () => void): boolean {
+  private flush(): void {
+    const texts = this.held.splice(0);
     try {
-      if (this.isWritable) action();
+      if (this.isWritable) {
+        this.output.write((this.recorded === 0 ? `${JSON.stringify(HEADER)}\n` : "") + texts.join(""));
+        this.keepsEarlier = false;
+      }
     } catch (error) {
       this.isWritable = false;
-      this.failure ??= `cannot write ${this.path}: ${causeOf(error)}`;
+      this.failure ??= (error as Error).message;
     }
-    return this.isWritable;
+    this[this.isWritable ? "recorded" : "missed"] += texts.length;
   }
 }
 
-function exchangeOf({ url, time, wait, status, request, response }: Traffic): Omit<Exchange, "line"> | undefined {
-  if (!request.body && request.headers["content-type"]?.includes("json"))
-    throw new Error("a request was too large to keep");
-  const body = parseJson(bodyOf(request).toString());
-  if (!isObject(body) || !formatOf({ url, request: body })) return undefined;
+/** Undefined for other traffic: a chat service has a `/messages` too, but names no model. */
+function modelCallIn(traffic: Traffic): Omit<Exchange, "line"> | undefined {
+  const { url, time, wait, status, server } = traffic;
+  const request = parseJson(decompress(traffic.request, traffic.requestEncoding).toString());
+  if (!isObject(request) || !formatOf({ url, request })) return undefined;
   // An error's body is left out: some quote the key that they refuse.
-  const reply = status >= 200 && status < 300 ? readReply(eventsOf(bodyOf(response))) : undefined;
-  const server = response.headers["server"]?.toString();
-  const exchange = { url: url.replace(/\?.*/s, ""), time, wait, status, server, request: body, reply };
-  return withoutSecrets(exchange, credentialsOf(request.headers, url));
-}
-
-function bodyOf({ body, headers }: Message): Buffer {
-  return decompress(body ?? Buffer.alloc(0), headers["content-encoding"]);
-}
-
-function causeOf(error: unknown): string {
-  const { errno, message } = error as NodeJS.ErrnoException;
-  return getSystemErrorMap().get(errno ?? 0)?.[1] ?? message;
+  const events = hasSucceeded({ status }) ? eventsOf(decompress(traffic.response, traffic.responseEncoding)) : [];
+  const exchange = { url, time, wait, status, server, request, reply: readReply(events) };
+  const hasCounts = Object.keys(exchange.reply?.counters ?? {}).length > 0;
+  return hasCounts || modelOf(exchange) !== undefined || url.endsWith("/chat/completions") ? exchange : undefined;
 }

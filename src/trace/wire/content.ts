@@ -1,5 +1,5 @@
 // The logical content of one block: what the model is shown, whatever the spelling.
-import { createHash } from "node:crypto";
+import { shortHash, sizeOfStandIn } from "../hashes.js";
 import { isObject, valueAt } from "../json.js";
 
 export const CHARACTERS_PER_TOKEN = 4;
@@ -23,7 +23,8 @@ export interface Content {
 export function contentOf(block: unknown): Content {
   const text = plainText(block);
   if (text !== undefined) return { text, size: text.length, isText: true };
-  let media = 0;
+  /** What the images, files and hashed fields take beyond their place in the text. */
+  let unseen = 0;
   const write = (value: unknown, key: string, isEnvelope: boolean): string => {
     if (Array.isArray(value)) return `[${value.map((item) => write(item, key, isEnvelope)).join(",")}]`;
     if (isObject(value)) {
@@ -38,15 +39,17 @@ export function contentOf(block: unknown): Content {
       return `{${fields.join(",")}}`;
     }
     if (typeof value === "string" && value.length >= MIN_ENCODED && ENCODED.test(value)) {
-      if (MEDIA_KEY.test(key)) media++;
+      if (MEDIA_KEY.test(key)) unseen += MEDIA_SIZE;
       if (MEDIA_KEY.test(key) || OPAQUE_KEY.test(key)) {
-        return `"<${value.length} characters, ${createHash("sha1").update(value).digest("hex").slice(0, 12)}>"`;
+        return `"<${value.length} characters, ${shortHash(value)}>"`;
       }
     }
-    return JSON.stringify(value) ?? "null";
+    const json = JSON.stringify(value) ?? "null";
+    if (typeof value === "string") unseen += (sizeOfStandIn(value) ?? json.length) - json.length;
+    return json;
   };
   const json = write(block, "", true);
-  return { text: json, size: json.length + media * MEDIA_SIZE, isText: false };
+  return { text: json, size: json.length + unseen, isText: false };
 }
 
 /** A string and a text block are one thing: code turns the first into the second to give it a marker. */

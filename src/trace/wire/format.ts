@@ -2,7 +2,8 @@ import type { Exchange } from "../exchange.js";
 import { isObject, listAt, stringAt, valueAt, type JsonObject } from "../json.js";
 
 /** Each is also the id of the capability table's surface that first spoke it. */
-export type WireFormat = "anthropic" | "openai-chat" | "openai-responses" | "bedrock-converse" | "gemini";
+export type WireFormat =
+  "anthropic" | "openai-chat" | "openai-responses" | "bedrock-converse" | "gemini" | "gemini-interactions";
 
 const ENDPOINTS: readonly (readonly [path: RegExp, format: WireFormat])[] = [
   [/\/messages$|:(?:stream)?rawPredict$/i, "anthropic"],
@@ -10,11 +11,18 @@ const ENDPOINTS: readonly (readonly [path: RegExp, format: WireFormat])[] = [
   [/\/responses$/, "openai-responses"],
   [/\/converse(?:-stream)?$/, "bedrock-converse"],
   [/:(?:stream)?generateContent$/i, "gemini"],
+  [/\/interactions$/, "gemini-interactions"],
 ];
+
+/** A pattern for the paths at which a model is called, as they are sent. Bedrock's InvokeModel takes any format. */
+export const MODEL_PATHS = [...ENDPOINTS.map(([{ source }]) => source), "/model/.+/invoke(?:-with-response-stream)?$"]
+  .join("|")
+  .replaceAll("|:", "|(?::|%3A)")
+  .replaceAll("$", () => "/?$");
 
 /** These take a prompt too, but neither read nor write the cache. */
 const NOT_GENERATION =
-  /count[-_]?tokens|input_tokens$|embed|moderations$|\/audio\/|\/compact$|\/cachedContents|\/batches|\/threads|\/interactions$|\/v2\/chat$|tokenize$/i;
+  /count[-_]?tokens|input_tokens$|embed|moderations$|\/audio\/|\/compact$|\/cachedContents|\/batches|\/threads|\/v2\/chat$|tokenize$/i;
 
 /** The API that an exchange calls, by its URL or failing that its shape. Undefined for any other traffic. */
 export function formatOf({ url, request, reply }: Pick<Exchange, "url" | "request" | "reply">): WireFormat | undefined {
@@ -25,6 +33,9 @@ export function formatOf({ url, request, reply }: Pick<Exchange, "url" | "reques
   if (named) return named;
   if (request["contents"] !== undefined) return "gemini";
   if (Array.isArray(request["messages"])) return messagesFormat(request, valueAt(reply?.counters, "usage"));
+  const isInteraction = "system_instruction" in request || "previous_interaction_id" in request;
+  if (isInteraction || valueAt(reply?.counters, "usage", "total_input_tokens") !== undefined)
+    return "gemini-interactions";
   const isEmbedding = /embed/.test(stringAt(request, "model") ?? "");
   return request["input"] !== undefined && "model" in request && !isEmbedding ? "openai-responses" : undefined;
 }
@@ -44,13 +55,13 @@ function messagesFormat(request: JsonObject, usage: unknown): WireFormat {
 }
 
 /** Bedrock, Gemini and Vertex name the model in the URL. */
-export function modelOf({ url, request, reply }: Exchange): string | undefined {
+export function modelOf({ url, request, reply }: Omit<Exchange, "line">): string | undefined {
   const inUrl = /\/model\/(.+)\/[\w-]+$|\/models\/([^/]+):\w+$/.exec(pathOf(url));
   const name = stringAt(request, "model") ?? stringAt(request, "modelId") ?? inUrl?.[1] ?? inUrl?.[2] ?? reply?.model;
   return name?.replace(/^models\//, "");
 }
 
-function pathOf(url: string | undefined): string {
+export function pathOf(url: string | undefined): string {
   const path = url?.replace(/[?#].*/s, "").replace(/\/$/, "") ?? "";
   return path.replace(/%3A/gi, ":").replace(/%2F/gi, "/").replace(/%40/g, "@");
 }

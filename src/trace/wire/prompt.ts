@@ -68,6 +68,12 @@ const READERS: Readonly<Record<WireFormat, (request: JsonObject, prompt: PromptB
     prompt.blocks("system", "system", parts ? "systemInstruction.parts" : "systemInstruction", parts ?? system);
     prompt.messages("contents", request["contents"], "parts");
   },
+  // The input is a text, content blocks or steps (@google/genai 3.6, read 2026-12-31).
+  "gemini-interactions"(request, prompt) {
+    prompt.tools("tools", request["tools"]);
+    prompt.blocks("system", "system", "system_instruction", request["system_instruction"]);
+    prompt.messages("input", request["input"], "content");
+  },
 };
 
 class PromptBuilder implements Prompt {
@@ -75,7 +81,8 @@ class PromptBuilder implements Prompt {
   toolSpelling = "";
 
   tools(path: string, tools: unknown): void {
-    for (const [at, tool] of elements(path, tools)) {
+    for (const [at, sent] of elements(path, tools)) {
+      const tool = isObject(sent) ? withoutCredentials(sent) : sent;
       // A deferred tool enters the prompt only where a search finds it.
       if (valueAt(tool, "defer_loading") === true) continue;
       this.add("tools", "tool", at, tool);
@@ -96,7 +103,8 @@ class PromptBuilder implements Prompt {
       const section = isOpening ? "system" : "messages";
       const content = valueAt(message, contentKey);
       const calls = valueAt(message, "tool_calls");
-      const isPlain = (stringAt(message, "type") ?? "message") === "message" && role !== "tool";
+      const isPlain =
+        /^(?:message|user_input|model_output)$/.test(stringAt(message, "type") ?? "message") && role !== "tool";
       if (!isPlain || (content === undefined && calls === undefined)) {
         this.add(section, role, at, message);
         continue;
@@ -134,6 +142,11 @@ class PromptBuilder implements Prompt {
   }
 }
 
+/** An MCP server's credentials may change on every request, and are no text for the model. */
+function withoutCredentials({ authorization, headers, ...tool }: JsonObject): JsonObject {
+  return tool;
+}
+
 function ownMarker(holder: unknown): unknown {
   return MARKER_KEYS.map((key) => valueAt(holder, key)).find(isObject);
 }
@@ -141,9 +154,10 @@ function ownMarker(holder: unknown): unknown {
 function roleOf(message: unknown): string {
   const role = stringAt(message, "role");
   if (role !== undefined) return role === "model" ? "assistant" : role;
-  // The items of the Responses API have a type in place of a role.
+  // The items of the Responses API and the steps of Gemini Interactions have a type in place of a role.
   const type = stringAt(message, "type") ?? "";
-  return type.endsWith("_output") ? "tool" : type.endsWith("_call") || type === "reasoning" ? "assistant" : "user";
+  if (/^(?:model_output|reasoning|thought)$|_call$/.test(type)) return "assistant";
+  return /_(?:output|result)$/.test(type) ? "tool" : "user";
 }
 
 function elements(path: string, value: unknown): (readonly [path: string, element: unknown])[] {

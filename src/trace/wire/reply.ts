@@ -1,11 +1,13 @@
 import type { Reply } from "../exchange.js";
+import { fingerprint } from "../hashes.js";
 import { isObject, listAt, stringAt, valueAt, type JsonObject } from "../json.js";
 
 const COUNTERS = ["usage", "usageMetadata", "timings"];
 /** Where stream events keep what a blocking response has at its top level. */
-const ENVELOPES = ["message", "response", "metadata", "x_groq"];
+const ENVELOPES = ["message", "response", "interaction", "metadata", "x_groq"];
 
-const HOSTED_TOOL = /^(?:server_tool_use|mcp_tool_use|mcp_call|(?:web_search|file_search|code_interpreter)_call)$/;
+const HOSTED_TOOL =
+  /^(?:server_tool_use|mcp_tool_use|(?:mcp|mcp_server_tool|(?:web|file|google)_search|code_(?:interpreter|execution)|google_maps|url_context)_call)$/;
 
 /** Folds a response, or the events of a streamed one. */
 export function readReply(events: readonly unknown[]): Reply | undefined {
@@ -25,7 +27,7 @@ export function readReply(events: readonly unknown[]): Reply | undefined {
   }
   const pieces = events.flatMap(piecesOf);
   const text = pieces.map(textOf).join("").trim();
-  const said = [text, ...pieces.map(callIdOf)].filter((mark): mark is string => Boolean(mark));
+  const said = [text, ...pieces.map(callIdOf)].flatMap((mark) => (mark ? [fingerprint(mark)] : []));
   const failed = Object.keys(counters).length === 0 && events.some((event) => valueAt(event, "error") !== undefined);
   const output = events.flatMap((event) => listAt(valueAt(event, "response") ?? event, "output"));
   const ranTools = [...pieces, ...output].some((piece) => HOSTED_TOOL.test(stringAt(piece, "type") ?? ""));
@@ -60,6 +62,10 @@ function piecesOf(event: unknown): unknown[] {
       ...(stringAt(item, "call_id") === undefined ? [] : [item]),
       ...listAt(valueAt(item, "message") ?? item, "content"),
     ]),
+    // Gemini Interactions: the steps of a whole response, or the one that an event starts.
+    ...[...listAt(event, "steps"), ...listAt(event, "step")].flatMap((step) =>
+      stringAt(step, "type") === "model_output" ? listAt(step, "content") : [step],
+    ),
     ...listAt(event, "start"),
     ...listAt(event, "contentBlockStart", "start"),
     ...listAt(candidate, "content", "parts"),
