@@ -1,7 +1,7 @@
 import type { Rule } from "../rules/rule.js";
 import type { Sites } from "./analysis/sites.js";
-import { type Config, levelOf } from "./config/config.js";
 import { narrowToUse } from "./config/in-use.js";
+import type { ConfigTree } from "./config/tree.js";
 import type { Project } from "./files/source.js";
 import type { Finding } from "./findings/finding.js";
 import { identify } from "./findings/fingerprint.js";
@@ -12,24 +12,35 @@ import type { Lex } from "./frontends/index.js";
 import { allRules } from "./rules.js";
 import { Suppressions, UNUSED_SUPPRESSION } from "./suppressions/suppressions.js";
 
+/** The sites as one set of libraries and capabilities shows them, and the files for which that set holds. */
+export interface View {
+  readonly sites: Sites;
+  covers(path: string): boolean;
+}
+
 export interface Case {
   readonly project: Project;
-  readonly config: Config;
+  readonly configs: ConfigTree;
   readonly rules: readonly Rule[];
-  readonly sites: Sites;
+  /** A rule that is asked for by its own id runs even where a configuration turns it off. */
+  readonly options?: { readonly select?: readonly string[] | undefined };
+  /** Each file is covered by one. */
+  readonly views: readonly View[];
   readonly lex: Lex;
   /** Set where the analysis started from one file alone. */
   readonly only?: string | undefined;
 }
 
 /** One finding for each defect in the files that were asked for, of every severity, the dearest first. */
-export function judge({ project, config, rules, sites, lex, only }: Case): Judgement {
+export function judge({ project, configs, rules, options, views, lex, only }: Case): Judgement {
   const selected = new Set(rules.map(({ id }) => id));
   const suppressions = new Suppressions(project, lex, only);
   const checksUnused = selected.has(UNUSED_SUPPRESSION.id);
   const named = allRules.filter(({ id }) => checksUnused && !selected.has(id) && suppressions.names(id));
-  const found = [...rules, ...named].flatMap((rule) =>
-    [...rule.check(sites)].map((verdict): Finding => ({ ...verdict, rule: rule.id })),
+  const found = views.flatMap(({ sites, covers }) =>
+    [...rules, ...named]
+      .flatMap((rule) => [...rule.check(sites)].map((verdict): Finding => ({ ...verdict, rule: rule.id })))
+      .filter(({ primary }) => covers(primary.at.file.path)),
   );
 
   // Before merging: a comment at one sink must not hide that the same value reaches another.
@@ -39,23 +50,30 @@ export function judge({ project, config, rules, sites, lex, only }: Case): Judge
 
   const reportable = (findings: Iterable<Finding>): Finding[] =>
     mergeDuplicates(
-      [...findings]
-        .filter(({ rule, primary }) => selected.has(rule) && project.isTarget(primary.at.file.path))
-        .flatMap((finding) => narrowToUse(finding, config, sites.table) ?? []),
+      [...findings].flatMap((finding) => {
+        const { rule } = finding;
+        const { path } = finding.primary.at.file;
+        const subtree = configs.at(path);
+        const isOn = selected.has(rule) && (subtree.levelOf(rule, path) !== "off" || options?.select?.includes(rule));
+        const view = isOn && project.isTarget(path) && views.find(({ covers }) => covers(path));
+        return (view && narrowToUse(finding, subtree.config, view.sites.table)) || [];
+      }),
     );
   const standing = reportable([...found, ...unused].filter((finding) => !silenced.has(finding)));
   const keys = new Set(standing.map(defectKey));
   const suppressed = reportable(silenced).filter((finding) => !keys.has(defectKey(finding)));
 
-  const findings = identify([...standing.map((finding) => withLevel(finding, config)), ...suppressed])
+  const findings = identify([...standing.map((finding) => withLevel(finding, configs)), ...suppressed])
     .filter((finding) => keys.has(defectKey(finding)))
+    .map((finding) => ({ ...finding, failOn: configs.at(finding.primary.at.file.path).config.failOn }))
     .sort(dearestFirst);
   return { findings, omitted: { suppressed: suppressed.length } };
 }
 
 /** A note stays a note: its evidence is not conclusive, however much the rule matters to the project. */
-function withLevel(finding: Finding, config: Config): Finding {
-  const level = levelOf(config, finding.rule);
+function withLevel(finding: Finding, configs: ConfigTree): Finding {
+  const { path } = finding.primary.at.file;
+  const level = configs.at(path).levelOf(finding.rule, path);
   return level === undefined || level === "off" || finding.severity === "note"
     ? finding
     : { ...finding, severity: level };

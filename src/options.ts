@@ -18,17 +18,17 @@ export interface ScanOptions {
   readonly exclude?: readonly string[];
   /** Leave out even named files if they are tests, ignored or generated, and accept that none may be left. */
   readonly forceExclude?: boolean;
-  /** A configuration file, relative to `cwd`. Default: the root's own. */
+  /** A configuration file, relative to `cwd`. Default: the project's own. */
   readonly config?: string;
   /** Default: false, unless the configuration says otherwise. */
   readonly includeTests?: boolean;
   /** Give the paths of what was left out, besides the counts. */
   readonly listLeftOut?: boolean;
-  /** A baseline file, relative to `cwd`. The findings that it lists are left out. */
-  readonly baseline?: string;
+  /** A baseline file, relative to `cwd`. The findings that it lists are left out. Default: the configured one; `false` is none. */
+  readonly baseline?: string | false;
   /** A git ref. Only findings that touch a line changed since then are reported. */
   readonly changedSince?: string;
-  /** Default: `warning`. */
+  /** Default: `warning`, or `note` where the configuration fails on notes. */
   readonly minSeverity?: Severity;
   /** Judge by the models and facts of this day, YYYY-MM-DD. Default: today. */
   readonly asOf?: string;
@@ -59,7 +59,7 @@ const CHECKS: Readonly<Record<keyof ScanOptions, Check>> = {
   exclude: STRINGS,
   forceExclude: FLAG,
   config: NAME,
-  baseline: NAME,
+  baseline: [`${NAME[0]}, or false`, (value) => value === false || NAME[1](value)],
   changedSince: NAME,
   includeTests: FLAG,
   listLeftOut: FLAG,

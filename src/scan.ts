@@ -6,10 +6,11 @@ import { analyze } from "./analysis/analyze.js";
 import type { Sites } from "./analysis/sites.js";
 import { tableNotices } from "./analysis/table-notices.js";
 import { applyBaseline, type Survey } from "./baseline/baseline.js";
-import { BaselineStore } from "./baseline/store.js";
+import { type BaselineInForce, baselinesInForce } from "./baseline/in-force.js";
 import { Libraries } from "./capabilities/libraries.js";
-import { loadTable } from "./capabilities/table.js";
-import { type Config, levelOf, loadConfig } from "./config/config.js";
+import { loadTable, type Table } from "./capabilities/table.js";
+import { type Config, loadConfig } from "./config/config.js";
+import { ConfigTree } from "./config/tree.js";
 import { judgingDay } from "./day.js";
 import { openProject, rootOf } from "./files/project.js";
 import type { Project, Span } from "./files/source.js";
@@ -19,10 +20,10 @@ import { countLeftOut } from "./findings/left-out.js";
 import { RESULT_VERSION, type ScanResult } from "./findings/result.js";
 import { maskSecrets } from "./findings/secrets.js";
 import { selectRules } from "./findings/selection.js";
-import { isAtLeast } from "./findings/severity.js";
+import { isReported } from "./findings/severity.js";
 import { withSafeFixes } from "./fixes/offer.js";
 import { type Lex, loadFrontends } from "./frontends/index.js";
-import { judge } from "./judge.js";
+import { judge, type View } from "./judge.js";
 import { checkOptions, type ScanOptions } from "./options.js";
 import { Program } from "./program/program.js";
 import { allRules } from "./rules.js";
@@ -33,7 +34,9 @@ export { judge };
 /** What to scan and how: the options, together with the project's configuration. */
 export interface Setup {
   readonly options: ScanOptions;
+  /** That of the root. */
   readonly config: Config;
+  readonly configs: ConfigTree;
   readonly rules: readonly Rule[];
   readonly project: Project;
   readonly asOf: string;
@@ -42,7 +45,9 @@ export interface Setup {
 /** A project, and what the analysis made of it. */
 export interface Understanding extends Setup {
   readonly program: Program;
+  /** Those of the first view. Most projects have no other. */
   readonly sites: Sites;
+  readonly views: readonly View[];
   readonly lex: Lex;
   readonly only?: string | undefined;
 }
@@ -61,9 +66,9 @@ export async function scan(options: ScanOptions = {}): Promise<ScanResult> {
 
 /** The stages up to the findings that stand. What the user named is read first, so that a mistake costs no wait. */
 export async function examine(options: ScanOptions): Promise<Examination> {
-  const { baseline: name, changedSince } = options;
+  const { changedSince } = options;
   const setup = open(options);
-  const baseline = name === undefined ? undefined : new BaselineStore(name, setup.project.root, options).require();
+  const baselines = baselinesInForce(setup).map((it) => [it, it.store.require()] as const);
   const changes =
     changedSince === undefined
       ? undefined
@@ -71,7 +76,8 @@ export async function examine(options: ScanOptions): Promise<Examination> {
 
   const understanding = await understand(setup);
   let judgement = await judgeWithFixes(understanding);
-  if (baseline) judgement = await applyBaseline(judgement, baseline, surveyOf(understanding));
+  for (const [inForce, baseline] of baselines)
+    judgement = await applyBaseline(judgement, baseline, surveyOf(understanding, inForce));
   if (changes) judgement = changes(judgement);
   return { understanding, judgement };
 }
@@ -95,83 +101,111 @@ export async function concluder(options: ScanOptions): Promise<(examination: Exa
 export function open(options: ScanOptions, overlay?: ReadonlyMap<string, string>): Setup {
   const asOf = judgingDay(options.asOf);
   const where = { paths: options.paths ?? [], cwd: resolve(options.cwd ?? "."), overlay };
-  const config = loadConfig({ root: rootOf(where), cwd: where.cwd, given: options.config, rules: allRules, asOf });
-  // A rule that is asked for by its own id runs even where the configuration turns it off.
-  const rules = selectRules(allRules, options).filter(
-    ({ id }) => levelOf(config, id) !== "off" || options.select?.includes(id),
-  );
+  const search = { root: rootOf(where), cwd: where.cwd, given: options.config, rules: allRules, asOf };
+  const config = loadConfig(search);
+  const configs = new ConfigTree(config, options.config === undefined ? search : undefined);
+  const selected = selectRules(allRules, options);
   const project = openProject({
     ...where,
     exclude: options.exclude ?? [],
-    includeTests: options.includeTests ?? config.includeTests ?? false,
+    includeTests: options.includeTests,
     forceExclude: options.forceExclude,
-    scope: config,
+    scope: configs,
   });
-  return { options, config, rules, project, asOf };
+  const rules = selected.filter(
+    ({ id }) => configs.subtrees.some((it) => it.mayRun(id)) || options.select?.includes(id),
+  );
+  return { options, config, configs, rules, project, asOf };
 }
 
-/** `only` keeps the analysis to the entry points of one file. */
-export async function understand(setup: Setup, only?: string): Promise<Understanding> {
-  const { project } = setup;
+/**
+ * Analyses the project once for each set of libraries and capabilities that its scanned files are configured with.
+ * `only` keeps the analysis to the entry points of one file. `adjust` changes each of those configurations.
+ */
+export async function understand(
+  setup: Setup,
+  only?: string,
+  adjust = (config: Config) => config,
+): Promise<Understanding> {
+  const { project, configs } = setup;
   const frontends = await loadFrontends(new Set(project.sources.flatMap((path) => project.read(path)?.language ?? [])));
-  return { ...analyse(setup, new Program(setup.project, frontends), only), lex: frontends.lex };
+  const [main, ...others] = configs
+    .groupedBy(({ libraries = [], capabilities = [] }) => JSON.stringify([libraries, capabilities]))
+    .filter(({ covers }) =>
+      only === undefined ? project.sources.some((it) => covers(it) && project.isTarget(it)) : covers(only),
+    );
+  // Each needs a program of its own, which remembers answers that rest on the table.
+  const analyseWith = (config: Config): Omit<Understanding, "lex"> =>
+    analyse({ ...setup, config: adjust(config) }, new Program(project, frontends), only);
+  const understanding = analyseWith(main?.members[0].config ?? setup.config);
+  const views = [
+    { sites: understanding.sites, covers: (path: string) => !others.some(({ covers }) => covers(path)) },
+    ...others.map(({ members, covers }) => ({ sites: analyseWith(members[0].config).sites, covers })),
+  ];
+  return { ...understanding, config: setup.config, views, lex: frontends.lex };
 }
 
 export function analyse(setup: Setup, program: Program, only?: string): Omit<Understanding, "lex"> {
   const { config, asOf, options } = setup;
   const table = loadTable({ asOf, overrides: config.capabilities });
   const libraries = new Libraries(config.libraries);
-  return {
-    ...setup,
-    program,
-    only,
-    sites: analyze(program, table, { libraries, only, onProgress: options.onProgress }),
-  };
+  const sites = analyze(program, table, { libraries, only, onProgress: options.onProgress });
+  return { ...setup, program, only, sites, views: [{ sites, covers: () => true }] };
 }
 
 /** What a baseline has to know of a scan. */
-export function surveyOf(understanding: Understanding): Survey {
-  const { program, project, sites, rules, config, options } = understanding;
+export function surveyOf(understanding: Understanding, { covers, config }: BaselineInForce): Survey {
+  const { program, project, rules, options, asOf } = understanding;
+  const tableOf = ({ capabilities }: Config): Table => loadTable({ asOf, overrides: capabilities });
   const { select = [], ignore = [], exclude = [] } = options;
   return {
     program,
     lex: understanding.lex,
-    table: sites.table,
+    covers,
+    table: tableOf(config),
     rules: rules.map(({ id }) => id),
     isWhole: project.isRootAskedFor === true && select.length + ignore.length + exclude.length === 0,
-    // With a new program: this one remembers answers that rest on its table.
-    async judgeWith(override) {
-      const capabilities = [...(config.capabilities ?? []), override];
-      return judge(await understand({ ...understanding, config: { ...config, capabilities } })).findings;
+    async judgeWith(overrideFor) {
+      const adjust = (it: Config): Config => ({
+        ...it,
+        capabilities: [...(it.capabilities ?? []), overrideFor(tableOf(it))],
+      });
+      return judge(await understand(understanding, undefined, adjust)).findings;
     },
   };
 }
 
 export function summarise({ findings, omitted, baseline }: Judgement, understanding: Understanding): ScanResult {
-  const { project, sites, asOf, rules, options } = understanding;
-  const shown = findings.filter(({ severity }) => isAtLeast(severity, options.minSeverity ?? "warning"));
+  const { project, views, asOf, rules, options } = understanding;
+  const shown = findings.filter((finding) => isReported(finding, options.minSeverity));
   const files = project.sources.filter((path) => project.isTarget(path)).length;
-  const isCovered = ({ at }: { readonly at: Span }): boolean => project.isTarget(at.file.path);
+  const covered = <Site extends { readonly at: Span }>(pick: (sites: Sites) => readonly Site[]): Site[] =>
+    views.flatMap(({ sites, covers }) =>
+      pick(sites).filter(({ at: { file } }) => covers(file.path) && project.isTarget(file.path)),
+    );
   // A request is listed once for each calling context, and a builder is only a part of one.
-  const places = sites.requests
-    .filter((it) => it.kind !== "builder" && isCovered(it))
+  const places = covered((sites) => sites.requests)
+    .filter((it) => it.kind !== "builder")
     .map(({ at }) => `${at.file.path}:${at.start}`);
+  const notices = views.flatMap(({ sites, covers }) =>
+    tableNotices(sites, findings, (path) => covers(path) && project.isTarget(path)),
+  );
   return {
     version: RESULT_VERSION,
     tool: { name: "cachelint", version: VERSION },
     asOf,
     root: relative(realpathSync.native(options.cwd ?? "."), project.root).replaceAll(sep, "/") || ".",
     rules: rules.map(({ id }) => id),
-    findings: shown.map(describeFinding),
+    findings: shown.map((it) => ({ ...describeFinding(it), ...(it.failOn && { failOn: it.failOn }) })),
     omitted: { ...omitted, belowMinSeverity: findings.length - shown.length },
     ...(baseline ? { baseline } : {}),
-    coverage: { files, requests: new Set(places).size, usageReads: sites.usageReads.filter(isCovered).length },
+    coverage: { files, requests: new Set(places).size, usageReads: covered((sites) => sites.usageReads).length },
     skipped: project.skips.map(({ path, line, reason }) => ({
       path,
       ...(line === undefined ? {} : { line }),
       reason: maskSecrets(reason),
     })),
     leftOut: countLeftOut(project.leftOut ?? [], options.listLeftOut ?? false),
-    notices: tableNotices(sites, findings, (path) => project.isTarget(path)).map((text) => maskSecrets(text)),
+    notices: [...new Set(notices)].map((text) => maskSecrets(text)),
   };
 }

@@ -6,7 +6,7 @@ import type { Project } from "../files/source.js";
 import type { Severity } from "../findings/finding.js";
 import type { JudgedFinding, Judgement } from "../findings/judgement.js";
 import { defectKey } from "../findings/merge.js";
-import { isAtLeast } from "../findings/severity.js";
+import { isAtLeast, isReported } from "../findings/severity.js";
 import type { Lex } from "../frontends/index.js";
 import type { Program } from "../program/program.js";
 import { entryOf } from "./entry.js";
@@ -18,12 +18,14 @@ export interface Survey {
   readonly program: Program;
   readonly lex: Lex;
   readonly table: Table;
+  /** Whether the baseline is the one for this file. */
+  covers(path: string): boolean;
   /** The ids of the rules that ran. */
   readonly rules: readonly string[];
   /** No path, rule or file was left out, beyond what the configuration leaves out of every scan. */
   readonly isWhole: boolean;
   /** The findings of the same scan with one more override of the table. */
-  judgeWith(override: ProviderDocument): Promise<readonly JudgedFinding[]>;
+  judgeWith(overrideFor: (table: Table) => ProviderDocument): Promise<readonly JudgedFinding[]>;
 }
 
 interface Pair {
@@ -39,18 +41,21 @@ export async function applyBaseline(judgement: Judgement, baseline: Baseline, su
   const gained = gainedSince(baseline, survey.table);
   const suspects = new Set(fresh.filter((pair) => addedModels(pair).some((id) => isAmong(id, gained, survey.table))));
   // Whether the newer models are the only cause shows by judging the code once more without them.
-  const otherwise =
-    suspects.size > 0 ? match(await survey.judgeWith(unreleased(gained)), baseline, survey).pairs.filter(isNew) : [];
+  const again = suspects.size > 0 ? await survey.judgeWith((table) => unreleased(gainedSince(baseline, table))) : [];
+  const otherwise = match(again, baseline, survey).pairs.filter(isNew);
   const isExcused = ({ finding }: Pair): boolean =>
     !otherwise.some(
       (it) => defectKey(it.finding) === defectKey(finding) && isAtLeast(it.finding.severity, finding.severity),
     );
+  const accepted = new Set(pairs.filter((pair) => !isNew(pair)).map(({ finding }) => finding));
+  const excused = new Set([...suspects].filter(isExcused).map(({ finding }) => finding));
+  const stale = unmatched.filter((entry) => isGone(entry, survey)).length;
   return {
-    findings: fresh.map((pair) =>
-      suspects.has(pair) && isExcused(pair) ? { ...pair.finding, newerThanBaseline: true } : pair.finding,
-    ),
-    omitted: { ...judgement.omitted, baselined: pairs.length - fresh.length },
-    baseline: { stale: unmatched.filter((entry) => isGone(entry, survey)).length },
+    findings: judgement.findings
+      .filter((finding) => !accepted.has(finding))
+      .map((finding) => (excused.has(finding) ? { ...finding, newerThanBaseline: true } : finding)),
+    omitted: { ...judgement.omitted, baselined: (judgement.omitted.baselined ?? 0) + accepted.size },
+    baseline: { stale: (judgement.baseline?.stale ?? 0) + stale },
   };
 }
 
@@ -62,21 +67,24 @@ function isNew(pair: Pair): boolean {
   return !pair.then || addedModels(pair).length > 0;
 }
 
-/** Accepts every finding of at least `least`, drops stale entries, and keeps those that this scan could not check. */
+/** Accepts every reported finding, drops stale entries, and keeps those that this scan could not check. */
 export function updateBaseline(
   { findings }: Judgement,
   old: Baseline | undefined,
   survey: Survey,
-  least: Severity,
+  minSeverity: Severity | undefined,
 ): Baseline {
   const { pairs, unmatched } = match(findings, old, survey);
   return {
     findings: [
-      ...pairs.filter(({ finding, then }) => then || isAtLeast(finding.severity, least)).map(({ now }) => now),
+      ...pairs.filter(({ finding, then }) => then || isReported(finding, minSeverity)).map(({ now }) => now),
       ...unmatched.filter((entry) => !isGone(entry, survey)),
     ],
     // Gates outside a partial scan have not been accepted with the newer models, and must not start to fail.
-    knownModels: old && (!survey.isWhole || unmatched.some(isOutside)) ? old.knownModels : knownModels(survey.table),
+    knownModels:
+      old && (!survey.isWhole || unmatched.some((entry) => isForOthers(entry, survey)))
+        ? old.knownModels
+        : knownModels(survey.table),
   };
 }
 
@@ -89,10 +97,12 @@ export function countStale({ findings }: Judgement, baseline: Baseline, survey: 
 function match(
   findings: readonly JudgedFinding[],
   baseline: Baseline | undefined,
-  { program, lex }: Survey,
+  { program, lex, covers }: Pick<Survey, "program" | "lex" | "covers">,
 ): { pairs: Pair[]; unmatched: Entry[] } {
   const { project } = program;
-  const pairs: Pair[] = findings.map((finding) => ({ finding, now: entryOf(finding, program, lex) }));
+  const pairs: Pair[] = findings
+    .filter(({ primary }) => covers(primary.at.file.path))
+    .map((finding) => ({ finding, now: entryOf(finding, program, lex) }));
   const unmatched = new Set(baseline?.findings);
   const pass = (
     fields: readonly Exclude<keyof Entry, "models">[],
@@ -120,9 +130,9 @@ function exists({ path }: Entry, project: Project): boolean {
   return existsSync(join(project.root, path));
 }
 
-/** The baseline is shared with other roots. */
-function isOutside({ path }: Entry): boolean {
-  return path.startsWith("../");
+/** A baseline may be shared with scans of other roots. */
+function isForOthers({ path }: Entry, { covers }: Survey): boolean {
+  return path.startsWith("../") || !covers(path);
 }
 
 function isScopeGone({ path, scope }: Entry, project: Project): boolean {
@@ -130,8 +140,10 @@ function isScopeGone({ path, scope }: Entry, project: Project): boolean {
   return scope !== "" && scope.split(".").some((name) => !words.has(name));
 }
 
-function isGone(entry: Entry, { program: { project }, rules, isWhole }: Survey): boolean {
-  if (isOutside(entry)) return false;
+function isGone(entry: Entry, survey: Survey): boolean {
+  const { rules, isWhole } = survey;
+  const { project } = survey.program;
+  if (isForOthers(entry, survey)) return false;
   if (!exists(entry, project)) return isWhole || project.isTarget(entry.path);
   // Where a file could not be read or parsed, a finding may only have been missed.
   if (project.skips.some(({ path }) => path === entry.path)) return false;

@@ -26,20 +26,21 @@ export class BaselineStore {
   /** Version 0.1 took the folder that the paths have in common for the root, where nothing marked one. */
   private readonly formerRoot: string | undefined;
 
-  /** `name` is relative to the working directory. */
+  /** `name` is relative to the working directory. `home` is the folder that the baseline is for. */
   constructor(
     readonly name: string,
     private readonly root: string,
     { cwd = ".", paths = [] }: Invocation,
+    home = root,
   ) {
-    const path = resolve(cwd, name);
+    const path = resolve(realLocation(resolve(cwd)), name);
     // Reading throws, with the place of the mistake, where the file is something else.
     this.output = { path, kind: { name: "a cachelint baseline", isEarlier: () => !!readBaseline(path, name) } };
     const folder = existsSync(dirname(path)) ? realLocation(dirname(path)) : dirname(path);
     const outermost = outermostAround(root, cwd);
-    const around = upwardsFrom(root).filter((it) => it === folder || holds(outermost, it));
-    this.base = around.find((it) => holds(it, folder)) ?? root;
-    this.candidates = [this.base, ...around];
+    const around = upwardsFrom(home).filter((it) => it === folder || holds(outermost, it));
+    this.base = around.find((it) => holds(it, folder)) ?? home;
+    this.candidates = [this.base, ...around, ...upwardsFrom(folder).filter((it) => holds(root, it))];
     const named = marksRoot(root) ? [] : paths.map((it) => realLocation(resolve(cwd, it)));
     this.formerRoot = named.length > 0 ? commonFolder(named) : undefined;
   }
@@ -57,11 +58,14 @@ export class BaselineStore {
   }
 
   /** `change` is given the file as it is once other updates have ended. */
-  async update(change: (old: Baseline | undefined) => Baseline): Promise<void> {
+  async update(change: (old: Baseline | undefined) => Baseline): Promise<Baseline> {
+    let updated!: Baseline;
     await updateOutput(this.output, () => {
       const { baseline, base } = this.read();
-      return renderBaseline(rebased(change(baseline), this.root, commonFolder([this.base, base])));
+      updated = change(baseline);
+      return renderBaseline(rebased(updated, this.root, commonFolder([this.base, base])));
     });
+    return updated;
   }
 
   private read(): { baseline: Baseline | undefined; base: string } {

@@ -49,9 +49,10 @@ function commands(finish: (code: ExitCode) => void): Command {
       new Option("--min-severity <level>", "least severity to report, warning unless given").choices(SEVERITIES),
     )
     .addOption(
-      new Option("--fail-on <level>", "least severity that exits 1")
-        .choices([...SEVERITIES, "never"])
-        .default("warning"),
+      new Option("--fail-on <level>", "least severity that exits 1, warning unless configured").choices([
+        ...SEVERITIES,
+        "never",
+      ]),
     )
     .option("--select <rules>", "run only these rules or families (comma-separated, repeatable)", commaSeparated)
     .option("--ignore <rules>", "leave out these rules or families (comma-separated, repeatable)", commaSeparated)
@@ -63,8 +64,9 @@ function commands(finish: (code: ExitCode) => void): Command {
     .addOption(asOf())
     .option("--strict", "exit 2 if any file or site was skipped")
     .option("--baseline <file>", "leave out the findings that this file lists", filled)
+    .option("--no-baseline", "do not use the configured baseline")
     .addOption(
-      new Option("--update-baseline", "write today's findings to the --baseline file").conflicts([
+      new Option("--update-baseline", "write today's findings to the baseline").conflicts([
         "changedSince",
         "fix",
         "diff",

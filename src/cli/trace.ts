@@ -66,10 +66,10 @@ async function withSource(
     overrides: setup.config.capabilities,
     async tie(threads, promptOf) {
       const understanding = await understand(setup);
-      const { project, sites } = understanding;
+      const { project, views } = understanding;
       return tieToSource(threads, promptOf, {
         project,
-        requests: sites.requests,
+        requests: views.flatMap(({ sites, covers }) => sites.requests.filter(({ at }) => covers(at.file.path))),
         findings: (await judgeWithFixes(understanding)).findings,
         inputs,
       });

@@ -3,15 +3,18 @@ import { isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import type { LibraryDocument } from "../capabilities/libraries.js";
 import { loadTable, type ProviderDocument, type Table } from "../capabilities/table.js";
-import { pathWithin, readNamedFile } from "../files/disk.js";
+import { describeFailure, pathWithin, readNamedFile } from "../files/disk.js";
 import { InputError } from "../files/errors.js";
 import { suggestion } from "../files/nearest.js";
-import { hasPyprojectConfig } from "../files/root.js";
+import { realLocation } from "../files/overwrite.js";
+import { hasPyprojectConfig, outermostAround } from "../files/root.js";
 import type { Severity } from "../findings/finding.js";
 import { covers, unknownRule } from "../findings/selection.js";
-import { type Document, jsonDocument, tomlDocument } from "./document.js";
+import { type Document, jsonDocument, type Route, tomlDocument } from "./document.js";
 import { namesModel } from "./in-use.js";
 import { checkSchema } from "./schema.js";
+
+type Levels = Readonly<Record<string, Severity | "off">>;
 
 /** The type of cachelint.schema.json. It comes from the scanned repository, so it only ever describes the code. */
 export interface Config {
@@ -20,7 +23,11 @@ export interface Config {
   readonly paths?: readonly string[];
   readonly exclude?: readonly string[];
   readonly includeTests?: boolean;
-  readonly rules?: Readonly<Record<string, Severity | "off">>;
+  readonly rules?: Levels;
+  readonly overrides?: readonly { readonly paths: readonly string[]; readonly rules: Levels }[];
+  /** Absolute, with links followed. */
+  readonly baseline?: string;
+  readonly failOn?: Severity | "never";
   readonly providers?: readonly string[];
   readonly models?: readonly string[];
   readonly libraries?: readonly LibraryDocument[];
@@ -29,6 +36,8 @@ export interface Config {
 
 export interface ConfigSearch {
   readonly root: string;
+  /** The folder whose configuration is wanted. Default: the root. */
+  readonly folder?: string;
   readonly cwd: string;
   /** Relative to `cwd`. It replaces the root's own configuration. */
   readonly given: string | undefined;
@@ -37,8 +46,8 @@ export interface ConfigSearch {
 }
 
 /** Reads and checks the configuration. Throws an `InputError` that names the place of the first mistake. */
-export function loadConfig({ root, cwd, given, rules, asOf }: ConfigSearch): Config {
-  const file = given === undefined ? findConfig(root) : resolve(cwd, given);
+export function loadConfig({ root, folder = root, cwd, given, rules, asOf }: ConfigSearch): Config {
+  const file = given === undefined ? findConfig(folder, root) : resolve(cwd, given);
   if (file === undefined) return {};
   const document = readDocument(file, given ?? relative(realpathSync.native(cwd), file));
 
@@ -51,32 +60,45 @@ export function loadConfig({ root, cwd, given, rules, asOf }: ConfigSearch): Con
   }
   checkSchema(document);
   const written = document.value as Config;
-  const config = { ...written, file, paths: written.paths?.map(asPath), exclude: written.exclude?.map(asPath) };
+  const config: Config = {
+    ...written,
+    file,
+    paths: written.paths?.map(asPath),
+    exclude: written.exclude?.map(asPath),
+    overrides: written.overrides?.map((override) => ({ ...override, paths: override.paths.map(asPath) })),
+    baseline:
+      written.baseline && locateBaseline(asPath(written.baseline), folder, outermostAround(root, cwd), document),
+  };
 
-  for (const name of Object.keys(config.rules ?? {})) {
-    if (!rules.some(({ id }) => covers(name, id)))
-      throw document.fault(["rules", name], unknownRule(name, rules).message);
-  }
-  checkPaths(config, root, document);
+  const checkRules = (levels: Levels = {}, ...route: Route): void => {
+    const name = Object.keys(levels).find((it) => !rules.some(({ id }) => covers(it, id)));
+    if (name !== undefined) throw document.fault([...route, "rules", name], unknownRule(name, rules).message);
+  };
+  checkRules(config.rules);
+  config.overrides?.forEach((override, index) => checkRules(override.rules, "overrides", index));
+  checkPaths(config, folder, document);
   if (config.capabilities || config.providers || config.models || config.libraries) checkNames(config, asOf, document);
   return config;
 }
 
 const NEAR_NAMES = [".cachelint.json", "cachelint.jsonc", ".cachelintrc", ".cachelintrc.json", "cachelint.config.json"];
 
-function findConfig(root: string): string | undefined {
-  const json = join(root, "cachelint.json");
+/** A folder with none of these names has no configuration. */
+export const CONFIG_NAMES = ["cachelint.json", "pyproject.toml", ...NEAR_NAMES];
+
+function findConfig(folder: string, root: string): string | undefined {
+  const json = join(folder, "cachelint.json");
   const found = [
     ...(existsSync(json) ? [json] : []),
-    ...(hasPyprojectConfig(root) ? [join(root, "pyproject.toml")] : []),
+    ...(hasPyprojectConfig(folder) ? [join(folder, "pyproject.toml")] : []),
   ];
   if (found.length > 1)
-    throw new InputError(`${root} has both cachelint.json and [tool.cachelint] in pyproject.toml; keep one`);
+    throw new InputError(`${folder} has both cachelint.json and [tool.cachelint] in pyproject.toml; keep one`);
   const [file] = found;
-  const misnamed = file === undefined && NEAR_NAMES.find((name) => existsSync(join(root, name)));
+  const misnamed = file === undefined && NEAR_NAMES.find((name) => existsSync(join(folder, name)));
   if (misnamed)
     throw new InputError(
-      `${join(root, misnamed)} would be ignored; rename it to cachelint.json, or name it with --config`,
+      `${join(folder, misnamed)} would be ignored; rename it to cachelint.json, or name it with --config`,
     );
   if (file !== undefined && pathWithin(root, realpathSync.native(file)) === undefined) {
     throw new InputError(`${file} is a link that leads out of the root; name it with --config to use it`);
@@ -99,22 +121,41 @@ function asPath(written: string): string {
   return written.replace(/[\x08\t\n\f\r]/g, (control) => JSON.stringify(control).slice(1, -1)).replaceAll("\\", "/");
 }
 
+/** --update-baseline writes this file, so a scanned project must not be able to name one outside itself. */
+function locateBaseline(path: string, folder: string, limit: string, document: Document): string {
+  let file: string;
+  try {
+    file = realLocation(resolve(folder, path));
+  } catch (error) {
+    throw document.fault(["baseline"], `"${path}": ${describeFailure(error)}`);
+  }
+  const inner = pathWithin(limit, file);
+  if (inner === undefined || inner.toLowerCase().split("/").includes(".git"))
+    throw document.fault(["baseline"], `"${path}" is no file of the project; name it with --baseline to use it`);
+  return file;
+}
+
 /** A path that is not there would silently turn the scan off. */
-function checkPaths({ paths = [], exclude = [] }: Config, root: string, document: Document): void {
-  for (const [key, globs] of [
-    ["paths", paths],
-    ["exclude", exclude],
-  ] as const) {
+function checkPaths({ paths = [], exclude = [], overrides = [] }: Config, root: string, document: Document): void {
+  const lists: (readonly [Route, readonly string[]])[] = [
+    [["paths"], paths],
+    [["exclude"], exclude],
+    ...overrides.map((override, index) => [["overrides", index, "paths"], override.paths] as const),
+  ];
+  for (const [route, globs] of lists) {
     globs.forEach((glob, index) => {
       if (/^[a-z]:\/|(?:^|\/)\.\.(?:\/|$)/i.test(glob) || (isAbsolute(glob) && glob.startsWith(`${root}/`))) {
-        throw document.fault([key, index], `"${glob}" must be a path from the root, and within it`);
+        throw document.fault(
+          [...route, index],
+          `"${glob}" must be a path from the configuration's folder, and within it`,
+        );
       }
-      if (glob.startsWith("!")) throw document.fault([key, index], `"${glob}": a glob cannot be negated`);
+      if (glob.startsWith("!")) throw document.fault([...route, index], `"${glob}": a glob cannot be negated`);
     });
   }
   paths.forEach((path, index) => {
     if (!existsSync(join(root, path)) && !existsSync(join(root, picomatch.scan(path).base))) {
-      throw document.fault(["paths", index], `the root, ${root}, has no "${path}"`);
+      throw document.fault(["paths", index], `${root} has no "${path}"`);
     }
   });
 }
@@ -160,6 +201,6 @@ function checkNames(
 }
 
 /** What the configuration says of a rule: its own entry wins over its family's. */
-export function levelOf({ rules = {} }: Config, id: string): Severity | "off" | undefined {
+export function levelOf({ rules = {} }: Pick<Config, "rules">, id: string): Severity | "off" | undefined {
   return rules[id] ?? rules[id.slice(0, id.indexOf("/"))];
 }

@@ -71,9 +71,10 @@ export class Workspace {
     if (!isWanted) return [];
     const { findings } = judge({
       project,
-      config: this.setup.config,
+      configs: this.setup.configs,
       rules,
-      sites: this.analysis.sites(),
+      // The file's nearest configuration is the root's, so no other one's libraries matter.
+      views: [{ sites: this.analysis.sites(), covers: () => true }],
       lex: this.lex,
       only: path,
     });

@@ -30,6 +30,13 @@ export interface Listing {
   readonly leftOut: LeftOut[];
 }
 
+/** What may differ from one folder to the next. */
+export interface FolderSettings {
+  /** Hears of each folder that is asked for or leads to one, with the names in it, before any folder below it. */
+  enter(folder: string, names: ReadonlySet<string>): void;
+  includesTests(folder: string): boolean;
+}
+
 interface Folder {
   readonly path: string;
   readonly name: string;
@@ -43,6 +50,7 @@ interface Folder {
   /** The kinds of code that this folder lies within. Naming such a folder asks for that kind of code. */
   readonly within: readonly LeftOutKind[];
   readonly wanted: readonly LeftOutKind[];
+  readonly includesTests: boolean;
   /** Why it is left out, if it is. It is then entered only to reach a named path. */
   readonly leftOutAs: LeftOutKind | undefined;
   readonly isTarget: boolean;
@@ -56,6 +64,7 @@ class Lister {
   constructor(
     private readonly root: string,
     private readonly named: ReadonlySet<string>,
+    private readonly settings: FolderSettings,
   ) {
     for (const path of named) {
       this.aboveNamed.add("");
@@ -68,7 +77,7 @@ class Lister {
     const isTarget = isNamed || folder.isTarget;
     const mustEnter = isNamed || this.aboveNamed.has(folder.path);
     const unlessWanted = (kind: LeftOutKind | undefined): LeftOutKind | undefined =>
-      kind && folder.path && !folder.wanted.includes(kind) ? kind : undefined;
+      kind && folder.path && !wants(folder, kind) ? kind : undefined;
     if (!mustEnter && BOOKKEEPING_FOLDERS.has(folder.name)) return;
     if (!mustEnter && !isTarget && this.surroundingEntries > MAX_SURROUNDING_ENTRIES) return;
 
@@ -82,6 +91,7 @@ class Lister {
     leftOutAs ??= unlessWanted(kind);
     if (leftOutAs && !mustEnter) return this.leaveOut(folder, `${folder.path}/`, leftOutAs);
 
+    if (isTarget || mustEnter) this.settings.enter(folder.path, names);
     const prefix = folder.path && `${folder.path}/`;
     const within = kind ? [...folder.within, ...(FOREIGN.includes(kind) ? FOREIGN : [kind])] : folder.within;
     const inside: Folder = {
@@ -93,6 +103,7 @@ class Lister {
       isTrackedOnly: folder.isTrackedOnly && !isNamed,
       within,
       wanted: isNamed ? [...folder.wanted, ...within] : folder.wanted,
+      includesTests: this.settings.includesTests(folder.path),
       leftOutAs: isNamed ? undefined : leftOutAs,
       isTarget,
     };
@@ -113,7 +124,7 @@ class Lister {
     if (this.named.has(path)) return this.addFile(path, entry, true);
     const isSource = languageOf(name) !== "text";
     const kind = leftOutAs ?? (isSource ? kindOfSource(name, () => this.text(path)) : undefined);
-    if (!leftOutAs && (!kind || parent.wanted.includes(kind))) this.addFile(path, entry, parent.isTarget);
+    if (!leftOutAs && (!kind || wants(parent, kind))) this.addFile(path, entry, parent.isTarget);
     else if (kind && (isSource || (entry.isFile() && this.scriptLanguage(name, path))))
       this.leaveOut(parent, path, kind);
   }
@@ -218,6 +229,10 @@ class Lister {
   }
 }
 
+function wants({ wanted, includesTests }: Folder, kind: LeftOutKind): boolean {
+  return wanted.includes(kind) || (kind === "test" && includesTests);
+}
+
 /** Whether Git tracks a path that an ignore pattern matches, and no `.ignore` file speaks against it. */
 function isSpared(path: string, isFolder: boolean, { ignoreFiles, tracked }: Folder): boolean {
   const binding = ignoreFiles.filter((file) => !file.sparesTracked);
@@ -225,8 +240,8 @@ function isSpared(path: string, isFolder: boolean, { ignoreFiles, tracked }: Fol
 }
 
 /** Lists the files under `root`, unsorted. `named` paths are listed whatever would leave them out. */
-export function listFiles(root: string, named: ReadonlySet<string>, includeTests: boolean): Listing {
-  const lister = new Lister(root, named);
+export function listFiles(root: string, named: ReadonlySet<string>, settings: FolderSettings): Listing {
+  const lister = new Lister(root, named, settings);
   lister.visit({
     path: "",
     name: basename(root),
@@ -236,7 +251,8 @@ export function listFiles(root: string, named: ReadonlySet<string>, includeTests
     tracked: new TrackedFiles(root, ""),
     isTrackedOnly: false,
     within: [],
-    wanted: includeTests ? ["test"] : [],
+    wanted: [],
+    includesTests: false,
     leftOutAs: undefined,
     isTarget: false,
   });

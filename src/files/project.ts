@@ -12,25 +12,32 @@ import {
 } from "./disk.js";
 import { normalizeLineEnds } from "./encoding.js";
 import { InputError } from "./errors.js";
-import { excludeMatcher, pathsMatcher } from "./exclude.js";
+import { excludeMatcher } from "./exclude.js";
 import { isArchived, isBundle, isGenerated, languageOf } from "./kinds.js";
-import { type Listing, listFiles } from "./listing.js";
+import { type FolderSettings, type Listing, listFiles } from "./listing.js";
 import { readNotebook } from "./notebook.js";
 import { findRoot } from "./root.js";
 import type { Language, LeftOut, LeftOutKind, Project, Skip, SourceFile } from "./source.js";
 
 export { findRoot };
 
+/** The configurations' limits on where findings are reported. */
+export interface Scope extends FolderSettings {
+  /** Those of the root's configuration. */
+  readonly paths: readonly string[] | undefined;
+  excludes(path: string): boolean;
+}
+
 export interface ProjectOptions {
   /** Files and folders, relative to `cwd`. None means `cwd`. */
   readonly paths: readonly string[];
   readonly cwd: string;
   readonly exclude: readonly string[];
-  readonly includeTests: boolean;
+  /** Default: what `scope` says. */
+  readonly includeTests: boolean | undefined;
   /** Named paths count only where a walk from the root would have found them, and it is no error if none does. */
   readonly forceExclude?: boolean | undefined;
-  /** The configuration's limits on where findings are reported, as globs from the root. */
-  readonly scope?: { readonly paths?: readonly string[] | undefined; readonly exclude?: readonly string[] | undefined };
+  readonly scope?: Scope;
   /** Unsaved text by absolute path. Such a file need not exist. */
   readonly overlay?: ReadonlyMap<string, string> | undefined;
 }
@@ -220,19 +227,20 @@ export function openProject(options: ProjectOptions): Project {
     if (path) overlay.set(path, normalizeLineEnds(text.replace(/^\ufeff/, "")));
   }
   const cwd = existsSync(options.cwd) ? pathWithin(root, realpathSync.native(options.cwd)) : undefined;
-  const { scope = {}, forceExclude } = options;
-  const exclusions = [excludeMatcher(options.exclude, cwd), excludeMatcher(scope.exclude ?? [], undefined)];
-  const isInScope = pathsMatcher(scope.paths ?? ["."]);
-  const isExcluded = (path: string): boolean =>
-    exclusions.some((excludes) => excludes(path)) || (path !== "." && !isInScope(path));
+  const { scope, forceExclude } = options;
+  const isFlagged = excludeMatcher(options.exclude, cwd);
+  const isExcluded = (path: string): boolean => isFlagged(path) || scope?.excludes(path) === true;
   const insisted = forceExclude ? new Set([""]) : named;
-  const listing = listFiles(root, insisted, options.includeTests);
+  const listing = listFiles(root, insisted, {
+    enter: (folder, names) => (isFlagged(folder) ? undefined : scope?.enter(folder, names)),
+    includesTests: (folder) => options.includeTests ?? scope?.includesTests(folder) ?? false,
+  });
   const project = new DiskProject(root, named, insisted, overlay, isExcluded, listing);
 
   if (!forceExclude && !project.sources.some((path) => project.isAskedFor(path))) {
     const [skip] = project.skips;
     const where = given.length > 3 ? `the ${given.length} given paths` : given.join(", ");
-    const limit = scope.paths ? `, and the configuration's paths are ${scope.paths.join(", ")}` : "";
+    const limit = scope?.paths ? `, and the configuration's paths are ${scope.paths.join(", ")}` : "";
     const cause = skip ? `${skip.path}: ${skip.reason}` : `tests, ignored and excluded files do not count${limit}`;
     throw new InputError(`no Python, TypeScript or JavaScript file to scan in ${where} (${cause})`);
   }

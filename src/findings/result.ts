@@ -121,6 +121,8 @@ export interface ScanFinding extends ScanStep {
   readonly fix?: { readonly location: ScanLocation; readonly before: string; readonly after: string };
   /** A model gate that went stale only because the table gained models after the baseline. It fails no run. */
   readonly newerThanBaseline?: true;
+  /** The least severity that fails a run, where the configuration of its file sets one. */
+  readonly failOn?: Severity | "never";
   /** Unique in a scan, and the same after lines have moved or been indented anew. */
   readonly fingerprint: string;
   /** Only where the guard took the finding up. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ConfigTree } from "../../src/config/tree.js";
 import { loadFrontends } from "../../src/frontends/index.js";
 import { judge } from "../../src/judge.js";
 import { open, scan } from "../../src/scan.js";
@@ -21,7 +22,13 @@ function judged(files, config = {}) {
     sinks.length > 0
       ? sinks.map((sink) => finding({ primary, path: [primary, sink] }))
       : [finding({ primary, path: [] })];
-  return judge({ project, config, sites: {}, lex, rules: [{ id: RULE, check: () => verdicts }] });
+  return judge({
+    project,
+    configs: new ConfigTree(config),
+    views: [{ sites: {}, covers: () => true }],
+    lex,
+    rules: [{ id: RULE, check: () => verdicts }],
+  });
 }
 
 test.each([

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { rewriteSources } from "../../files/write.js";
-import { isAtLeast } from "../../findings/severity.js";
+import { isReported } from "../../findings/severity.js";
 import { isPatchable, patchOf } from "../../fixes/patch.js";
 import { planRepairs, type Repair } from "../../fixes/repairs.js";
 import { printable, printableLines } from "../../report/printable.js";
@@ -30,7 +30,7 @@ export function previewFixes(examination: Examination): boolean {
 }
 
 function plan({ judgement, understanding: { project, options } }: Examination): Repair[] {
-  const reported = judgement.findings.filter(({ severity }) => isAtLeast(severity, options.minSeverity ?? "warning"));
+  const reported = judgement.findings.filter((finding) => isReported(finding, options.minSeverity));
   const { repairs, refused } = planRepairs(reported, project);
   for (const { path, reason } of refused) process.stderr.write(`${printable(`not fixed: ${path}: ${reason}`)}\n`);
   return repairs;

@@ -20,7 +20,7 @@ export interface ScanFlags extends GuardFlags {
   readonly format: "text" | "json" | "sarif" | "github" | "markdown";
   readonly output?: string;
   readonly minSeverity?: Severity;
-  readonly failOn: Severity | "never";
+  readonly failOn?: Severity | "never";
   readonly select?: readonly string[];
   readonly ignore?: readonly string[];
   readonly exclude?: readonly string[];
@@ -29,7 +29,7 @@ export interface ScanFlags extends GuardFlags {
   readonly includeTests?: boolean;
   readonly listLeftOut?: boolean;
   readonly asOf?: string;
-  readonly baseline?: string;
+  readonly baseline?: string | false;
   readonly updateBaseline?: boolean;
   readonly changedSince?: string;
   readonly fix?: boolean;
@@ -40,7 +40,12 @@ export interface ScanFlags extends GuardFlags {
 export async function runScan(paths: readonly string[], flags: ScanFlags): Promise<ExitCode> {
   const { format, failOn } = flags;
   const options = optionsOf(paths, flags);
-  const output = reportFile(flags.output, [...paths, options.baseline, options.config, options.guard?.verdicts]);
+  const output = reportFile(flags.output, [
+    ...paths,
+    options.baseline || undefined,
+    options.config,
+    options.guard?.verdicts,
+  ]);
   const conclude = await concluder(options);
   const look = (): Promise<Examination> => withProgress((onProgress) => examine({ ...options, onProgress }));
 
@@ -49,7 +54,8 @@ export async function runScan(paths: readonly string[], flags: ScanFlags): Promi
     : look());
   if (flags.diff || flags.fix) {
     const { previewFixes, writeFixes } = await import("./fix.js");
-    if (flags.diff) return previewFixes(examination) && failOn !== "never" ? EXIT.findings : EXIT.ok;
+    const mayFail = (failOn ?? examination.understanding.config.failOn) !== "never";
+    if (flags.diff) return previewFixes(examination) && mayFail ? EXIT.findings : EXIT.ok;
     if (writeFixes(examination)) examination = await look();
   }
   const result = await conclude(examination);
@@ -73,7 +79,7 @@ export async function runScan(paths: readonly string[], flags: ScanFlags): Promi
 function optionsOf(paths: readonly string[], flags: ScanFlags): ScanOptions {
   const { select, ignore, exclude, forceExclude, config, includeTests, baseline, changedSince, asOf } = flags;
   // Only reported findings can fail a run, so failing on notes shows them.
-  const minSeverity = flags.minSeverity ?? (flags.failOn === "note" ? "note" : "warning");
+  const minSeverity = flags.minSeverity ?? (flags.failOn && (flags.failOn === "note" ? "note" : "warning"));
   const guard = guardOptions(flags);
   return {
     paths,

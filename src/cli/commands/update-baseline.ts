@@ -1,5 +1,5 @@
 import { applyBaseline, countStale, updateBaseline } from "../../baseline/baseline.js";
-import { BaselineStore } from "../../baseline/store.js";
+import { baselinesInForce } from "../../baseline/in-force.js";
 import { InputError } from "../../files/errors.js";
 import type { ScanOptions } from "../../options.js";
 import { printable } from "../../report/printable.js";
@@ -7,25 +7,30 @@ import { counted } from "../../report/quantity.js";
 import { type Examination, judgeWithFixes, open, surveyOf, understand } from "../../scan.js";
 import { withProgress } from "../progress.js";
 
-/** Accepts today's findings into the file, and gives the scan as it stands against the new baseline. */
+/** Accepts today's findings into each baseline, and gives the scan as it stands against them. */
 export async function examineAndAccept(options: ScanOptions): Promise<Examination> {
-  if (options.baseline === undefined) throw new InputError("--update-baseline needs --baseline FILE");
   const setup = open(options);
-  const store = new BaselineStore(options.baseline, setup.project.root, options);
-  store.checkUpdate();
+  const baselines = baselinesInForce(setup);
+  if (baselines.length === 0)
+    throw new InputError('--update-baseline needs --baseline FILE, or "baseline" in the configuration');
+  for (const { store } of baselines) store.checkUpdate();
   const understanding = await withProgress((onProgress) =>
     understand({ ...setup, options: { ...options, onProgress } }),
   );
-  const judgement = await judgeWithFixes(understanding);
-  const survey = surveyOf(understanding);
-  let summary = "";
-  await store.update((old) => {
-    const baseline = updateBaseline(judgement, old, survey, options.minSeverity ?? "warning");
-    const pruned = old ? countStale(judgement, old, survey) : 0;
-    const added = baseline.findings.length - (old?.findings.length ?? 0) + pruned;
-    summary = `holds ${counted(baseline.findings.length, "finding")}: ${added} added, ${pruned} pruned`;
-    return baseline;
-  });
-  process.stderr.write(`${printable(store.name)} ${summary}.\n`);
-  return { understanding, judgement: await applyBaseline(judgement, store.require(), survey) };
+  let judgement = await judgeWithFixes(understanding);
+  for (const inForce of baselines) {
+    const { store } = inForce;
+    const survey = surveyOf(understanding, inForce);
+    let summary = "";
+    const updated = await store.update((old) => {
+      const baseline = updateBaseline(judgement, old, survey, options.minSeverity);
+      const pruned = old ? countStale(judgement, old, survey) : 0;
+      const added = baseline.findings.length - (old?.findings.length ?? 0) + pruned;
+      summary = `holds ${counted(baseline.findings.length, "finding")}: ${added} added, ${pruned} pruned`;
+      return baseline;
+    });
+    process.stderr.write(`${printable(store.name)} ${summary}.\n`);
+    judgement = await applyBaseline(judgement, updated, survey);
+  }
+  return { understanding, judgement };
 }
