@@ -1,17 +1,17 @@
 // Where a wrap is safe in Python.
-import { loadParser, type ParseRanges, type Syntax } from "../frontends/python/syntax.js";
+import { loadParser, type ParseSyntax, type Syntax } from "../frontends/python/syntax.js";
 import { descendants, type Grammar, type Place } from "./grammar.js";
 
 type TextOf = (node: Syntax | undefined) => string;
 
 const childrenOf = (node: Syntax): readonly Syntax[] => node.children;
-let parser: Promise<ParseRanges> | undefined;
+let parser: Promise<ParseSyntax> | undefined;
 
 export async function loadGrammar(): Promise<Grammar<Syntax>> {
   const parse = await (parser ??= loadParser());
   return {
     parse({ text }) {
-      const { root, errorAt } = parse(text, [{ start: 0, end: text.length }]);
+      const { root, errorAt } = parse(text);
       return errorAt === undefined ? root : undefined;
     },
     childrenOf,

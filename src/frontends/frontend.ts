@@ -13,7 +13,7 @@ export interface Parsed {
   readonly problem?: Problem;
 }
 
-/** `onLateProblem` hears of a problem in a function body that is first parsed after this call has returned. */
+/** Every function body is lowered before this returns, so `onLateProblem` is never called. */
 export type Parse = (file: SourceFile, onLateProblem?: (problem: Problem) => void) => Parsed;
 
 /** With its quotes and fields. A regular expression, JSX text and the prose of a template count too. */

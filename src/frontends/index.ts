@@ -29,7 +29,7 @@ export function frontendsOf(
   // Weak, so that an editor's text goes when the next one comes.
   const lexed = new WeakMap<SourceFile, Lexemes>();
   return {
-    parse: (file, onLateProblem) => frontend(file)(file, onLateProblem),
+    parse: (file) => frontend(file)(file),
     lex(file) {
       if (!lexed.has(file)) lexed.set(file, file.language === "text" ? lexTemplate(file) : frontend(file).lex(file));
       return lexed.get(file)!;

@@ -37,21 +37,31 @@ test.for([
   ["py", "elif", `if a: b\n${many("elif a: b\n")}`],
   ["py", "cases", `match a:\n${many("  case 1: b\n")}`],
   ["py", "types", `x: ${many("A[")}B${many("]")}`],
+  ["ts", "members", `x = a${many(".b")}`],
+  ["ts", "lists", `x = ${"[".repeat(300)}${"]".repeat(300)}`],
+] as const)(".%s: deep %s are given up, and the rest stands", ([extension, , source]) => {
+  const { module, problem } = parse(extension, `${source}\n${extension === "py" ? "" : "const "}last = 1\n`);
+  expect(problem?.reason).toMatch(/nested/);
+  expect(depth(module!.body)).toBeLessThan(2 * MAX_DEPTH);
+  expect(printBlock(module!.body.slice(-1))).toContain("last = 1");
+});
+
+test.for([
   ["ts", "objects", `x = ${many("{a:")}1${many("}")}`],
   ["ts", "parentheses", `x = ${many("(")}1${many(")")}`],
   ["ts", "callbacks", `${many("f(function(){")}${many("})")}`],
-  ["ts", "members", `x = a${many(".b")}`],
   ["ts", "arrows", `x = ${many("a => ")}1`],
   ["ts", "conditionals", `x = ${many("a ? b : ")}1`],
   ["ts", "else if", `${many("if (a) b;\nelse ")}c`],
   ["ts", "templates", `x = ${many("`${")}1${many("}`")}`],
   ["ts", "types", `let x: ${many("A<B, ")}B${many(">")}`],
   ["tsx", "elements", `x = ${many("<a>")}${many("</a>")}`],
-] as const)(".%s: deep %s are given up, and the rest stands", { timeout: 60_000 }, ([extension, , source]) => {
-  const { module, problem } = parse(extension, `${source}\n${extension === "py" ? "" : "const "}last = 1\n`);
-  expect(problem?.reason).toMatch(/nested/);
-  expect(depth(module!.body)).toBeLessThan(2 * MAX_DEPTH);
-  expect(printBlock(module!.body.slice(-1))).toContain("last = 1");
+] as const)(".%s: %s too deep for the parser's stack are named", ([extension, , source]) => {
+  expect(parse(extension, source).problem?.reason).toBe("code nested too deeply to parse");
+});
+
+test.each(["function <", "x = import(;"])("the broken script %j is named", (source) => {
+  expect(parse("ts", source).problem?.reason).toMatch(/^syntax error/);
 });
 
 test.each([

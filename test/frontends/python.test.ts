@@ -1,11 +1,9 @@
-import { describe, expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { loadPython } from "../../src/frontends/python/index.js";
 import { walk } from "../../src/ir/walk.js";
-import { plain } from "./plain.js";
 import { printBlock, printType } from "./print.js";
 
-const whole = await loadPython(Infinity);
-const outlined = await loadPython(0);
+const parse = await loadPython();
 const file = (text: string) => ({ path: "a.py", language: "python" as const, text });
 const r = String.raw;
 
@@ -82,22 +80,23 @@ const CASES: [string, string][] = [
   ],
 ];
 
-describe.each(CASES)("%s", (source, expected) => {
-  test("is lowered", () => {
-    const { module, problem } = whole(file(source));
-    expect(problem).toBeUndefined();
-    expect(printBlock(module!.body)).toBe(expected);
-  });
+test.each(CASES)("%s is lowered", (source, expected) => {
+  const { module, problem } = parse(file(source));
+  expect(problem).toBeUndefined();
+  expect(printBlock(module!.body)).toBe(expected);
+});
 
-  test("is the same in a body parsed on demand", () => {
-    const body = `"""😀"""\n${source}\npadding = "${"x".repeat(60)}"  # end`.replace(/^/gm, "\t\t");
-    const nested = file(`"""Doc."""\nclass A:\n\tdef f(self):  # note\n${body}\n\tafter = 1\n`);
-    expect(plain(outlined(nested))).toEqual(plain(whole(nested)));
-  });
+test.each([
+  ['x = f"""\n# {a}\n\n  # b"""  # c\n# d\ny = 1', r`x = template("\n# ", a, "\n\n  # b"); y = 1`],
+  ["if a:\n  b\n  # c\n# d\n  # e\n  f\n# g\n  # h\ni", printBlock(parse(file("if a:\n  b\n  f\ni")).module!.body)],
+  ['if a:\n  x = (b.  # (\nc, "[\\\n")\n  d', printBlock(parse(file('if a:\n  x = (b.c, "[")\n  d')).module!.body)],
+])("comments and line breaks in %j change nothing", (source, expected) => {
+  const { module, problem } = parse(file(source));
+  expect([printBlock(module!.body), problem]).toEqual([expected, undefined]);
 });
 
 test("aliases become types, and other subscripts do not", () => {
-  const { types } = whole(
+  const { types } = parse(
     file("A = Literal['a']\nB = Model | None\ntype C[T] = list[T]\nD: TypeAlias = 'A'\nE = TABLE[0]\nF = x | y"),
   ).module!;
   expect([...types].map(([name, type]) => `${name}=${printType(type)}`)).toEqual([
@@ -112,7 +111,7 @@ test("offsets count UTF-16 code units", () => {
   const text = `"""😀"""\ndef f():\n  é = "😀😀${"x".repeat(60)}" + now()\nlast()`;
   const calls: string[] = [];
   walk(
-    outlined(file(text)).module!.body,
+    parse(file(text)).module!.body,
     (node) => void (node.kind === "call" && calls.push(text.slice(node.start, node.end))),
   );
   expect(calls).toEqual(["now()", "last()"]);
@@ -120,20 +119,18 @@ test("offsets count UTF-16 code units", () => {
 
 test("a syntax error is placed, and the code around it is kept", () => {
   const text = "a = 1\ndef f(:\n  pass\nb = 2\n";
-  const { module, problem } = outlined(file(text));
+  const { module, problem } = parse(file(text));
   expect(text.slice(0, problem!.offset).split("\n")).toHaveLength(2);
   expect(printBlock(module!.body)).toMatch(/^a = 1;.*b = 2$/);
 });
 
-test("an error in a deferred body is told when the body is read", () => {
-  const text = `def f():\n  a = "${"x".repeat(60)}"\n  b = = 1\n  return a\n`;
-  const late = vi.fn();
-  const { module } = outlined(file(text), late);
-  expect(late).not.toHaveBeenCalled();
+test("an error in a body is placed, and the rest of the body is kept", () => {
+  const text = "def f():\n  a = 1\n  b = = 1\n  return a\n";
+  const { module, problem } = parse(file(text));
   expect(printBlock(module!.body)).toContain("return a");
-  expect(text.slice(0, late.mock.calls[0]![0].offset).split("\n")).toHaveLength(3);
+  expect(text.slice(0, problem!.offset).split("\n")).toHaveLength(3);
 });
 
-test.each(["if a\n    b", "b = (1,", "b = 'c", "b ="])("a half-written line in a body is told at once: %s", (line) => {
-  expect(outlined(file(`def f():\n  a = "${"x".repeat(60)}"\n  ${line}\n`)).problem?.reason).toBe("syntax error");
+test.each(["if a\n    b", "b = (1,", "b = 'c", "b ="])("a half-written line in a body is told: %s", (line) => {
+  expect(parse(file(`def f():\n  a = "${"x".repeat(60)}"\n  ${line}\n`)).problem?.reason).toBe("syntax error");
 });

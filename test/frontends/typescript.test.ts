@@ -95,11 +95,11 @@ describe.each([
   ["typescript-estree", reference],
 ])("a syntax error under %s", (_, parse) => {
   test.each([
-    ["function f() {\n  a();\n  b(1 2);\n  c();\n}\nconst z = 1;", "let f = fn f() {a(); c()}; let z = 1"],
-    ["function f() {\n  a();\n\nconst z = 1;", "let f = fn f() {a()}; let z = 1"],
+    ["function f() {\n  a();\n  b(1 2);\n  c();\n}\nconst z = 1;", "let f = fn f() {a(); b(1, 2); c()}; let z = 1"],
+    ["function f() {\n  a();\n\nconst z = 1;", "let f = fn f() {a(); let z = 1}"],
     [
       "const p = `\nconst q\n`;\nfunction f() {\n  a();\n  b(",
-      'let f = fn f() {a()}; let p = template("\\nconst q\\n")',
+      'let f = fn f() {a(); b()}; let p = template("\\nconst q\\n")',
     ],
   ])("keeps the rest of %j", (source, expected) => {
     const { module, problem } = parse(file(source));

@@ -2,7 +2,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { loadFrontends } from "../../src/frontends/index.js";
-import { loadPython } from "../../src/frontends/python/index.js";
 import { scan } from "../../src/index.js";
 import { walk } from "../../src/ir/walk.js";
 import { Program } from "../../src/program/program.js";
@@ -44,23 +43,19 @@ test("the order of files on disk and on the command line changes nothing", { tim
 );
 
 test("loading on demand gives the same result as loading everything", { timeout: 600_000 }, async () => {
-  const { parse, lex } = await loadFrontends(new Set(["typescript", "python"]));
-  const withPython = (python) => ({
-    parse: (file, onLateProblem) => (file.language === "python" ? python : parse)(file, onLateProblem),
-  });
-  const [bodiesOnDemand, wholeFiles] = [withPython(await loadPython(0)), withPython(await loadPython(Infinity))];
+  const frontends = await loadFrontends(new Set(["python", "typescript"]));
 
   await holds(
     fc.asyncProperty(crowd, fc.integer(), async ({ files }, seed) => {
       const cwd = temporaryProject(files);
-      const resultWith = (frontends, prepare) => {
+      const resultWith = (prepare) => {
         const setup = open({ cwd, asOf: AS_OF, minSeverity: "note" });
         const program = new Program(setup.project, frontends);
         prepare?.(program);
-        const understanding = { ...analyse(setup, program), lex };
+        const understanding = { ...analyse(setup, program), lex: frontends.lex };
         return summarise(judge(understanding), understanding);
       };
-      const onDemand = resultWith(bodiesOnDemand);
+      const onDemand = resultWith();
       fc.pre(onDemand.findings.length > 0);
       const loadEverything = (program) => {
         for (const path of shuffled(program.project.sources, seed)) {
@@ -72,7 +67,7 @@ test("loading on demand gives the same result as loading everything", { timeout:
           }
         }
       };
-      expect(resultWith(wholeFiles, loadEverything)).toStrictEqual(onDemand);
+      expect(resultWith(loadEverything)).toStrictEqual(onDemand);
     }),
     20,
   );

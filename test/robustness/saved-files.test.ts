@@ -19,8 +19,6 @@ const same = (text) => text;
 const crlf = (text) => text.replaceAll("\n", "\r\n");
 const emoji = (text) => text.replace("Now:", "👩‍👩‍👧 今 e\u0301:");
 const utf16 = (text) => Buffer.from(text, "utf16le");
-/** Python's longer files are outlined first, and its shorter ones parsed whole. */
-const withoutProse = (text) => text.replace(/"Guideline .*"/, 'open("rules.md").read()');
 
 describe.each([
   ["app.py", PYTHON],
@@ -78,13 +76,11 @@ class Box[T: (int, str) = int, *Ts, **P]:
         return f"{f"{'\\n'.join([*x for x in rest])}"}"
 `;
 
-test.each([
-  ["a long", PYTHON],
-  ["a short", withoutProse(PYTHON)],
-])("the newest Python, in %s file", (_, source) => {
-  const text = source.replace("def answer(", `${NEW_PYTHON}\n@app.post("/ask")\n@traced\ndef answer[Q = str](`);
-  return expectDefect("app.py", text, text, { "rules.md": /"(Guideline .*)"/.exec(PYTHON)[1] });
-});
+test("the newest Python", () =>
+  expectDefect(
+    "app.py",
+    PYTHON.replace("def answer(", `${NEW_PYTHON}\n@app.post("/ask")\n@traced\ndef answer[Q = str](`),
+  ));
 
 const NEW_TYPESCRIPT = `
 import data from "./data.json" with { type: "json" };

@@ -1,19 +1,15 @@
 import type { SourceFile } from "../../files/source.js";
 import { Builder, type Range } from "../builder.js";
-import type { Problem } from "../frontend.js";
-import type { ParseRanges, Syntax } from "./syntax.js";
+import type { ParseSyntax, Syntax } from "./syntax.js";
 
-/** The state of lowering one file. It lives as long as a function body in that file is still to be parsed. */
+/** The state of lowering one file. */
 export class Context extends Builder {
   /** Whether the function being lowered has yielded so far. */
   yields = false;
-  /** The function bodies left out of the first parse, by where their `def` or `async def` starts. */
-  deferred: ReadonlyMap<number, Range> = new Map();
 
   constructor(
     file: SourceFile,
-    readonly parse: ParseRanges,
-    readonly onLateProblem: ((problem: Problem) => void) | undefined,
+    readonly parse: ParseSyntax,
   ) {
     super(file);
   }

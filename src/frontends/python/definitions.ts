@@ -1,5 +1,4 @@
-import type { SourceFile } from "../../files/source.js";
-import type { Expr, Field, FunctionDef, Method, Param, Stmt, TypeRef } from "../../ir/nodes.js";
+import type { Expr, Field, FunctionDef, Method, Param, Stmt } from "../../ir/nodes.js";
 import { NONE, type Range } from "../builder.js";
 import { child, childOfType, type Context } from "./context.js";
 import { expression, pattern } from "./expressions.js";
@@ -7,75 +6,33 @@ import { block } from "./statements.js";
 import type { Syntax } from "./syntax.js";
 import { type } from "./types.js";
 
-/** A `def` or lambda. A body that the first parse left out is parsed when it is first read. */
-class PythonFunction implements FunctionDef {
-  readonly file: SourceFile;
-  readonly start: number;
-  readonly end: number;
-  readonly params: readonly Param[];
-  readonly returns: TypeRef | undefined;
-  readonly isAsync: boolean;
-  readonly bindsThis: boolean;
-  #body: readonly Stmt[] = NONE;
-  #yields = false;
-  #pending: { readonly cx: Context; readonly range: Range; readonly depth: number } | undefined;
-
-  constructor(
-    cx: Context,
-    node: Syntax,
-    readonly name: string,
-    readonly decorators: readonly Expr[],
-  ) {
-    const range = cx.deferred.get(node.start);
-    const returns = childOfType(node, "type");
-    this.file = cx.file;
-    this.start = node.start;
-    this.end = node.end;
-    this.bindsThis = node.type !== "lambda";
-    this.params = params(cx, childOfType(node, this.bindsThis ? "parameters" : "lambda_parameters"));
-    this.returns = returns && type(cx, returns);
-    this.isAsync = node.tokens[0] === "async";
-    if (range) this.#pending = { cx, range, depth: cx.depth };
-    else this.#lower(cx, child(node, -1));
-  }
-
-  get body(): readonly Stmt[] {
-    if (this.#pending) {
-      const { cx, range, depth } = this.#pending;
-      this.#pending = undefined;
-      const known = cx.problem;
-      const { root, errorAt } = cx.parse(cx.file.text, [range], "def f():", "\n");
-      if (errorAt !== undefined) cx.report("syntax error", Math.max(errorAt, range.start));
-      cx.depth = depth;
-      this.#lower(cx, errorAt === undefined ? child(child(root, 0), -1) : salvage(root));
-      if (cx.problem && !known) cx.onLateProblem?.(cx.problem);
-    }
-    return this.#body;
-  }
-
-  get isGenerator(): boolean {
-    if (this.#pending?.cx.text(this.#pending.range).includes("yield")) void this.body;
-    return this.#yields;
-  }
-
-  #lower(cx: Context, body: Syntax): void {
-    const outerYields = cx.yields;
-    cx.yields = false;
-    this.#body = this.bindsThis ? block(cx, body) : [cx.exit(body, "return", expression(cx, body))];
-    this.#yields = cx.yields;
-    cx.yields = outerYields;
-  }
-}
-
-/** After an error, statements of the body may have ended up beside the function that wraps it. */
-function salvage(root: Syntax): Syntax {
-  const [first, ...rest] = root.children;
-  if (first?.type !== "function_definition") return root;
-  return { ...root, children: [...child(first, -1).children, ...rest] };
-}
-
-export function lambda(cx: Context, node: Syntax, name: string): FunctionDef {
-  return new PythonFunction(cx, node, name, NONE);
+/** A `def` or lambda. */
+export function functionDef(cx: Context, node: Syntax, name: string, decorators: readonly Expr[] = NONE): FunctionDef {
+  const bindsThis = node.type !== "lambda";
+  const parameters = params(cx, childOfType(node, bindsThis ? "parameters" : "lambda_parameters"));
+  const annotation = childOfType(node, "type");
+  const returns = annotation && type(cx, annotation);
+  const written = child(node, -1);
+  const outerYields = cx.yields;
+  cx.yields = false;
+  const body = bindsThis ? block(cx, written) : [cx.exit(written, "return", expression(cx, written))];
+  const isGenerator = cx.yields;
+  cx.yields = outerYields;
+  const { start, end } = node;
+  const isAsync = node.tokens[0] === "async";
+  return {
+    file: cx.file,
+    start,
+    end,
+    name,
+    params: parameters,
+    returns,
+    decorators,
+    isAsync,
+    isGenerator,
+    bindsThis,
+    body,
+  };
 }
 
 function params(cx: Context, list: Syntax | undefined): readonly Param[] {
@@ -105,7 +62,7 @@ export function definition(cx: Context, written: Syntax): Stmt | undefined {
   const value =
     node.type === "class_definition"
       ? classExpression(cx, node, name, decorators)
-      : cx.function(new PythonFunction(cx, node, name, decorators));
+      : cx.function(functionDef(cx, node, name, decorators));
   return cx.declare(value, cx.name(id, name), value);
 }
 

@@ -1,7 +1,7 @@
 import type { BinaryOperator, Clause, Entry, Expr, LogicalOperator, Pattern, Spread } from "../../ir/nodes.js";
 import { between, NONE } from "../builder.js";
 import { child, childOfType, type Context } from "./context.js";
-import { lambda } from "./definitions.js";
+import { functionDef } from "./definitions.js";
 import { string } from "./strings.js";
 import type { Syntax } from "./syntax.js";
 import { type } from "./types.js";
@@ -86,7 +86,7 @@ function lowerExpression(cx: Context, node: Syntax, name: string): Expr {
       cx.yields = true;
       return cx.yield(node, node.children[0] && operand(cx, node, 0), node.tokens.includes("from"));
     case "lambda":
-      return cx.function(lambda(cx, node, name));
+      return cx.function(functionDef(cx, node, name));
     case "list_comprehension":
     case "generator_expression":
       return comprehension(cx, node, "list");

@@ -2,47 +2,48 @@
  * Rewrites that steer tree-sitter-python 0.25 around what it gets wrong. Each keeps every offset, and names and strings
  * are read from the original text, so none of them shows in the IR.
  */
-import { stringEnd } from "./outline.js";
+import type { Tree } from "web-tree-sitter";
 
 const TYPE_CALL = /\btype(?=[([])/g;
+/** Lines that start with `#`, with any blank lines between them. */
+const COMMENT_RUN = /#(?<=(?:^|\n)[ \t]*#)[^\n]*(?:\n\s*#[^\n]*){1,1000}/g;
 const LAZY_IMPORT = /(?<![\w.])(lazy[ \t]+)(import|from)\b/g;
 const TYPE_PARAMETERS = /\b(?:def|class|type)[ \t]+[\p{ID_Continue}]+[ \t]*\[/gu;
 
-/** The grammar takes `type(x).y = z` for a type alias, and needs quadratic time for a run of comment lines. */
+/**
+ * The grammar takes `type(x).y = z` for a type alias, and needs quadratic time for a run of comment lines. Joining such
+ * lines is harmless in a string too, so it takes no lexer.
+ */
 export function maskAlways(source: string): string {
-  const text = source.replace(TYPE_CALL, "typ_");
-  return text.includes("#") ? blankOutsideStrings(text, /["']|#[^\n]*/g, (token) => token[0] === "#") : text;
+  return source.replace(TYPE_CALL, "typ_").replace(COMMENT_RUN, (run) => run.replaceAll("\n", " "));
 }
 
 /** For valid Python that the grammar rejects, which is too rare to look for in every file. */
-export function maskAfterError(source: string): string {
-  return maskNewerSyntax(joinBracketedLines(source));
+export function maskAfterError(source: string, failed: Tree | undefined): string {
+  return maskNewerSyntax(failed ? joinBracketedLines(source, failed) : source);
 }
 
-/** The grammar may end a block at a line inside brackets that is indented less than the block. */
-function joinBracketedLines(source: string): string {
+/**
+ * The grammar may end a block at a line inside brackets that is indented less than the block. The failed tree still has
+ * the right tokens, so whatever lies between two of them inside brackets is blanked.
+ */
+function joinBracketedLines(source: string, failed: Tree): string {
+  const cursor = failed.walk();
+  let joined = "";
   let depth = 0;
-  const joined = blankOutsideStrings(source, /["'()[\]{}]|\\?\n/g, (token) => {
-    if ("([{".includes(token)) depth++;
-    else if (")]}".includes(token)) depth--;
-    return depth > 0 && token.endsWith("\n");
-  });
-  return depth === 0 ? joined : source;
-}
-
-/** `tokens` must match each opening quote as well. */
-function blankOutsideStrings(text: string, tokens: RegExp, shouldBlank: (token: string) => boolean): string {
-  let masked = "";
-  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
-    const [token] = match;
-    if (token === '"' || token === "'") {
-      const end = stringEnd(text, match.index);
-      const next = end < 0 ? text.indexOf("\n", match.index) : end;
-      if (next < 0) break;
-      tokens.lastIndex = next;
-    } else if (shouldBlank(token)) masked += text.slice(masked.length, match.index) + " ".repeat(token.length);
+  for (let hasNext = true; hasNext;) {
+    while (cursor.nodeType !== "string" && cursor.gotoFirstChild());
+    const { nodeType, startIndex, endIndex } = cursor;
+    if (endIndex > startIndex && nodeType !== "comment" && nodeType !== "line_continuation") {
+      joined = depth > 0 ? joined.padEnd(startIndex) : joined + source.slice(joined.length, startIndex);
+      joined += source.slice(joined.length, endIndex);
+      if ("([{".includes(nodeType)) depth++;
+      else if (")]}".includes(nodeType)) depth--;
+    }
+    while (hasNext && !cursor.gotoNextSibling()) hasNext = cursor.gotoParent();
   }
-  return masked + text.slice(masked.length);
+  cursor.delete();
+  return depth === 0 ? joined + source.slice(joined.length) : source;
 }
 
 /** `lazy` imports (PEP 810) and defaults of type parameters (PEP 696). */

@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { Language, Parser, type Tree as NativeTree, type TreeCursor } from "web-tree-sitter";
-import type { Range } from "../builder.js";
 import { maskAlways, maskAfterError } from "./masks.js";
 import { initRuntime } from "./runtime.js";
 
@@ -23,8 +22,8 @@ export interface Tree {
   readonly errorAt: number | undefined;
 }
 
-/** Parses the given ranges of `text`, joined, between `prefix` and `suffix`. Positions in the tree are those of `text`. */
-export type ParseRanges = (text: string, ranges: readonly Range[], prefix?: string, suffix?: string) => Tree;
+/** `offset` is where the text starts in its file, and is added to every position. */
+export type ParseSyntax = (text: string, offset?: number) => Tree;
 
 const GRAMMAR = "tree-sitter-python.wasm";
 
@@ -49,7 +48,7 @@ interface NodeKind {
   readonly role: "branch" | "leaf" | "token" | "dropped";
 }
 
-export async function loadParser(): Promise<ParseRanges> {
+export async function loadParser(): Promise<ParseSyntax> {
   await initRuntime();
   const bundled = fileURLToPath(new URL(GRAMMAR, import.meta.url));
   const path = existsSync(bundled) ? bundled : createRequire(import.meta.url).resolve(`tree-sitter-python/${GRAMMAR}`);
@@ -60,21 +59,20 @@ export async function loadParser(): Promise<ParseRanges> {
     if (!language.nodeTypeIsNamed(id)) return { type, role: PUNCTUATION.has(type) ? "dropped" : "token" };
     return { type, role: DROPPED.has(type) ? "dropped" : LEAVES.has(type) ? "leaf" : "branch" };
   });
-  return (text, ranges, prefix = "", suffix = "") => {
-    const joined = prefix + ranges.map((range) => text.slice(range.start, range.end)).join("") + suffix;
-    const source = maskAlways(joined);
+  return (text, offset = 0) => {
+    const source = maskAlways(text);
     let { tree, cutAt } = parseBounded(parser, source);
-    const masked = tree.rootNode.hasError || cutAt !== undefined ? maskAfterError(source) : source;
+    const isCut = cutAt !== undefined;
+    const masked = isCut || tree.rootNode.hasError ? maskAfterError(source, isCut ? undefined : tree) : source;
     if (masked !== source) {
       tree.delete();
       ({ tree, cutAt } = parseBounded(parser, masked));
     }
     const cursor = tree.walk();
     try {
-      const place = placer(ranges, prefix.length);
-      const root = copy(cursor, symbols, place);
+      const root = copy(cursor, symbols, offset);
       const errorAt = tree.rootNode.hasError ? firstError(cursor) : cutAt;
-      return { root, errorAt: errorAt === undefined ? undefined : place(errorAt) };
+      return { root, errorAt: errorAt === undefined ? undefined : errorAt + offset };
     } finally {
       cursor.delete();
       tree.delete();
@@ -107,33 +105,10 @@ function intern(name: string): string {
   return Object.keys({ [name]: true })[0]!;
 }
 
-type Place = (offset: number) => number;
-
-/**
- * Maps offsets in the joined ranges back to the whole text. One at a seam maps to the later range, so that a definition
- * ends where its missing body does. Successive offsets are close, so this steps instead of searching.
- */
-function placer(ranges: readonly Range[], prefixLength: number): Place {
-  let index = 0;
-  let from = prefixLength;
-  let range = ranges[0]!;
-  return (offset) => {
-    while (offset < from && index > 0) {
-      range = ranges[--index]!;
-      from -= range.end - range.start;
-    }
-    while (offset >= from + range.end - range.start && index < ranges.length - 1) {
-      from += range.end - range.start;
-      range = ranges[++index]!;
-    }
-    return range.start + offset - from;
-  };
-}
-
 const ERROR: NodeKind = { type: "ERROR", role: "branch" };
 
 /** Does not recurse, since the tree may be of any depth, and asks WebAssembly only for what the lowering reads. */
-function copy(cursor: TreeCursor, symbols: readonly NodeKind[], place: Place): Syntax {
+function copy(cursor: TreeCursor, symbols: readonly NodeKind[], offset: number): Syntax {
   const root: Syntax = { type: "module", start: 0, end: 0, children: EMPTY, tokens: EMPTY };
   const above: Syntax[] = [];
   let parent = root;
@@ -143,11 +118,9 @@ function copy(cursor: TreeCursor, symbols: readonly NodeKind[], place: Place): S
     if (role === "token" && !POSITIONAL.has(parent.type)) {
       if (parent.tokens === EMPTY) parent.tokens = [type];
       else parent.tokens.push(type);
-      // Where the body was left out, the colon is the last of the function and stands at the seam.
-      if (type === ":" && parent.type === "function_definition") parent.end = place(cursor.endIndex);
     } else if (role !== "dropped") {
-      const start = place(cursor.startIndex);
-      const node: Syntax = { type, start, end: place(cursor.endIndex), children: EMPTY, tokens: EMPTY };
+      const start = cursor.startIndex + offset;
+      const node: Syntax = { type, start, end: cursor.endIndex + offset, children: EMPTY, tokens: EMPTY };
       if (parent.children === EMPTY) parent.children = [node];
       else parent.children.push(node);
       if (role === "branch" && cursor.gotoFirstChild()) {

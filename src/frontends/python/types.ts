@@ -79,7 +79,7 @@ function quoted(cx: Context, node: Syntax): TypeRef {
   if (!content) return UNKNOWN;
   const text = cx.text(content);
   if (DOTTED.test(text) && text !== "None" && text !== "Any") return namedType(text);
-  const { root, errorAt } = cx.parse(cx.file.text, [content], "(", ")");
+  const { root, errorAt } = cx.parse(`(${text})`, content.start - 1);
   return errorAt === undefined ? type(cx, child(child(root, 0), 0)) : UNKNOWN;
 }
 

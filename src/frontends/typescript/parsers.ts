@@ -1,8 +1,11 @@
 import { createRequire } from "node:module";
+import type { SourceFile } from "typescript";
 import type { Range } from "../builder.js";
 import type { Problem } from "../frontend.js";
 import type { ES } from "./context.js";
 import { mayOverflow } from "./nesting.js";
+
+const load = createRequire(import.meta.url);
 
 export type Dialect = "ts" | "tsx" | "dts" | "jsx";
 
@@ -26,7 +29,7 @@ export async function loadOxc(): Promise<Parser | undefined> {
 /** Like `loadOxc`, for callers that cannot wait. It also gives up on a Node that cannot `require` an ES module. */
 export function requireOxc(): Parser | undefined {
   try {
-    return oxcParser(createRequire(import.meta.url)("oxc-parser") as Oxc);
+    return oxcParser(load("oxc-parser") as Oxc);
   } catch {
     return undefined;
   }
@@ -67,16 +70,36 @@ function oxcParser(oxc: Oxc): Parser {
 /** Scripts that a host wraps in a function, CommonJS among them, may do this. */
 const OUT_OF_PLACE = /'return' statement can only be used within a function/;
 
-let estree: typeof import("@typescript-eslint/typescript-estree") | undefined;
+type Estree = typeof import("@typescript-eslint/typescript-estree");
+type Compiler = typeof import("typescript");
+
+const fileName = (dialect: Dialect): string => (dialect === "dts" ? "file.d.ts" : `file.${dialect}`);
 
 /** The reference parser. It loads the TypeScript compiler on first use, which takes a third of a second. */
-export const parseWithEstree: Parser = (text, dialect) => {
-  estree ??= createRequire(import.meta.url)("@typescript-eslint/typescript-estree") as NonNullable<typeof estree>;
+export const parseWithEstree: Parser = (text, dialect) => convert(() => text, dialect, false);
+
+/**
+ * Reads on past syntax errors, as an editor does. The compiler's parser always does, but typescript-estree refuses a
+ * tree that has diagnostics, so they are dropped.
+ */
+export const parseTolerantly: Parser = (text, dialect) => {
+  const { createSourceFile, ScriptTarget, JSDocParsingMode } = load("typescript") as Compiler;
+  const options = { languageVersion: ScriptTarget.Latest, jsDocParsingMode: JSDocParsingMode.ParseNone };
+  const source = (): SourceFile =>
+    Object.assign(createSourceFile(fileName(dialect), text, options, true), { parseDiagnostics: [] });
+  return convert(source, dialect, true);
+};
+
+/** `source` is a function so that a stack overflow in it is caught here. */
+function convert(source: () => string | SourceFile, dialect: Dialect, allowInvalidAST: boolean): Tree {
+  const estree = load("@typescript-eslint/typescript-estree") as Estree;
   try {
-    const program = estree.parse(text, {
-      filePath: dialect === "dts" ? "file.d.ts" : `file.${dialect}`,
+    // The declared type lacks the compiler's tree, which the function takes as well.
+    const program = estree.parse(source() as string, {
+      filePath: fileName(dialect),
       jsx: dialect.endsWith("x"),
       range: true,
+      allowInvalidAST,
       comment: true,
       jsDocParsingMode: "none",
       loggerFn: false,
@@ -94,9 +117,11 @@ export const parseWithEstree: Parser = (text, dialect) => {
       return { program: undefined, problem: syntaxError(error.message, error.location.start.offset) };
     }
     if (isStackOverflow(error)) return { program: undefined, problem: { reason: TOO_DEEP, offset: 0 } };
+    // The converter is not written for every tree that a syntax error leaves.
+    if (allowInvalidAST) return { program: undefined, problem: undefined };
     throw error;
   }
-};
+}
 
 const TOO_DEEP = "code nested too deeply to parse";
 
