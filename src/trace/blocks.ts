@@ -60,7 +60,7 @@ export class Blocks {
 }
 
 /** A sum of the hashes of the words, leaving out those with a digit. Hyphens join, so that a UUID is one word. */
-function outlineOf(text: string): number {
+export function outlineOf(text: string): number {
   let sum = 0;
   let word = 0;
   let hasDigit = false;

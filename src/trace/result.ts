@@ -67,6 +67,8 @@ export interface Totals {
 export interface Trajectory {
   /** From 1. */
   readonly number: number;
+  /** `single-calls`: two or more requests that share a prompt, none of which continues another. */
+  readonly kind: "conversation" | "single-calls";
   /** The number of the request, in another trajectory, whose history this one takes up. */
   readonly forkedFrom?: number;
   readonly totals: Totals;

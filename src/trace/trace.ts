@@ -10,6 +10,7 @@ import { Blocks } from "./blocks.js";
 import { readCall, type Call } from "./call.js";
 import { hasSucceeded, type Exchange } from "./exchange.js";
 import { readInput } from "./input/read.js";
+import { groupSingleCalls } from "./judge/single-calls.js";
 import { judgeTimeline, type Thread } from "./judge/timeline.js";
 import { Destinations } from "./policy.js";
 import { Prices } from "./prices.js";
@@ -44,7 +45,7 @@ export async function trace({ files, asOf, overrides, tie }: TraceOptions): Prom
     for (const path of paths) await intake.read(path);
     const prices = new Prices(Date.parse(today));
     const timelines = intake.takeTimelines();
-    threads = timelines.flatMap((calls) => judgeTimeline(calls, blocks, prices));
+    threads = timelines.flatMap((calls) => groupSingleCalls(judgeTimeline(calls, blocks, prices), calls, blocks));
     const calls = timelines.flat();
     const promptOf = (request: number): string => {
       const call = calls[request - 1];
@@ -65,8 +66,9 @@ export async function trace({ files, asOf, overrides, tie }: TraceOptions): Prom
     tool: { name: "cachelint", version: VERSION },
     totals: totalsOf(requests),
     causes: causesOf(requests),
-    trajectories: threads.map(({ forkedFrom, requests }, index) => ({
+    trajectories: threads.map(({ kind, forkedFrom, requests }, index) => ({
       number: index + 1,
+      kind,
       forkedFrom,
       totals: totalsOf(requests),
       requests,

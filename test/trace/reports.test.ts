@@ -10,7 +10,7 @@ import { REPORT } from "../../src/report/signature.js";
 import { renderTraceHtml } from "../../src/report/trace/html.js";
 import { renderTraceSarif } from "../../src/report/trace/sarif.js";
 import { renderTraceText } from "../../src/report/trace/text.js";
-import { ANTHROPIC, at, claude, claudeUsage, history, POLICY, traceOf, turns } from "./traffic.js";
+import { ANTHROPIC, at, claude, claudeUsage, history, POLICY, prose, traceOf, turns } from "./traffic.js";
 
 const HOSTILE = '</pre><script>alert(1)</script><img src=x onerror="a">\x1b[2J\u202e';
 const hostile = () =>
@@ -63,11 +63,49 @@ test("the text report", async () => {
 test("long lists are cut, and --all shows them", async () => {
   const result = await traceOf([
     ...turns(14, (turn) => claude(history(turn))),
-    ...[..."abcdef"].map((topic) => claude(history(0, topic))),
+    ...[..."abcdef"].map((topic) => claude(history(0, topic), { system: prose(topic, 10) })),
   ]);
   const [short, long] = [false, true].map((all) => renderTraceText(result, { colors: NO_COLORS, all }));
   expect([short, long].map((text) => text.match(/^Trajectory/gm).length)).toEqual([5, 7]);
   expect([short, long].map((text) => /2 more requests[^]*2 trajectories/.test(text))).toEqual([true, false]);
+});
+
+test("the report leads with the three causes that cost most, and gives each other one a line", async () => {
+  const changes = [
+    (turn) => `Now: 10:0${turn}`,
+    (turn) => `Turn ${turn}`,
+    (turn) => `Run a1b2c3d${turn}`,
+    (turn) => ["a b", "b a"][turn],
+  ];
+  const result = await traceOf([
+    ...changes.flatMap((change, index) =>
+      turns(2, (turn) => {
+        const topic = "abcd"[index];
+        return claude(history(turn, topic), { system: `${change(turn)}\n${prose(topic, 2000 * (index + 1))}` });
+      }),
+    ),
+    ...["x", "y"].map((topic) => claude(history(0, topic))),
+  ]);
+  const text = renderTraceText(result, { colors: NO_COLORS, all: false }).replace(/\S*log:/g, "log:");
+  expect(text.match(/^(?:\S|  warning).*/gm)).toMatchInlineSnapshot(`
+    [
+      "3 of 4 causes account for 89% of the loss, which is about 21,000 tokens and $0.0488.",
+      "warning[prefix/unstable-order]: the order changes in the system prompt",
+      "warning[prefix/volatile-value]: an id changes in the system prompt",
+      "warning[prefix/volatile-value]: a number changes in the system prompt",
+      "Other causes (--all shows them in full):",
+      "  warning[prefix/volatile-value] log:2: a time changes in the system prompt; lost about 2,300 tokens and $0.0053",
+      "Trajectory 4: 2 requests to claude-sonnet-5 (anthropic)",
+      "Trajectory 3: 2 requests to claude-sonnet-5 (anthropic)",
+      "Trajectory 2: 2 requests to claude-sonnet-5 (anthropic)",
+      "Trajectory 1: 2 requests to claude-sonnet-5 (anthropic)",
+      "Group 5: 2 single calls with one prompt to claude-sonnet-5 (anthropic)",
+      "10 requests in 4 trajectories and 1 group of single calls: hit rate about 5%, reachable about 47%, lost about 21,000 tokens and $0.0488.",
+      "No cache counts were reported for 10 requests; predictions stand in for them (~).",
+    ]
+  `);
+  expect(renderTraceText(result, { colors: NO_COLORS, all: true }).match(/^warning/gm)).toHaveLength(4);
+  expect(renderTraceHtml(result)).toContain("2 single calls with one prompt");
 });
 
 test("prompt text cannot steer a terminal", async () => {

@@ -32,7 +32,13 @@ test("conversations are told apart in any interleaving, with or without a broken
           system: `${hasClock ? `Now: 10:${10 + index}\n` : ""}${POLICY}`,
         });
       });
-      expect(groupsOf(await traceOf(log))).toEqual([...expected.values()]);
+      // The conversations that end after one request share their prompt, and so are one group.
+      const all = [...expected.values()];
+      const singles = all.filter((numbers) => numbers.length === 1).flat();
+      const groups = all.flatMap((numbers) =>
+        numbers.length > 1 ? [numbers] : numbers[0] === singles[0] ? [singles] : [],
+      );
+      expect(groupsOf(await traceOf(log))).toEqual(groups);
     }),
     { seed: 7, numRuns: 30 },
   );
@@ -63,6 +69,36 @@ test("a fork is a trajectory of its own, and an edited message is no rewrite", a
   ]);
   expect(result.trajectories[1].forkedFrom).toBe(2);
   expect(result.causes.filter(({ severity }) => severity === "warning")).toEqual([]);
+});
+
+const ask = (topic) => ({ role: "user", content: prose(topic, 50) });
+test.each([
+  ["a system prompt", (topic) => claude([ask(topic)])],
+  ["a system prompt with a clock", (topic, index) => gpt([ask(topic)], { system: `Now: 10:0${index}\n${POLICY}` })],
+  ["worked examples", (topic) => gpt([...history(2, "examples").slice(0, -1), ask(topic)])],
+  ["a template in their one message", (topic) => ({ model: "gpt-5", input: `${POLICY}\n${topic}` })],
+])("single calls that share %s are one group", async (_, call) => {
+  const [first, ...rest] = ["apples", "pears", "plums"].map(call);
+  const others = [
+    ...turns(2, (turn) => claude(history(turn))),
+    { ...first, model: "gpt-4.1" },
+    { model: "gpt-5", input: prose("something else", 500) },
+  ];
+  const result = await traceOf([first, ...others, ...rest]);
+  expect(groupsOf(result)).toEqual([[1, 6, 7], [2, 3], [4], [5]]);
+  expect(result.trajectories.map(({ number, kind }) => `${number} ${kind}`)).toEqual([
+    "1 single-calls",
+    "2 conversation",
+    "3 conversation",
+    "4 conversation",
+  ]);
+  expect(result.trajectories[0].totals.requests).toBe(3);
+});
+
+test("a single call that forks a conversation stays a fork", async () => {
+  const fork = claude([...history(1).slice(0, -1), ask("plums")]);
+  const result = await traceOf([...turns(3, (turn) => claude(history(turn))), claude([ask("pears")]), fork]);
+  expect([groupsOf(result), result.trajectories[2].forkedFrom]).toEqual([[[1, 2, 3], [4], [5]], expect.any(Number)]);
 });
 
 test("a sub-agent between two turns disturbs neither", async () => {

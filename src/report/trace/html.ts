@@ -16,6 +16,7 @@ import {
   BASIS,
   caveats,
   HELP,
+  LEADING_CAUSES,
   loss,
   lossOf,
   modelsOf,
@@ -23,7 +24,9 @@ import {
   percent,
   placeOf,
   rates,
+  sizeOf,
   sourcePlace,
+  titleOf,
   trajectories,
 } from "./wording.js";
 
@@ -76,10 +79,10 @@ export function renderTraceHtml(result: TraceResult): string {
 <style>${new Markup(STYLE)}</style>
 <main>
 <h1>cachelint trace</h1>
-<p class="quiet">${counted(totals.requests, "request")} in ${trajectories(dearest.length)}. ${caveats(result).join(" ")}</p>
+<p class="quiet">${counted(totals.requests, "request")} in ${trajectories(dearest)}. ${caveats(result).join(" ")}</p>
 ${figures(totals)}
 <h2>Causes, the dearest first</h2>
-${causes.length > 0 ? causes.map((cause, index) => causeRow(cause, index === 0, result)) : markup`<p>No request read less than it could have.</p>`}
+${causes.length > 0 ? causes.map((cause, index) => causeRow(cause, index < LEADING_CAUSES, result)) : markup`<p>No request read less than it could have.</p>`}
 ${findingsSection(result)}
 <h2>Trajectories</h2>
 <p class="legend quiet"><span><i class="read"></i>read</span> <span><i class="written"></i>written</span> <span><i class="uncached"></i>uncached</span> <span><i class="lost"></i>could have been read</span> <span>Click a request for its details.</span></p>
@@ -121,15 +124,12 @@ function findingsSection(result: TraceResult): Piece {
   return rows.length > 0 && markup`<h2>Findings of scan</h2><ul>${rows}</ul>`;
 }
 
-function trajectorySection(
-  { number, forkedFrom, totals, requests }: Trajectory,
-  room: number,
-  result: TraceResult,
-): Markup {
+function trajectorySection(trajectory: Trajectory, room: number, result: TraceResult): Markup {
+  const { forkedFrom, totals, requests } = trajectory;
   const widest = requests.reduce((most, request) => Math.max(most, inputOf(request)), 1);
   return markup`<section>
-<h3>Trajectory ${number} <span class="quiet">${modelsOf(requests)}${forkedFrom !== undefined && `, forked from request ${forkedFrom}`}</span></h3>
-<p class="quiet">${counted(requests.length, "request")}: ${rates(totals)}</p>
+<h3>${titleOf(trajectory)} <span class="quiet">${modelsOf(requests)}${forkedFrom !== undefined && `, forked from request ${forkedFrom}`}</span></h3>
+<p class="quiet">${sizeOf(trajectory)}: ${rates(totals)}</p>
 ${requests.slice(0, room).map((request) => requestRow(request, widest, result))}</section>
 `;
 }

@@ -5,7 +5,21 @@ import { codeFrame } from "../code-frame.js";
 import type { Colors } from "../colors.js";
 import { printable } from "../printable.js";
 import { counted, grouped } from "../quantity.js";
-import { BASIS, caveats, HELP, modelsOf, placeOf, rates, sourcePlace, trajectories } from "./wording.js";
+import {
+  BASIS,
+  caveats,
+  HELP,
+  LEADING_CAUSES,
+  loss,
+  modelsOf,
+  percent,
+  placeOf,
+  rates,
+  sizeOf,
+  sourcePlace,
+  titleOf,
+  trajectories,
+} from "./wording.js";
 
 const MAX_CAUSES = 20;
 const MAX_TRAJECTORIES = 5;
@@ -27,12 +41,15 @@ export function renderTraceText(result: TraceResult, { colors, all }: TraceTextO
   const shown = all ? dearest : dearest.slice(0, MAX_TRAJECTORIES);
   const hidden = [
     causes.length < result.causes.length && counted(result.causes.length - causes.length, "cause"),
-    shown.length < dearest.length && trajectories(dearest.length - shown.length),
+    trajectories(dearest.slice(shown.length)),
   ].filter(Boolean);
+  const leading = all ? causes : causes.slice(0, LEADING_CAUSES);
   const paragraphs = [
-    ...causes.map((cause) => causeLines(cause, result, colors)),
+    headline(leading, result, colors),
+    ...leading.map((cause) => causeLines(cause, result, colors)),
+    otherCauseLines(causes.slice(leading.length), result, colors),
     ...shown.map((trajectory) => trajectoryLines(trajectory, all, colors)),
-    hidden.length > 0 ? [colors.dim(`Not shown: ${hidden.join(" and ")} with no greater loss. --all lists them.`)] : [],
+    hidden.length > 0 ? [colors.dim(`Not shown, with no greater loss: ${hidden.join(", ")}. --all lists them.`)] : [],
     findingLines(result, colors),
   ];
   const body = paragraphs.filter((lines) => lines.length > 0).map((lines) => `${lines.join("\n")}\n\n`);
@@ -47,12 +64,29 @@ export function renderTraceSummary(result: TraceResult, colors: Colors, all = fa
     ...(skips.length < skipped.length
       ? [`${colors.yellow("skipped")} ${grouped(skipped.length - skips.length)} more`]
       : []),
-    colors.bold(
-      `${counted(totals.requests, "request")} in ${trajectories(result.trajectories.length)}: ${rates(totals)}.`,
-    ),
+    colors.bold(`${counted(totals.requests, "request")} in ${trajectories(result.trajectories)}: ${rates(totals)}.`),
     ...caveats(result),
   ];
   return `${lines.join("\n")}\n`;
+}
+
+/** Where the report shows only some causes in full, it says how much of the loss is theirs. */
+function headline(leading: readonly TraceCause[], { causes, totals }: TraceResult, colors: Colors): string[] {
+  if (leading.length === causes.length || totals.lostTokens === 0) return [];
+  const measure = totals.unpricedTokens === 0 && totals.lostUsd > 0 ? "lostUsd" : "lostTokens";
+  const share = leading.reduce((sum, cause) => sum + cause.totals[measure], 0) / totals[measure];
+  const part = `${leading.length} of ${counted(causes.length, "cause")} account for ${percent(share)}`;
+  return [colors.bold(`${part} of the loss, which is ${loss(totals)}.`)];
+}
+
+function otherCauseLines(causes: readonly TraceCause[], result: TraceResult, colors: Colors): string[] {
+  const lines = causes.map(({ cause, severity, totals, example }) => {
+    const { source, message } = example.miss;
+    const place = source && source.basis !== "unknown" ? sourcePlace(result, source.location) : placeOf(example);
+    const label = (severity === "warning" ? colors.yellow : colors.cyan)(`${severity}[${cause}]`);
+    return `  ${label} ${printable(`${place}: ${message}; lost ${loss(totals)}`)}`;
+  });
+  return lines.length > 0 ? [colors.bold("Other causes (--all shows them in full):"), ...lines] : [];
 }
 
 function causeLines({ cause, severity, totals, example }: TraceCause, result: TraceResult, colors: Colors): string[] {
@@ -93,7 +127,8 @@ function diffLines({ before, removed, added, after, offset }: Difference, colors
   return [line("-", removed, colors.red), line("+", added, colors.green)];
 }
 
-function trajectoryLines({ number, forkedFrom, totals, requests }: Trajectory, all: boolean, colors: Colors): string[] {
+function trajectoryLines(trajectory: Trajectory, all: boolean, colors: Colors): string[] {
+  const { forkedFrom, totals, requests } = trajectory;
   const fork = forkedFrom === undefined ? "" : `, forked from request ${forkedFrom}`;
   const shown = all || requests.length <= MAX_ROWS ? requests : notable(requests);
   const rows = [["request", "read", "written", "uncached", "predicted read"], ...shown.map(cellsOf)];
@@ -101,9 +136,7 @@ function trajectoryLines({ number, forkedFrom, totals, requests }: Trajectory, a
   const aligned = (row: readonly string[] = []): string =>
     row.map((cell, column) => cell.padStart((widths[column] ?? 0) + 2)).join("");
   return [
-    colors.bold(
-      printable(`Trajectory ${number}: ${counted(requests.length, "request")} to ${modelsOf(requests)}${fork}`),
-    ),
+    colors.bold(printable(`${titleOf(trajectory)}: ${sizeOf(trajectory)} to ${modelsOf(requests)}${fork}`)),
     `  ${rates(totals)}`,
     colors.dim(`${aligned(rows[0])}  miss`),
     ...shown.map(({ miss }, index) => {

@@ -1,6 +1,6 @@
 // The phrases that the text, SARIF and HTML reports of a trace share.
 import { posix } from "node:path";
-import type { Cause, Miss, Totals, TraceRequest, TraceResult } from "../../trace/result.js";
+import type { Cause, Miss, Totals, TraceRequest, TraceResult, Trajectory } from "../../trace/result.js";
 import { counted, grouped, roughly } from "../quantity.js";
 
 export const HELP: Readonly<Record<Cause, string>> = {
@@ -54,9 +54,30 @@ export function rates(totals: Totals): string {
     : `${hit}, reachable about ${percent(totals.reachableHitRate)}, lost ${loss(totals)}`;
 }
 
-export function trajectories(count: number): string {
-  return `${grouped(count)} ${count === 1 ? "trajectory" : "trajectories"}`;
+/** `2 trajectories and 1 group of single calls` */
+export function trajectories(list: readonly Trajectory[]): string {
+  const groups = list.filter(({ kind }) => kind === "single-calls").length;
+  const count = list.length - groups;
+  return [
+    count > 0 && `${grouped(count)} ${count === 1 ? "trajectory" : "trajectories"}`,
+    groups > 0 && `${counted(groups, "group")} of single calls`,
+  ]
+    .filter(Boolean)
+    .join(" and ");
 }
+
+export function titleOf({ kind, number }: Trajectory): string {
+  return `${kind === "single-calls" ? "Group" : "Trajectory"} ${number}`;
+}
+
+export function sizeOf({ kind, requests }: Trajectory): string {
+  return kind === "single-calls"
+    ? `${counted(requests.length, "single call")} with one prompt`
+    : counted(requests.length, "request");
+}
+
+/** How many causes a report shows in full, ahead of all else. */
+export const LEADING_CAUSES = 3;
 
 export function placeOf({ path, line }: { readonly path: string; readonly line?: number }): string {
   return line === undefined ? path : `${path}:${line}`;

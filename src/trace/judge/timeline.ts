@@ -3,7 +3,7 @@ import type { Blocks } from "../blocks.js";
 import { totalTokens, type Call } from "../call.js";
 import { minimumOf } from "../policy.js";
 import type { Prices } from "../prices.js";
-import type { Miss, Tokens, TraceRequest } from "../result.js";
+import type { Miss, Tokens, TraceRequest, Trajectory } from "../result.js";
 import { Cache } from "./cache.js";
 import { changeBetween, type Change } from "./change.js";
 import { headOutline, Lineage } from "./lineage.js";
@@ -11,6 +11,7 @@ import { missOf, type Evidence } from "./miss.js";
 
 /** A trajectory, before it is summed up. */
 export interface Thread {
+  readonly kind: Trajectory["kind"];
   readonly forkedFrom: number | undefined;
   readonly requests: TraceRequest[];
 }
@@ -44,7 +45,7 @@ export function judgeTimeline(calls: readonly Call[], blocks: Blocks, prices: Pr
     const parent = link?.kind === "continues" ? link.parent : undefined;
     let thread = parent && open.get(parent);
     if (parent) open.delete(parent);
-    if (!thread) threads.push((thread = { forkedFrom: link?.parent.number, requests: [] }));
+    if (!thread) threads.push((thread = { kind: "conversation", forkedFrom: link?.parent.number, requests: [] }));
     open.set(call, thread);
 
     const differ = (earlier: Call): Change | undefined => changeBetween(earlier, call, blocks);
