@@ -87,7 +87,7 @@ test("the report leads with the three causes that cost most, and gives each othe
     ...["x", "y"].map((topic) => claude(history(0, topic))),
   ]);
   const text = renderTraceText(result, { colors: NO_COLORS, all: false }).replace(/\S*log:/g, "log:");
-  expect(text.match(/^(?:\S|  warning).*/gm)).toMatchInlineSnapshot(`
+  expect(text.match(/^(?:\S| {2}warning).*/gm)).toMatchInlineSnapshot(`
     [
       "3 of 4 causes account for 89% of the loss, which is about 21,000 tokens and $0.0488.",
       "warning[prefix/unstable-order]: the order changes in the system prompt",
