@@ -25,7 +25,7 @@ export function scanStep(): number {
   const { flags, paths, changedOnly, upload } = readInputs();
   const workspace = realpathSync.native(variable("GITHUB_WORKSPACE"));
   const repository = repositoryOf(paths[0] ?? ".", workspace);
-  const folder = makeFreshFolder(join(variable("RUNNER_TEMP"), "cachelint-results-"));
+  const folder = makeFreshFolder(join(variable("RUNNER_TEMP"), "cachelint-results-")).path;
   const [resultFile, sarifFile] = [join(folder, "result.json"), join(folder, "cachelint.sarif")];
   const scan = (...more: string[]): ScanResult => {
     // A scan that crashes must not leave the result of the one before.

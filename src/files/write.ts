@@ -110,9 +110,17 @@ export function rewriteSources(rewrites: readonly Rewrite[]): void {
   replaceAll(rewrites.map(({ path, after }) => ({ path, data: after })));
 }
 
-/** A new folder whose name starts with `prefix`. */
-export function makeFreshFolder(prefix: string): string {
-  return attempt(prefix, () => mkdtempSync(prefix));
+export interface FreshFolder {
+  readonly path: string;
+  /** Removes one file of it or, without a name, all of it. */
+  remove(name?: string): void;
+}
+
+/** A new folder whose name starts with `prefix`. Only its owner can enter it. */
+export function makeFreshFolder(prefix: string): FreshFolder {
+  const path = attempt(prefix, () => mkdtempSync(prefix));
+  // Another process may be writing there still.
+  return { path, remove: (name = "") => rmSync(join(path, name), { recursive: true, force: true, maxRetries: 3 }) };
 }
 
 export interface ScratchFile {

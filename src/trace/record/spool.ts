@@ -1,5 +1,5 @@
 // The folder in which the hooks leave their copies, and the environment that loads the hooks.
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { packageFile } from "../../files/package.js";
@@ -13,13 +13,12 @@ export interface Traffic extends Omit<Head, "requestSize"> {
 }
 
 export class Spool {
-  /** Only its owner can enter it. */
   private readonly folder = makeFreshFolder(resolve(tmpdir(), "cachelint-record-"));
 
   /** The hooks stay in the package, since a process that outlives `record` must still be able to start Node. */
   environment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     const settings: Settings = {
-      spool: this.folder,
+      spool: this.folder.path,
       paths: MODEL_PATHS,
       secretNames: "^(?!.*idempotency).*(?:auth|key|token|secret|cookie|password|signature)",
       // A placeholder such as `test` or `ollama` is no secret, and may well be a word of the prompt.
@@ -37,13 +36,13 @@ export class Spool {
 
   /** The exchanges that have ended, in the order of sending. Each leaves the folder as it is read. */
   *take(): Generator<Traffic> {
-    for (const name of readdirSync(this.folder)
+    for (const name of readdirSync(this.folder.path)
       .sort()
       .filter((candidate) => candidate.endsWith(DONE))) {
-      const bytes = readFileSync(join(this.folder, name));
+      const bytes = readFileSync(join(this.folder.path, name));
       const start = bytes.indexOf("\n") + 1;
       const { requestSize, ...head } = JSON.parse(bytes.toString("utf8", 0, start)) as Head;
-      rmSync(join(this.folder, name));
+      this.folder.remove(name);
       const end = start + requestSize;
       yield { ...head, request: bytes.subarray(start, end), response: bytes.subarray(end) };
     }
@@ -51,9 +50,8 @@ export class Spool {
 
   /** Gives the number of requests that had begun, and were not taken. */
   remove(): number {
-    const left = existsSync(this.folder) ? readdirSync(this.folder).length : 0;
-    // A process that the command left behind may be writing still.
-    rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    const left = existsSync(this.folder.path) ? readdirSync(this.folder.path).length : 0;
+    this.folder.remove();
     return left;
   }
 }
