@@ -1,5 +1,5 @@
 // Where a wrap is safe in TypeScript and JavaScript.
-import { dialectOf } from "../frontends/typescript/index.js";
+import { scriptOf } from "../frontends/typescript/index.js";
 import { type Parser, parseWithEstree, requireOxc } from "../frontends/typescript/parsers.js";
 import { descendants, type Grammar, type Place, type SyntaxNode } from "./grammar.js";
 
@@ -23,8 +23,9 @@ interface Node extends SyntaxNode {
 export function loadGrammar(): Grammar<Node> {
   const parse: Parser = requireOxc() ?? parseWithEstree;
   return {
-    parse({ path, text }) {
-      const { program, problem } = parse(text, dialectOf(path));
+    parse(file) {
+      const { code, dialect } = scriptOf(file);
+      const { program, problem } = parse(code, dialect);
       return problem ? undefined : (program as Node | undefined);
     },
     childrenOf,

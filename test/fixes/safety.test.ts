@@ -128,3 +128,9 @@ test("a wrap that has no check, or lies in a file with a syntax error, is not of
   expect((await propose("a.js", "out = «names»", "[...", "].sort()")).isOffered).toBe(false);
   expect((await propose("a.py", "out = 1 + «u.cached»\ndef (", "(", " or 0)")).isOffered).toBe(false);
 });
+
+test("a wrap is offered in the script of a component", async () => {
+  const component =
+    '<template><p>{{ n }}</p></template>\n<script lang="ts">\nconst n: number = 1 + «u.cached»\n</script>';
+  expect((await propose("A.vue", component, "(", " ?? 0)")).isOffered).toBe(true);
+});

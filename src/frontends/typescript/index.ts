@@ -13,8 +13,6 @@ export async function loadTypeScript(): Promise<Frontend> {
 }
 
 export function typeScriptFrontend(parser: Parser): Frontend {
-  const scriptOf = ({ path, text }: SourceFile): Script =>
-    isComponent(path) ? scriptOfComponent(path, text) : { code: text, dialect: dialectOf(path), markup: [] };
   const lower: Parse = (file) => {
     const { code, dialect } = scriptOf(file);
     const tree = read(parser, code, dialect);
@@ -49,7 +47,11 @@ function read(parser: Parser, text: string, dialect: Dialect): Tree {
   return { ...parseTolerantly(text, dialect), problem: tree.problem };
 }
 
-export function dialectOf(path: string): Dialect {
+export function scriptOf({ path, text }: SourceFile): Script {
+  return isComponent(path) ? scriptOfComponent(path, text) : { code: text, dialect: dialectOf(path), markup: [] };
+}
+
+function dialectOf(path: string): Dialect {
   if (/\.d\.[cm]?ts$/i.test(path)) return "dts";
   if (/\.[cm]?ts$/i.test(path)) return "ts";
   return /\.tsx$/i.test(path) ? "tsx" : "jsx";
