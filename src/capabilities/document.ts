@@ -57,6 +57,8 @@ export interface SurfaceDocument {
   readonly vendor?: string;
   /** Hosts, each with an optional path; `*` stands for any run of characters within a host. */
   readonly hosts?: readonly string[];
+  /** What frameworks put before a model's id to choose this surface rather than its platform's usual one. */
+  readonly prefixes?: readonly string[];
   readonly pythonCase?: "snake";
   readonly mode?: History<Mode>;
   readonly prefixOrder?: History<readonly Section[]>;
@@ -95,6 +97,8 @@ export interface ModelFacts {
   readonly read?: History<number>;
   readonly write?: History<Readonly<Record<string, number>>>;
   readonly directives?: Keyed<Outcome>;
+  /** By surface: what a marker gets at a position, where the model decides. */
+  readonly markersAt?: Readonly<Record<string, Keyed<Outcome, Position>>>;
   readonly changes?: Keyed<Section | "nothing">;
 }
 

@@ -15,6 +15,7 @@ export function modelFacts(model: Model): Topic[] {
     ["caching", model.caching],
     ...expected(markers, "markers", model.sections),
     ...known("markers", model.otherSection),
+    ...[...model.markersAt.values()].flatMap((outcomes) => known("markers", ...outcomes.values())),
     ...expected(markers, "TTL", model.ttls),
     ...known("TTL", model.ttls && model.otherTtl, model.defaultTtl),
     ...expected(caches, "minimum", model.minimum),

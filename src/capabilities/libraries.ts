@@ -1,17 +1,23 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { packageFile } from "../files/package.js";
+import type { Section } from "./types.js";
 
 /** The types of capabilities/library.schema.json, which describes each field. */
 export interface LibraryDocument {
   readonly version: 1;
   readonly name: string;
+  readonly verified?: { readonly on: string; readonly pypi?: Versions; readonly npm?: Versions };
+  readonly notes?: readonly string[];
   readonly packages?: readonly string[];
   readonly platforms?: Readonly<Record<string, string>>;
   readonly requests?: readonly RequestSpelling[];
   readonly bodies?: readonly (Layout & { readonly keys: readonly string[] })[];
   readonly messages?: Readonly<Record<string, string>>;
   readonly markers?: readonly string[];
+  readonly spellings?: Readonly<Record<string, string>>;
   readonly hooks?: readonly string[];
+  readonly historyHooks?: readonly string[];
+  readonly turnHooks?: readonly string[];
   readonly builders?: readonly string[];
   readonly openers?: readonly string[];
   readonly conversions?: readonly string[];
@@ -19,6 +25,8 @@ export interface LibraryDocument {
   readonly sources?: readonly Source[];
   readonly barriers?: readonly string[];
 }
+
+type Versions = Readonly<Record<string, string>>;
 
 export interface Layout {
   readonly format?: string;
@@ -37,6 +45,44 @@ export interface RequestSpelling extends Layout {
   readonly agent?: boolean;
   readonly loops?: readonly string[];
   readonly body?: string;
+  readonly when?: string;
+  readonly router?: string;
+  readonly systemParts?: readonly (string | ClockOption)[];
+  readonly open?: boolean;
+  readonly markersIn?: string;
+  readonly frozen?: boolean;
+  readonly thawedBy?: string;
+  readonly marks?: readonly Marking[];
+  readonly configFile?: { readonly option: string; readonly field: string; readonly path: string };
+}
+
+export interface ClockOption {
+  readonly clock: string;
+  readonly format: string;
+  readonly otherwise?: string;
+}
+
+export interface Marking {
+  readonly sections: readonly Section[];
+  readonly option?: string;
+  readonly item?: string;
+  readonly setting?: string;
+  readonly vendor?: string;
+  readonly surface?: string;
+}
+
+/** The key that stands, among a request's options, for a marker which the library puts on the newest message. */
+export const LIBRARY_MARKER = "(library marker)";
+
+let shipped: readonly LibraryDocument[] | undefined;
+
+export function shippedLibraries(): readonly LibraryDocument[] {
+  return (shipped ??= readdirSync(packageFile("capabilities", "libraries"))
+    .filter((name) => name.endsWith(".json"))
+    .sort()
+    .map(
+      (name) => JSON.parse(readFileSync(packageFile("capabilities", "libraries", name), "utf8")) as LibraryDocument,
+    ));
 }
 
 export interface Source {
@@ -46,7 +92,16 @@ export interface Source {
   readonly unless?: string;
 }
 
-type NameList = "markers" | "hooks" | "builders" | "openers" | "conversions" | "templates" | "barriers";
+type NameList =
+  | "markers"
+  | "hooks"
+  | "historyHooks"
+  | "turnHooks"
+  | "builders"
+  | "openers"
+  | "conversions"
+  | "templates"
+  | "barriers";
 
 export class Libraries {
   readonly all: readonly LibraryDocument[];
@@ -66,13 +121,7 @@ export class Libraries {
 
   /** A project's own documents come before the shipped ones. */
   constructor(own: readonly LibraryDocument[] = []) {
-    const shipped = readdirSync(packageFile("capabilities", "libraries"))
-      .filter((name) => name.endsWith(".json"))
-      .sort()
-      .map(
-        (name) => JSON.parse(readFileSync(packageFile("capabilities", "libraries", name), "utf8")) as LibraryDocument,
-      );
-    this.all = [...own, ...shipped];
+    this.all = [...own, ...shippedLibraries()];
     this.ownCalls = own.flatMap(({ requests = [] }) => requests.flatMap(({ calls }) => calls.map(lastName)));
     this.own = new Set(
       own
@@ -80,8 +129,8 @@ export class Libraries {
         .map(lastName),
     );
     const names = (list: NameList): Set<string> => new Set(this.all.flatMap((library) => library[list] ?? []));
-    this.markers = names("markers");
-    this.hooks = names("hooks");
+    this.markers = names("markers").add(LIBRARY_MARKER);
+    this.hooks = new Set([...names("hooks"), ...names("historyHooks"), ...names("turnHooks")]);
     this.builders = names("builders");
     this.conversions = names("conversions");
     this.templates = names("templates");

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { packageFile } from "../files/package.js";
 import type { CitedFact } from "../findings/finding.js";
+import { shippedLibraries } from "./libraries.js";
 import type { Section } from "./types.js";
 
 /** How code spells directives, and the structures that hold them. */
@@ -36,6 +37,14 @@ export interface MarkerConventions {
   readonly libraries: Readonly<Record<string, CitedFact & { readonly reads: readonly string[] }>>;
 }
 
-export const conventions = JSON.parse(
+const stored = JSON.parse(
   readFileSync(packageFile("capabilities", "conventions", "markers.json"), "utf8"),
 ) as MarkerConventions;
+
+/** The shipped libraries add their own spellings. */
+export const conventions: MarkerConventions = {
+  ...stored,
+  spellings: Object.fromEntries(
+    [stored, ...shippedLibraries()].flatMap(({ spellings = {} }) => Object.entries(spellings)),
+  ),
+};

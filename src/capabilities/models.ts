@@ -1,8 +1,8 @@
 import type { ModelDocument, ServedDocument } from "./document.js";
 import type { FactReader } from "./facts.js";
 import { lineage, merge, servedOn } from "./merge.js";
-import type { Model, Platform } from "./types.js";
-import { CACHING, VERBS, describeChange, describeWrite, list } from "./wording.js";
+import type { Model, Platform, Position } from "./types.js";
+import { CACHING, PLACES, VERBS, describeChange, describeWrite, list } from "./wording.js";
 
 export function readModel(
   id: string,
@@ -10,6 +10,7 @@ export function readModel(
   platform: Platform,
   families: Readonly<Record<string, ModelDocument>>,
   reader: FactReader,
+  surfaceName: (id: string) => string,
 ): Model {
   const chain = [...lineage(families, model.family, (family) => family.family, "family"), model];
   // What is said of a platform, even for a whole family, beats what is said of the model in general.
@@ -47,7 +48,9 @@ export function readModel(
     caching,
     sections: reader.one(terms.sections, (sections) => `${name} takes markers in ${list(sections)}`),
     otherSection: reader.one(terms.otherSection, (outcome) => `${name} ${VERBS[outcome]} a marker anywhere else`),
-    ttls: reader.one(terms.ttls, (ttls) => `${name} takes a TTL of ${list(ttls, "or")}`),
+    ttls: reader.one(terms.ttls, (ttls) =>
+      ttls.length > 0 ? `${name} takes a TTL of ${list(ttls, "or")}` : `${name} takes only markers with no TTL`,
+    ),
     otherTtl: reader.one(terms.otherTtl, (outcome) => `${name} ${VERBS[outcome]} any other TTL`),
     defaultTtl: reader.one(terms.defaultTtl, (ttl) => `${name} has a default TTL of ${ttl}`),
     minimum: reader.one(terms.minimum, (tokens) => `${name} caches prefixes of ${tokens} tokens or more`),
@@ -58,6 +61,17 @@ export function readModel(
     read: reader.one(terms.read, (price) => `${name} charges ${price}x the input price for a read`),
     write: reader.one(terms.write, (prices) => `${name} ${describeWrite(prices)}`),
     directives: reader.keyed(facts.directives, (key, outcome) => `${name} ${VERBS[outcome]} ${key}`),
+    markersAt: new Map(
+      Object.entries(terms.markersAt ?? {}).map(([surface, outcomes]) => [
+        surface,
+        reader.keyed(
+          outcomes,
+          (position, outcome) =>
+            `${surfaceName(surface)} ${VERBS[outcome]} a marker ${PLACES[position as Position]} for ${id}`,
+        ),
+      ]),
+    ),
+    isUnlisted: false,
     changes: reader.keyed(facts.changes, (parameter, lost) => `${name} ${describeChange(parameter, lost)}`),
   };
 }

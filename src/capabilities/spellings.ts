@@ -52,6 +52,11 @@ export class SpellingIndex {
     return native ?? this.choose(slugs, slugs[0]?.platform) ?? this.lookUp(rest, routed);
   }
 
+  /** The platform that a spelling's routing prefix names. */
+  routeOf(spelling: string): string | undefined {
+    return this.routes.find(([prefix]) => spelling.toLowerCase().startsWith(prefix))?.[1];
+  }
+
   private lookUp(text: string, platform: string | undefined): Listing | undefined {
     // An ARN or resource name ends in the id.
     const name = /^(arn:|projects\/|publishers\/|models\/)/.test(text) ? text.slice(text.lastIndexOf("/") + 1) : text;
@@ -95,6 +100,11 @@ function bareName(spelling: string): string {
     .replace(/(-v\d+)?(:\w+)+$|-v\d+(?=@)|(?<=\d)-v1$/, "")
     .replace(/[-@](latest|default)$/, "")
     .replace(/[.@]/g, "-");
+}
+
+/** The first word of a model's name: `bedrock/us.anthropic.claude-x` gives `claude`. */
+export function brandOf(spelling: string): string {
+  return /[a-z]*/.exec(bareName(spelling.toLowerCase().replace(/^[a-z_/-]+:/, "")))?.[0] ?? "";
 }
 
 function undated(spelling: string): string {

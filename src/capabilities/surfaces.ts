@@ -78,8 +78,9 @@ export function readSurface(id: string, all: Readonly<Record<string, SurfaceDocu
     usage: readUsage(name, document, reader),
     remarks: (document.remarks ?? []).flatMap((remark) => reader.one(remark, (text) => text) ?? []),
     directive,
-    outcome: (key, position, model) => narrow(placed(key, position), key, directive(key), position, model),
-    ttlOutcome: (key, ttl, model) => ttlOutcome(directive(key), ttl, model),
+    outcome: (key, position, model) =>
+      forModel(narrow(placed(key, position), id, key, directive(key), position, model), model),
+    ttlOutcome: (key, ttl, model) => forModel(ttlOutcome(directive(key), ttl, model), model),
   };
 }
 
@@ -103,9 +104,15 @@ function readDirective(
   };
 }
 
+/** A model that the table lacks may take what those before it refused, so no refusal is firm for it. */
+function forModel(fact: Fact<Outcome> | undefined, model: Model | undefined): Fact<Outcome> | undefined {
+  return fact && model?.isUnlisted && !works(fact.value) ? { ...fact, firmness: "unverified", firm: false } : fact;
+}
+
 /** A model can take away from what its surface allows, and never adds to it. */
 function narrow(
   general: Fact<Outcome> | undefined,
+  surface: string,
   key: string,
   directive: Directive | undefined,
   position: Position,
@@ -114,6 +121,8 @@ function narrow(
   if (!model || (general && !works(general.value))) return general;
   const own = model.directives.get(key);
   if (own && !works(own.value)) return own;
+  const here = directive?.kind === "marker" ? model.markersAt.get(surface)?.get(position) : undefined;
+  if (here && !works(here.value)) return here;
   const section = directive?.kind === "marker" ? SECTIONS[position] : undefined;
   if (section && model.sections && !model.sections.value.includes(section)) {
     return because(model.sections, model.otherSection);
@@ -126,6 +135,7 @@ function ttlOutcome(directive: Directive | undefined, ttl: string, model?: Model
   const allowed = shape?.value.fields?.["ttl"] ?? shape?.value.values;
   if (!directive || !shape || !allowed) return undefined;
   if (!allowed.includes(ttl)) return because(shape, directive.otherValue);
+  if (model?.ttls?.value.length === 0 && directive.kind === "marker") return because(model.ttls, model.otherTtl);
   // A model's list speaks of one directive: the one whose values it is drawn from.
   if (!model?.ttls?.value.some((value) => allowed.includes(value))) return { ...shape, value: "accepted" };
   return model.ttls.value.includes(ttl) ? { ...model.ttls, value: "accepted" } : because(model.ttls, model.otherTtl);

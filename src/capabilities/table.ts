@@ -5,7 +5,7 @@ import type { ProviderDocument } from "./document.js";
 import { FactReader } from "./facts.js";
 import { isRecord, lineage, mergeDocuments, servedOn } from "./merge.js";
 import { readModel } from "./models.js";
-import { type Listing, SpellingIndex } from "./spellings.js";
+import { brandOf, type Listing, SpellingIndex } from "./spellings.js";
 import { hostFit, readSurface } from "./surfaces.js";
 import type { Model, Platform, Surface, Table } from "./types.js";
 
@@ -45,19 +45,24 @@ function shippedDocuments(): ProviderDocument[] {
 function createTable(document: ProviderDocument, reader: FactReader): Table {
   const { surfaces = {}, families = {}, models = {} } = document;
   const platforms = Object.entries(document.platforms ?? {}).map(
-    ([id, { name = id, prefixes = [], regions = [] }]): Platform => ({ id, name, prefixes, regions }),
+    ([id, { name = id, prefixes = [], regions = [] }]): Platform => {
+      const ofSurfaces = Object.values(surfaces).flatMap((each) => (each.platform === id ? (each.prefixes ?? []) : []));
+      return { id, name, prefixes: [...new Set([...prefixes, ...ofSurfaces])], regions };
+    },
   );
   const platform = (id: string): Platform | undefined => platforms.find((candidate) => candidate.id === id);
   const listings = Object.entries(models).flatMap(([id, model]) =>
     Object.keys(model.on ?? {}).map((on): Listing => ({ id, platform: on, ids: servedOn(model, on).ids ?? [id] })),
   );
   let index: SpellingIndex | undefined;
+  const spellings = (): SpellingIndex => (index ??= new SpellingIndex(listings, platforms, alive));
+  const surfaceName = (id: string): string => surfaces[id]?.name ?? id;
 
   const surface = memoise((id: string): Surface => readSurface(id, surfaces, reader));
   const model = memoise(({ id, platform: on }: Listing): Model => {
     const served = platform(on);
     if (!served) throw new InputError(`the capability table has no platform "${on}"`);
-    return readModel(id, models[id] ?? {}, served, families, reader);
+    return readModel(id, models[id] ?? {}, served, families, reader, surfaceName);
   });
   const alive = (candidate: Listing): boolean => model(candidate).alive;
   const surfacesOn = memoise((on?: string) =>
@@ -65,9 +70,7 @@ function createTable(document: ProviderDocument, reader: FactReader): Table {
       .map(surface)
       .filter((candidate) => on === undefined || candidate.platform === on),
   );
-  const listing = memoise((on: string | undefined) =>
-    memoise((spelling: string) => (index ??= new SpellingIndex(listings, platforms, alive)).find(spelling, on)),
-  );
+  const listing = memoise((on: string | undefined) => memoise((spelling: string) => spellings().find(spelling, on)));
 
   return {
     asOf: reader.asOf,
@@ -83,9 +86,12 @@ function createTable(document: ProviderDocument, reader: FactReader): Table {
         .map(({ id }) => surface(id));
       return fits.find((candidate) => candidate.format === format) ?? fits[0];
     },
-    surfaceOf({ platform: on, vendor }, format) {
-      const open = surfacesOn(on).filter((candidate) => (candidate.vendor ?? vendor) === vendor);
-      return open.find((candidate) => candidate.format === format) ?? open[0];
+    surfaceOf: (served, format) => serving(surfacesOn(served.platform), served, format),
+    surfaceByPrefix(spelling, served, format) {
+      const routed = surfacesOn(served.platform).filter(({ id }) =>
+        surfaces[id]?.prefixes?.some((prefix) => spelling.toLowerCase().startsWith(prefix)),
+      );
+      return serving(routed, served, format);
     },
     models: memoise((on?: string) =>
       listings
@@ -98,7 +104,24 @@ function createTable(document: ProviderDocument, reader: FactReader): Table {
       const found = listing(on)(spelling);
       return found && model(found);
     },
+    unlisted(spelling, through) {
+      const on = through?.platform ?? spellings().routeOf(spelling) ?? "";
+      const host = platform(on) ?? { id: on, name: on, prefixes: [], regions: [] };
+      const blank = readModel(spelling, {}, host, families, reader, surfaceName);
+      const isServed = listings.some(
+        (each) =>
+          each.platform === on && brandOf(each.id) === brandOf(spelling) && model(each).caching?.value === "markers",
+      );
+      const mode = isServed && through?.mode?.value === "opt-in" ? through.mode : undefined;
+      return { ...blank, isUnlisted: true, caching: mode && { ...mode, value: "markers" } };
+    },
   };
+}
+
+/** Of the surfaces that serve a model's vendor, the one with this format, or else the first. */
+function serving(candidates: readonly Surface[], { vendor }: Model, format: string | undefined): Surface | undefined {
+  const open = candidates.filter((candidate) => (candidate.vendor ?? vendor) === vendor);
+  return open.find((candidate) => candidate.format === format) ?? open[0];
 }
 
 function checkReferences(document: ProviderDocument, reader: FactReader): void {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { packageFile } from "../files/package.js";
+import { shippedLibraries } from "./libraries.js";
 
 /** How libraries and common usage spell the parts of a conversation: capabilities/conventions/turns.json. */
 export interface TurnConventions {
@@ -68,7 +69,21 @@ export interface Trimmer {
 let loaded: TurnConventions | undefined;
 
 export function turnConventions(): TurnConventions {
-  return (loaded ??= JSON.parse(
+  return (loaded ??= load());
+}
+
+/** The shipped libraries add their own hooks of each kind. */
+function load(): TurnConventions {
+  const own = JSON.parse(
     readFileSync(packageFile("capabilities", "conventions", "turns.json"), "utf8"),
-  ) as TurnConventions);
+  ) as TurnConventions;
+  const { givingMessages, oncePerTurn, transient } = own.hooks;
+  const turnHooks = shippedLibraries().flatMap((library) => library.turnHooks ?? []);
+  const hooks = {
+    ...own.hooks,
+    givingMessages: [...givingMessages, ...shippedLibraries().flatMap(({ historyHooks = [] }) => historyHooks)],
+    oncePerTurn: [...oncePerTurn, ...turnHooks],
+    transient: [...transient, ...turnHooks],
+  };
+  return { ...own, hooks };
 }

@@ -171,6 +171,7 @@ export interface Model {
   readonly sections: Fact<readonly Section[]> | undefined;
   /** What a marker in any other section gets. */
   readonly otherSection: Fact<Outcome> | undefined;
+  /** Empty where it refuses the field itself. */
   readonly ttls: Fact<readonly string[]> | undefined;
   /** What any other TTL gets. */
   readonly otherTtl: Fact<Outcome> | undefined;
@@ -186,6 +187,10 @@ export interface Model {
   readonly write: Fact<Readonly<Record<string, number>>> | undefined;
   /** By directive key, where the model decides the outcome. */
   readonly directives: ReadonlyMap<string, Fact<Outcome>>;
+  /** By surface id, then by position: what a marker gets there, where the model decides. */
+  readonly markersAt: ReadonlyMap<string, ReadonlyMap<string, Fact<Outcome>>>;
+  /** The table lacks it, so nothing is known to be wrong for it: see `Table.unlisted`. */
+  readonly isUnlisted: boolean;
   /** Like `Surface.changes`, where the model decides. */
   readonly changes: ReadonlyMap<string, Fact<Section | "nothing">>;
 }
@@ -212,6 +217,8 @@ export interface Table {
   surfaceAt(url: string, format?: string): Surface | undefined;
   /** The surface through which a model is reached: the one with this `format`, or else the usual one. */
   surfaceOf(model: Model, format?: string): Surface | undefined;
+  /** The surface that the routing prefix of a spelling chooses, such as `bedrock_mantle/`. */
+  surfaceByPrefix(spelling: string, model: Model, format?: string): Surface | undefined;
   /** The models alive on the table's day, on one platform or on all. */
   models(platform?: string): readonly Model[];
   /** Also those retired or not yet released. */
@@ -221,4 +228,6 @@ export interface Table {
    * `platform` does, and failing that the spelling. A model that the platform is not known to serve is `undefined`.
    */
   identify(spelling: string, platform?: string): Model | undefined;
+  /** Stands for an id that `identify` does not know. It has no facts but the mode of an opt-in surface that serves its kind. */
+  unlisted(spelling: string, surface?: Surface): Model;
 }

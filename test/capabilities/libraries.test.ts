@@ -14,7 +14,8 @@ test.each(readdirSync(packageFile("capabilities", "libraries")))("%s fits the sc
   validate(library);
   expect(validate.errors).toBeNull();
   const layouts = [...(library.requests ?? []), ...(library.bodies ?? [])];
-  const platforms = [...Object.values(library.platforms ?? {}), ...layouts.flatMap(({ platform }) => platform ?? [])];
+  const platforms = layouts.flatMap(({ platform, router }) => [platform ?? [], router ?? []].flat());
+  expect(Object.values(library.platforms ?? {}).filter((id) => !table.platform(id) && !table.surface(id))).toEqual([]);
   expect(platforms.filter((id) => !table.platform(id))).toEqual([]);
   expect(layouts.flatMap(({ format }) => format ?? []).filter((id) => !table.surface(id))).toEqual([]);
 });

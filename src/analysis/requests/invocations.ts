@@ -10,7 +10,17 @@ import { member } from "../machine/members.js";
 import { calleeApi } from "../machine/types.js";
 import type { Moment, Obj, Value } from "../machine/values.js";
 import { listOf } from "../machine/values.js";
-import { fieldAt, holdersOf, makersOf } from "./fields.js";
+import { argumentsOf, fieldAt, holdersOf, makersOf } from "./fields.js";
+import type { Marked } from "./library-options.js";
+import {
+  assembledSystem,
+  isFrozen,
+  isSet,
+  later,
+  libraryMarks,
+  listedHooks,
+  storedOptions,
+} from "./library-options.js";
 import type { Target } from "./request.js";
 import { targetOf } from "./target.js";
 import { NOT_SENT } from "./uses.js";
@@ -30,6 +40,10 @@ export interface Invocation {
   readonly messages: Value | undefined;
   /** The library runs a tool loop or keeps a conversation, or the provider keeps the history. */
   readonly continues: boolean;
+  /** See `Prompt`. */
+  readonly marked?: Marked | undefined;
+  readonly markersIn?: string | undefined;
+  readonly isFrozen?: boolean | undefined;
 }
 
 /** Gives a function that lists a run's invocations, taking in the events that were added since it last ran. */
@@ -73,6 +87,7 @@ function fromCall(m: Machine, context: Context, call: CallEvent): Invocation | u
   );
   const match = candidates.find(([library, request]) => {
     if (!request.calls.some((ending) => names.some((name) => name.endsWith(`.${ending}`)))) return false;
+    if (request.when && !isSet(m, optionsOf(call), request.when)) return false;
     if (api !== undefined && isFrom(library, api)) return true;
     if (!request.imported) return call.entered.length === 0 || !library.packages?.length;
     // Inside a library's own repository its import resolves to source, and a lazy proxy hides the import.
@@ -87,6 +102,10 @@ function fromCall(m: Machine, context: Context, call: CallEvent): Invocation | u
   return match && build(m, context, match[0], match[1], call, api);
 }
 
+function optionsOf(call: CallEvent): Value | undefined {
+  return call.moment.at.file.language === "python" ? call.keywords : call.args[0];
+}
+
 function build(
   m: Machine,
   context: Context,
@@ -96,11 +115,12 @@ function build(
   api: string | undefined,
 ): Invocation | undefined {
   const isPython = call.moment.at.file.language === "python";
-  const given = isPython ? call.keywords : call.args[0];
+  const given = optionsOf(call);
   const outer = given ? holdersOf(m, given) : [];
   const body = given && request.body ? fieldAt(m, given, request.body) : undefined;
   const options = body ? [...holdersOf(m, body), ...outer] : outer;
   const makers = makersOf(m, call.receiver);
+  const stored = given && request.configFile && storedOptions(m, given, request.configFile, call.moment);
   const find = (paths: readonly string[] = []): Value | undefined => {
     for (const path of paths) {
       const isOptions = !isPython && path === "#0" && leaves(m, call.args[0] ?? call.result, 1)[0]?.kind === "object";
@@ -108,6 +128,7 @@ function build(
         ? !isOptions && call.args[Number(path.slice(1))]
         : ((body && fieldAt(m, body, path)) ??
           (given && fieldAt(m, given, path)) ??
+          (stored && fieldAt(m, stored, path)) ??
           makers.find(({ key }) => key === path)?.args[0]);
       if (value) return value;
     }
@@ -117,17 +138,28 @@ function build(
   const [first] = request.messages ?? [];
   const hidden =
     given && isOpen && first && !first.startsWith("#") ? member(m, given, first, call.moment.at) : undefined;
-  const [system, messages] = [find(request.system), find(request.messages) ?? hidden];
+  const system = find(request.system) ?? assembledSystem(m, request, call.moment, (path) => find([path]));
+  const messages = find(request.messages) ?? hidden;
   if (!system && !messages && !request.agent) return undefined;
   const model = find(request.model);
   const target = targetOf(m, context, { library, layout: request, api, model, makers, options });
   const continues = Boolean(request.agent) || find(request.resumes) !== undefined || find(request.loops) !== undefined;
+  const settings = [...options, ...[...makers, ...makersOf(m, model)].flatMap((maker) => argumentsOf(m, maker))];
+  const marks = libraryMarks(m, request, settings, target, call.moment);
   return {
     moment: call.moment,
     call,
     library,
     target,
-    options,
+    options: [
+      ...options,
+      ...listedHooks(m, library, options),
+      ...(marks?.automatic ? [marks.automatic] : []),
+      ...(request.open ? [later(m, call.moment)] : []),
+    ],
+    markersIn: request.markersIn,
+    marked: marks,
+    isFrozen: isFrozen(m, request, given),
     model,
     tools: find(request.tools),
     system,

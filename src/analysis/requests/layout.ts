@@ -1,11 +1,14 @@
+import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Step } from "../../findings/finding.js";
 import { entriesOf } from "../machine/lists.js";
 import { leaves } from "../machine/cases.js";
 import type { Frame, Loop, Moment, Term, Value } from "../machine/values.js";
-import { loopsBetween } from "../machine/values.js";
+import { isOp, loopsBetween } from "../machine/values.js";
 import type { Content } from "./content.js";
+import { fieldAt } from "./fields.js";
+import type { Marked } from "./library-options.js";
 import { layMessages, withGrowth } from "./messages.js";
 import type { Origin } from "./origins.js";
 import type { Piece } from "./pieces.js";
@@ -19,6 +22,12 @@ export interface Prompt {
   readonly tools?: Value | undefined;
   readonly system?: Value | undefined;
   readonly messages?: Value | undefined;
+  /** The sections that the library ends with a marker, and the option that makes it do so. */
+  readonly marked?: Marked | undefined;
+  /** The field of a block that holds its markers, where that is not the block itself. */
+  readonly markersIn?: string | undefined;
+  /** The library keeps the system prompt of a conversation's first request for all its others. */
+  readonly isFrozen?: boolean | undefined;
 }
 
 export interface Layout {
@@ -29,25 +38,40 @@ export interface Layout {
 }
 
 /** Puts a prompt's parts in wire order, and gives each its rate of change. */
-export function layOut(content: Content, { moment, tools, system, messages }: Prompt): Layout {
+export function layOut(
+  content: Content,
+  { moment, tools, system, messages, marked, markersIn, isFrozen }: Prompt,
+): Layout {
   const sections: [Section, readonly Piece[]][] = [
     ["tools", tools ? layTools(content, tools, moment.at) : []],
     ["system", system ? content.of(system).map((each) => ({ ...each, role: "system" })) : []],
     ["messages", messages ? withGrowth(content, layMessages(content, messages, moment), moment) : []],
   ];
   let isOpening = true;
-  const placed = sections.flatMap(([given, pieces]) =>
+  const laid = sections.flatMap(([given, pieces]) =>
     withoutEchoes(pieces).map((each) => {
       isOpening &&= given !== "messages" || each.role === "system" || each.kind === "order";
       const section: Section = given === "messages" && isOpening && each.role === "system" ? "system" : given;
-      return { ...each, section };
+      return { ...each, section, kind: isMarkerConstant(content, each) ? "marker" : each.kind };
     }),
   );
+  const placed = laid.flatMap((each, index) => {
+    const { role, block, message, section } = each;
+    const next = laid[index + 1];
+    const endsSection = next?.section !== section;
+    const holder =
+      endsSection || next.block !== block ? (block ?? (section === "system" ? system : undefined)) : undefined;
+    const isAdded = endsSection && each.kind !== "marker" && marked?.sections.includes(section);
+    const at = isAdded ? marked?.at : holder && markersIn ? markerUnder(content, holder, markersIn) : undefined;
+    const name = (isAdded ? marked?.name : markersIn) ?? "";
+    return at ? [each, { ...piece("marker", at, at, name, { role, block, message }), section }] : each;
+  });
   const [blocks, turns] = [numbering(), numbering()];
   const parts = placed.map((each, index): Part => {
     const { section, kind, text, isOptional, isRepeated } = each;
     const at = each.at ?? moment.at;
-    const rate = rateOf(content, each, moment, placed.slice(index + 1));
+    const own = rateOf(content, each, moment, placed.slice(index + 1));
+    const rate = isFrozen && own === "turn" && section === "system" ? "conversation" : own;
     const message = turns(each.message ?? (kind === "history" ? each.node : section));
     const block = blocks(each.block ?? message);
     const isInput = each.param !== undefined || (kind === "history" && !each.grownBy);
@@ -70,6 +94,18 @@ export function layOut(content: Content, { moment, tools, system, messages }: Pr
   });
   const params = placed.flatMap(({ section, param }) => (section === "system" && param ? [param] : []));
   return { parts, params, isGrown: placed.some(({ grownBy }) => grownBy !== undefined) };
+}
+
+/** `{ text, metadata: { cache_control } }`, also with a library's helper: `metadata: { ...cacheControl() }`. */
+function markerUnder(content: Content, block: Value, field: string): Span | undefined {
+  const held = fieldAt(content.m, block, field);
+  return held && content.of(held).find(({ kind }) => kind === "marker")?.at;
+}
+
+/** A library's constant that stands for a marker in a list of texts. */
+function isMarkerConstant({ context }: Content, { node }: Piece): boolean {
+  const value = node as Value;
+  return isOp(value, "external") && context.libraries.markers.has(lastName(value.key));
 }
 
 /** Counts up whenever the thing differs from the one before. */

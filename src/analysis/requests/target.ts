@@ -1,4 +1,4 @@
-import type { Layout, LibraryDocument } from "../../capabilities/libraries.js";
+import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilities/libraries.js";
 import type { Context } from "../collector.js";
 import { leaves } from "../machine/cases.js";
 import type { Machine } from "../machine/machine.js";
@@ -8,12 +8,12 @@ import { isOp } from "../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "./fields.js";
 import type { Target } from "./request.js";
 
-const MODEL_OPTIONS = ["model", "model_name", "modelName", "model_id", "modelId"];
+const MODEL_OPTIONS = ["model", "model_name", "modelName", "model_id", "modelId", "id"];
 const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base", "configuration.baseURL"];
 
 export interface Evidence {
   readonly library: LibraryDocument;
-  readonly layout: Layout;
+  readonly layout: Layout & Pick<RequestSpelling, "router">;
   readonly api: string | undefined;
   readonly model: Value | undefined;
   /** The calls that made the client. */
@@ -48,23 +48,36 @@ export function targetOf(
   const hosted = addresses.map((url) => table.surfaceAt(url, layout.format ?? formatAt(url))).find(Boolean);
   const names = [api, ...wrappers.map((wrapper) => apiOf(m, wrapper))].join(" ");
   const chosen = Object.entries(library.platforms ?? {}).findLast(([name]) => names.includes(name))?.[1];
-  const platform = hosted?.platform ?? (base ? undefined : (chosen ?? layout.platform));
-  const models = ids.flatMap((id) => table.identify(id, platform) ?? table.identify(id) ?? []);
+  // A client may choose one surface of a platform.
+  const byClient = chosen !== undefined && !base && !table.platform(chosen) ? table.surface(chosen) : undefined;
+  const router = !isWrapped && ids.length > 0 ? layout.router : undefined;
+  const platform = (hosted ?? byClient)?.platform ?? (base ? undefined : (chosen ?? router ?? layout.platform));
+  const known = ids.map((id) => table.identify(id, platform) ?? table.identify(id));
+  const models = known.filter((each) => each !== undefined);
   const platforms = new Set(models.map((each) => each.platform));
-  const byModel = models[0] && platforms.size === 1 && !base ? table.surfaceOf(models[0], layout.format) : undefined;
+  const byModel =
+    models[0] && platforms.size === 1 && !base
+      ? (table.surfaceByPrefix(ids[known.indexOf(models[0])] ?? "", models[0], layout.format) ??
+        table.surfaceOf(models[0], layout.format))
+      : undefined;
   // A client whose making was not seen may have any base URL.
   const isClientKnown = makers.length > 0 || chosen !== undefined || layout.format !== "openai-chat";
   const byPlatform =
     platform && isClientKnown
       ? table.surfaces(platform).find(({ format }) => format === (layout.format ?? format))
       : undefined;
+  const surface = hosted ?? byClient ?? byModel ?? byPlatform;
+  const isModelFixed = !open && ids.length > 0;
   return {
     library: library.name,
     format: layout.format,
-    surface: hosted ?? byModel ?? byPlatform,
+    surface,
     ids,
-    models,
-    isModelFixed: !open && ids.length > 0 && models.length === ids.length,
+    // An id that the table lacks is still that one model, so what others refuse says nothing about it.
+    models: isModelFixed
+      ? [...models, ...ids.flatMap((id, index) => (known[index] ? [] : table.unlisted(id, surface)))]
+      : models,
+    isModelFixed,
   };
 }
 
