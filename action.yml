@@ -24,8 +24,8 @@ inputs:
     description: Upload the results to code scanning. Without it, or where it fails, findings become annotations.
     default: "true"
   category:
-    description: The code scanning category. Each use of the action in a job needs its own.
-    default: cachelint
+    description: The code scanning category. Each use of the action in a job needs its own. By default it is cachelint, and in a matrix the leg's values follow.
+    default: ""
   guard:
     description: Send the code of doubtful findings to a model, and drop false alarms. The key is read from OPENAI_API_KEY.
     default: "false"
@@ -60,24 +60,52 @@ runs:
     # The workflow's Node may be old or absent, and setup-node would change it for the steps that follow.
     - name: Find the runner's own Node
       id: node
-      uses: actions/github-script@v9
+      uses: actions/github-script@ed597411d8f924073f98dfc5c65a23a2325f34cd # v8.0.0
       with:
         script: return process.execPath
         result-encoding: string
 
-    - name: Build cachelint
-      id: build
+    - name: Name the build
+      id: plan
       shell: bash
       env:
         CACHELINT_NODE: ${{ steps.node.outputs.result }}
-      run: '"$CACHELINT_NODE" "$GITHUB_ACTION_PATH/scripts/build-action.js"'
+      run: '"$CACHELINT_NODE" "$GITHUB_ACTION_PATH/scripts/build-action.js" plan'
+
+    - name: Restore the build
+      id: restore
+      if: steps.plan.outputs.built != 'true'
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.folder }}
+        key: ${{ steps.plan.outputs.key }}
+
+    - name: Build cachelint
+      id: build
+      if: steps.plan.outputs.built != 'true' && steps.restore.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        CACHELINT_NODE: ${{ steps.node.outputs.result }}
+      run: '"$CACHELINT_NODE" "$GITHUB_ACTION_PATH/scripts/build-action.js" build'
+
+    # At once, since a step at the job's end would not run after findings have failed it.
+    - name: Save the build
+      if: steps.build.outcome == 'success'
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.plan.outputs.folder }}
+        key: ${{ steps.plan.outputs.key }}
 
     - name: Scan
       id: scan
       shell: bash
       env:
         CACHELINT_NODE: ${{ steps.node.outputs.result }}
-        CACHELINT_ACTION: ${{ steps.build.outputs.entry }}
+        CACHELINT_ACTION: ${{ steps.plan.outputs.entry }}
+        CACHELINT_MATRIX: ${{ toJSON(matrix) }}
+        INPUT_CATEGORY: ${{ inputs.category }}
         INPUT_PATH: ${{ inputs.path }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_BASELINE: ${{ inputs.baseline }}
@@ -94,17 +122,17 @@ runs:
       id: upload
       if: steps.scan.outputs.upload == 'true'
       continue-on-error: true
-      uses: github/codeql-action/upload-sarif@v4
+      uses: github/codeql-action/upload-sarif@8aad20d150bbac5944a9f9d289da16a4b0d87c1e # v4.36.2
       with:
         sarif_file: ${{ steps.scan.outputs.sarif-file }}
         checkout_path: ${{ steps.scan.outputs.repository }}
-        category: ${{ inputs.category }}
+        category: ${{ steps.scan.outputs.category }}
 
     - name: Conclude
       shell: bash
       env:
         CACHELINT_NODE: ${{ steps.node.outputs.result }}
-        CACHELINT_ACTION: ${{ steps.build.outputs.entry }}
+        CACHELINT_ACTION: ${{ steps.plan.outputs.entry }}
         CACHELINT_RESULT: ${{ steps.scan.outputs.result-file }}
         CACHELINT_UPLOAD: ${{ steps.upload.outcome }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

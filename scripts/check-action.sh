@@ -33,6 +33,6 @@ const job = { "runs-on": "ubuntu-latest", outputs: mapped(action.outputs, (it) =
 console.log(stringify({ on: { workflow_call: { inputs } }, jobs: { action: job } }));
 JS
 actionlint .github/workflows/*.yml "$scratch/action-steps.yml"
-zizmor --offline --quiet --strict-collection --config .github/zizmor.yml action.yml .github/workflows
+zizmor --offline --quiet --strict-collection action.yml .github/workflows
 
-CACHELINT_TEST_INSTALL=1 npx vitest run test/action -t 'in a Python repository'
+CACHELINT_TEST_INSTALL=1 npx vitest run test/action -t 'one job builds'

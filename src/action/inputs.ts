@@ -1,6 +1,7 @@
 import { InputError } from "../files/errors.js";
 import type { Severity } from "../findings/finding.js";
 import { SEVERITIES } from "../findings/severity.js";
+import { defaultCategory } from "./category.js";
 
 export interface Inputs {
   /** The arguments of `cachelint scan` that follow from the inputs. */
@@ -8,6 +9,7 @@ export interface Inputs {
   readonly paths: readonly string[];
   readonly changedOnly: boolean;
   readonly upload: boolean;
+  readonly category: string;
 }
 
 function input(name: string): string {
@@ -43,5 +45,6 @@ export function readInputs(): Inputs {
       .filter(Boolean),
     changedOnly: isOn("changed-only", "false"),
     upload: isOn("upload", "true"),
+    category: input("category") || defaultCategory(process.env.CACHELINT_MATRIX ?? ""),
   };
 }

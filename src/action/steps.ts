@@ -22,7 +22,7 @@ import { addToSummary, announce, log, setOutputs, variable } from "./runner.js";
 
 /** Writes the log, the SARIF file, the summary and the outputs. Findings do not fail it, so that the upload follows. */
 export function scanStep(): number {
-  const { flags, paths, changedOnly, upload } = readInputs();
+  const { flags, paths, changedOnly, upload, category } = readInputs();
   const workspace = realpathSync.native(variable("GITHUB_WORKSPACE"));
   const repository = repositoryOf(paths[0] ?? ".", workspace);
   const folder = makeFreshFolder(join(variable("RUNNER_TEMP"), "cachelint-results-")).path;
@@ -53,6 +53,7 @@ export function scanStep(): number {
     "result-file": resultFile,
     repository,
     upload,
+    category,
   });
   return 0;
 }

@@ -2,6 +2,7 @@
 import type { ESLint, Linter, Rule } from "eslint";
 import { allRules } from "../rules.js";
 import { VERSION } from "../version.js";
+import { cacheKey } from "./cache-key.js";
 import { eslintRule } from "./rule.js";
 import { Workspaces } from "./workspaces.js";
 
@@ -24,6 +25,8 @@ const plugin: Plugin = {
   },
 };
 plugin.configs.recommended.plugins = { cachelint: plugin };
+// ESLint prefers this to `meta.version`, and reads it only to hash or print a configuration.
+Object.defineProperty(plugin, "version", { get: () => `${VERSION}+${cacheKey(workspaces, process.cwd())}` });
 
 export default plugin;
 // What `require` gives in a CommonJS configuration.

@@ -5,11 +5,12 @@ import type { Sites } from "../analysis/sites.js";
 import { Libraries } from "../capabilities/libraries.js";
 import { loadTable } from "../capabilities/table.js";
 import { judgingDay } from "../day.js";
+import { languageOf } from "../files/kinds.js";
 import type { Verdict } from "../findings/finding.js";
 import type { JudgedFinding } from "../findings/judgement.js";
 import { keepFixes, wrapCheck } from "../fixes/offer.js";
 import { loadGrammar } from "../fixes/typescript.js";
-import { frontendsOf } from "../frontends/index.js";
+import { frontendsOf, type Lex, type Lexemes } from "../frontends/index.js";
 import { typeScriptFrontend } from "../frontends/typescript/index.js";
 import { parseWithEstree, requireOxc } from "../frontends/typescript/parsers.js";
 import { Program } from "../program/program.js";
@@ -18,6 +19,8 @@ import { LiveProject, stampOf } from "./live-project.js";
 
 /** While ESLint goes through files for the first time, looking at the disk may take this share of the time. */
 const DISK_SHARE = 0.05;
+/** The plugin reports nothing in Python, and does not load its parser. */
+const UNREAD: Lexemes = { comments: [], strings: [], hasError: false };
 
 /** One project, analysed once and from then on only where it changes. */
 export class Workspace {
@@ -61,7 +64,7 @@ export class Workspace {
 
   /** What a scan of the whole project would report in one file, were this text saved there. */
   findingsIn(path: string, text: string): JudgedFinding[] {
-    const { project, rules } = this;
+    const { project } = this;
     const { sources, assets } = project;
     const hasSynced = this.look(path);
     const isWanted = project.admits(path) && project.isTarget(path);
@@ -69,20 +72,31 @@ export class Workspace {
     this.isInteractive ||= isEdited;
     if (hasSynced || isEdited || project.sources !== sources || project.assets !== assets) this.program.refresh();
     if (!isWanted) return [];
-    const { findings } = judge({
-      project,
-      configs: this.setup.configs,
-      rules,
-      // The file's nearest configuration is the root's, so no other one's libraries matter.
-      views: [{ sites: this.analysis.sites(), covers: () => true }],
-      lex: this.lex,
-      only: path,
-    });
     // ESLint changes only the file that it lints, and would write U+FFFD in place of each byte that it could not decode.
     return keepFixes(
-      findings.filter(({ primary }) => primary.at.file.path === path),
+      this.judged(path).filter(({ primary }) => primary.at.file.path === path),
       (wrap) => wrap.at.file.path === path && !text.includes("\ufffd") && this.isSafe(wrap),
     );
+  }
+
+  /** What a scan would report in all scripts. */
+  allFindings(): JudgedFinding[] {
+    const scripts = new Set(this.scripts());
+    return this.judged().filter(({ primary }) => scripts.has(primary.at.file.path));
+  }
+
+  /** As they are on disk now. */
+  scripts(): string[] {
+    if (this.project.sync()) this.program.refresh();
+    return this.project.sources.filter((path) => languageOf(path) === "typescript");
+  }
+
+  private judged(only?: string): readonly JudgedFinding[] {
+    const { project, rules, setup } = this;
+    const lex: Lex = (file) => (file.language === "python" ? UNREAD : this.lex(file));
+    // A linted file's nearest configuration is the root's, so no other one's libraries matter.
+    const views = [{ sites: this.analysis.sites(), covers: () => true }];
+    return judge({ project, configs: setup.configs, rules, views, lex, only }).findings;
   }
 
   private look(path: string): boolean {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { pathWithin } from "../files/disk.js";
-import { findRoot } from "../files/root.js";
+import { findRoot, holds } from "../files/root.js";
 import type { JudgedFinding } from "../findings/judgement.js";
 import { Workspace } from "./workspace.js";
 
@@ -27,15 +27,33 @@ export class Workspaces {
     const path = pathWithin(root, file);
     if (!path || !existsSync(root)) return [];
     const configFile = config === undefined ? undefined : resolve(cwd, config);
+    return this.inWorkspace(root, configFile, (workspace) => workspace.findingsIn(path, text));
+  }
+
+  /** The findings of the project around a folder, and of each project within that folder. */
+  findingsUnder(cwd: string): JudgedFinding[] {
+    const real = realpathSync.native(cwd);
+    const outer = findRoot([real], cwd);
+    const scripts = this.inWorkspace(outer, undefined, (workspace) => workspace.scripts());
+    const folders = [...new Set(scripts.map((path) => dirname(join(outer, path))))];
+    const roots = new Set(folders.filter((folder) => holds(real, folder)).map((folder) => findRoot([folder], cwd)));
+    return [...roots].flatMap((root) => this.inWorkspace(root, undefined, (workspace) => workspace.allFindings()));
+  }
+
+  private inWorkspace<Result>(
+    root: string,
+    configFile: string | undefined,
+    ask: (workspace: Workspace) => Result,
+  ): Result {
     const key = `${root}\0${configFile}`;
     const known = this.open.get(key);
     // It returns to the map only if it survives this call: an error may leave it half updated.
     this.open.delete(key);
     const workspace = known?.isCurrent ? known : new Workspace(root, configFile);
-    const findings = workspace.findingsIn(path, text);
+    const result = ask(workspace);
     this.open.set(key, workspace);
     for (const old of [...this.open.keys()].slice(0, -MAX_WORKSPACES)) this.open.delete(old);
-    return findings;
+    return result;
   }
 }
 

@@ -48,7 +48,7 @@ export function findRoot(paths: readonly string[], cwd: string): string {
 }
 
 /** The working directory, unless it is one that holds many unrelated things, such as `/`, `/tmp` or the home folder. */
-function workingProject(cwd: string): string | undefined {
+export function workingProject(cwd: string): string | undefined {
   const real = realLocation(resolve(cwd));
   return [homedir(), tmpdir()].some((shared) => existsSync(shared) && holds(real, realLocation(shared)))
     ? undefined

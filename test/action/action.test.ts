@@ -28,8 +28,8 @@ def ask(messages):
 `);
 
 const temp = realpathSync(mkdtempSync(join(tmpdir(), "cachelint-runner-")));
-let entry;
-const run = (workspace, options = {}) => runAction({ workspace, temp, entry, ...options });
+let prebuilt;
+const run = (workspace, options = {}) => runAction({ workspace, temp, prebuilt, ...options });
 const uris = ({ results }) => results.map(({ locations }) => locations[0].physicalLocation.artifactLocation.uri).sort();
 const annotations = ({ commands }) => commands.filter((line) => line.startsWith("::warning "));
 
@@ -38,7 +38,7 @@ beforeAll(() => {
   for (const tool of ["bash", "sh", "git"]) {
     symlinkSync(execFileSync("which", [tool], { encoding: "utf8" }).trim(), join(temp, "bin", tool));
   }
-  entry = buildWithoutInstalling(temp);
+  prebuilt = buildWithoutInstalling(temp);
 });
 afterAll(() => rmSync(temp, { recursive: true, force: true }));
 
@@ -56,6 +56,35 @@ test("in a Python repository it uploads and summarises, then fails", { timeout: 
   expect(uris(done)).toEqual(["bot.py"]);
   expect(done.summary).toContain("bot.py");
   expect(readdirSync(workspace).sort()).toEqual([".git", "bot.py"]);
+});
+
+test("one job builds, and its second use and later jobs do not", { timeout: 600_000 }, () => {
+  const workspace = temporaryProject({ "bot.py": BOT, "a.ts": "// cachelint-ignore prefix\n" });
+  const cache = mkdtempSync(join(temp, "cache-"));
+  let runnerTemp;
+  const job = (isNew) => {
+    if (isNew) runnerTemp = mkdtempSync(join(temp, "job-"));
+    const { steps, outputs } = run(workspace, { cache, env: { RUNNER_TEMP: runnerTemp } });
+    return [steps.restore.outcome ?? "ran", steps.build.outcome, outputs.findings];
+  };
+  expect([job(true), job(false), job(true)]).toEqual([
+    ["ran", "success", "2"],
+    ["skipped", "skipped", "2"],
+    ["ran", "skipped", "2"],
+  ]);
+});
+
+test("every action that it uses is pinned to a commit", () => {
+  const used = ACTION.runs.steps.flatMap(({ uses }) => uses ?? []);
+  expect(used.length).toBeGreaterThan(0);
+  expect(used.filter((name) => !/@[\da-f]{40}$/.test(name))).toEqual([]);
+});
+
+test("each leg of a matrix uploads under its own category, unless one is given", () => {
+  const workspace = temporaryProject({ "a.py": "x = 1\n" });
+  const matrix = { service: "api", python: 3.13 };
+  expect(run(workspace, { matrix }).uploaded.category).toBe("cachelint/python:3.13/service:api");
+  expect(run(workspace, { matrix, inputs: { category: "mine" } }).uploaded.category).toBe("mine");
 });
 
 test("a clean project uploads an empty run, which closes old alerts", () => {
@@ -118,14 +147,9 @@ test("the guard's inputs reach the scan only where it is on", async () => {
 
 test("config and baseline reach the scan", () => {
   const workspace = temporaryProject({ "bot.py": BOT, "ci.json": '{ "rules": { "prefix": "error" } }' });
-  expect(run(workspace, { inputs: { config: "ci.json" } }).outputs.errors).toBe("1");
-  const home = entry
-    ? dirname(entry)
-    : join(
-        temp,
-        readdirSync(temp).find((name) => /^cachelint-\w+$/.test(name)),
-        "dist",
-      );
+  const { outputs, steps } = run(workspace, { inputs: { config: "ci.json" } });
+  expect(outputs.errors).toBe("1");
+  const home = dirname(steps.plan.outputs.entry);
   execFileSync(process.execPath, [join(home, "cli.js"), "scan", "--baseline=base.json", "--update-baseline"], {
     cwd: workspace,
     stdio: "ignore",

@@ -1,6 +1,6 @@
-// Runs the steps of action.yml as a runner would. Only the two third-party actions are stood in for.
+// Runs the steps of action.yml as a runner would. Only the third-party actions are stood in for.
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
@@ -17,7 +17,8 @@ export function buildWithoutInstalling(temp: string) {
   }
   symlinkSync(join(CHECKOUT, "node_modules"), join(home, "node_modules"));
   execFileSync(process.execPath, [join(home, "scripts/build.js")]);
-  return join(home, "dist/action.js");
+  writeFileSync(join(home, "built"), "");
+  return home;
 }
 
 function readOutputs(file: string) {
@@ -37,13 +38,27 @@ function commandsIn(log: string) {
   return commands;
 }
 
-export function runAction({ workspace, temp, entry, inputs = {}, event = {}, env = {}, upload = "success" }) {
+export function runAction({
+  workspace,
+  temp,
+  prebuilt,
+  cache,
+  matrix = null,
+  inputs = {},
+  event = {},
+  env = {},
+  upload = "success",
+}) {
   const files = mkdtempSync(join(temp, "runner-"));
   const file = (name, text = "") => (writeFileSync(join(files, name), text), join(files, name));
   const defaults = Object.entries(ACTION.inputs).map(([name, input]) => [name, input.default]);
-  const context = { inputs: { ...Object.fromEntries(defaults), ...inputs }, steps: {} };
+  const context = {
+    inputs: { ...Object.fromEntries(defaults), ...inputs },
+    steps: {},
+    "toJSON(matrix)": JSON.stringify(matrix, null, 2),
+  };
   const lookUp = (dotted) => dotted.split(".").reduce((value, key) => value?.[key], context) ?? "";
-  const expand = (text) => text.replace(/\$\{\{ ([\w.-]+) \}\}/g, (_, dotted) => lookUp(dotted));
+  const expand = (text) => text.replace(/\$\{\{ ([\w.()-]+) \}\}/g, (_, dotted) => lookUp(dotted));
   const expandAll = (table = {}) => Object.fromEntries(Object.entries(table).map(([key, text]) => [key, expand(text)]));
   const runner = {
     // Neither Node nor npm is on it.
@@ -60,20 +75,34 @@ export function runAction({ workspace, temp, entry, inputs = {}, event = {}, env
     ...env,
   };
   const inherited = Object.entries(process.env).filter(([name]) => !/^(GITHUB_|OPENAI_|INPUT_)/.test(name));
+  const holds = (condition) => {
+    const [, subject, operator, wanted] = /^(\S+) ([=!]=) '(.*)'$/.exec(condition);
+    return (lookUp(subject) === wanted) === (operator === "==");
+  };
   let [log, status, uploaded] = ["", 0, undefined];
 
   for (const step of ACTION.runs.steps) {
-    const [, subject, wanted] = /^(\S+) == '(.*)'$/.exec(step.if ?? "") ?? [];
-    if (status !== 0 || (step.if && lookUp(subject) !== wanted)) {
+    if (status !== 0 || (step.if && !step.if.split(" && ").every(holds))) {
       context.steps[step.id] = { outcome: "skipped" };
     } else if (step.uses?.startsWith("actions/github-script@")) {
       context.steps[step.id] = { outputs: { result: new Function(step.with.script)() } };
+    } else if (step.uses?.startsWith("actions/cache/")) {
+      // `cache` is a folder that stands for the cache service. Without it, the service is down.
+      const { path, key } = expandAll(step.with);
+      const [from, to] = step.uses.includes("/save@")
+        ? [path, cache && join(cache, key)]
+        : [cache && join(cache, key), path];
+      const isHit = cache !== undefined && existsSync(from);
+      if (isHit) cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+      context.steps[step.id] = { outputs: { "cache-hit": isHit ? "true" : "" } };
+      if (!cache && !step["continue-on-error"]) status = 1;
     } else if (step.uses) {
       uploaded = expandAll(step.with);
       context.steps[step.id] = { outcome: upload };
       if (upload === "failure" && !step["continue-on-error"]) status = 1;
-    } else if (step.id === "build" && entry) {
-      context.steps.build = { outputs: { entry } };
+    } else if (step.id === "build" && prebuilt) {
+      cpSync(prebuilt, context.steps.plan.outputs.folder, { recursive: true, verbatimSymlinks: true });
+      context.steps.build = { outcome: "success" };
     } else {
       const GITHUB_OUTPUT = file("output");
       const done = spawnSync("bash", ["--noprofile", "--norc", "-eo", "pipefail", file("step.sh", expand(step.run))], {
@@ -83,7 +112,7 @@ export function runAction({ workspace, temp, entry, inputs = {}, event = {}, env
       });
       log += done.stdout + done.stderr;
       status = done.status;
-      context.steps[step.id] = { outputs: readOutputs(GITHUB_OUTPUT) };
+      context.steps[step.id] = { outcome: status === 0 ? "success" : "failure", outputs: readOutputs(GITHUB_OUTPUT) };
     }
   }
   const outputs = Object.fromEntries(Object.entries(ACTION.outputs).map(([name, { value }]) => [name, expand(value)]));
@@ -92,6 +121,7 @@ export function runAction({ workspace, temp, entry, inputs = {}, event = {}, env
     status,
     log,
     uploaded,
+    steps: context.steps,
     outputs,
     commands: commandsIn(log),
     summary: read(runner.GITHUB_STEP_SUMMARY),
