@@ -1,3 +1,8 @@
+import coerce from "semver/functions/coerce.js";
+import compare from "semver/functions/compare.js";
+import satisfies from "semver/functions/satisfies.js";
+import minVersion from "semver/ranges/min-version.js";
+import validRange from "semver/ranges/valid.js";
 import { type Ecosystem, type Manifests, normalizePypiName } from "./manifests.js";
 import { child, foldersAbove } from "./paths.js";
 
@@ -20,23 +25,27 @@ function lockPatterns(ecosystem: Ecosystem, packageName: string): [file: string,
   ];
 }
 
-function complete(version: string): string {
-  return [...version.split(".").map(Number), 0, 0].slice(0, 3).join(".");
+/**
+ * A requirement in npm's syntax, or null for one that names no versions, such as a URL. Poetry's `^` and `~` are npm's.
+ * PEP 440's clauses are translated, without their pre-release tags.
+ */
+function semverRange(ecosystem: Ecosystem, written: string): string | null {
+  if (ecosystem === "npm") return validRange(written.replace(/^npm:.*@/, ""), { loose: true });
+  const range = written
+    .replace(/[()]|!=\s*[^\s,]+/g, "")
+    .replace(/(\d+(?:\.[\d*]+){0,2})[\w.+-]*/g, "$1")
+    .replace(/~=\s*(\d+)\.(\d+)(?![.\d])/g, ">=$1.$2 $1.x")
+    .replace(/~=/g, "~")
+    // For npm, `>1.2` starts at 1.3.
+    .replace(/>\s*(\d+\.\d+)(?![.\d])/g, ">$1.0")
+    .replace(/={2,}|,/g, " ");
+  return validRange(range, { loose: true });
 }
 
-function compare(a: string, b: string): number {
-  const right = b.split(".").map(Number);
-  return a.split(".").reduce((order, part, index) => order || Number(part) - (right[index] ?? 0), 0);
-}
-
-/** The lower bound of an npm, Poetry or PEP 440 range, without any pre-release tag. */
+/** Undefined where the range has no lower bound. */
 function lowestAllowed(range: string): string | undefined {
-  if (/[/:]/.test(range.replace(/^npm:.*@/, ""))) return undefined;
-  const floors = range.split("||").map((option) => {
-    const bounds = option.replace(/(?:<=?|!=| - )\s*\S+?(?=[\s,]|$)/g, "");
-    return new RegExp(String.raw`(?:^|[\s=>~^@(v])${VERSION}`).exec(bounds)?.[1];
-  });
-  return floors.every((floor) => floor !== undefined) ? floors.map(complete).sort(compare)[0] : undefined;
+  const lowest = coerce(minVersion(range)?.version)?.version;
+  return lowest === "0.0.0" ? undefined : lowest;
 }
 
 function catalogRange(manifests: Manifests, folders: readonly string[], name: string): string {
@@ -58,23 +67,21 @@ export function libraryVersion(
 ): string | undefined {
   const requirement = manifests.requirement(fromPath, ecosystem, name);
   const folders = foldersAbove(requirement ? child(requirement.folder, "manifest") : fromPath);
-  const range = requirement?.range ?? "";
-  const floor = lowestAllowed(range.startsWith("catalog:") ? catalogRange(manifests, folders, name) : range);
-  // A lock file above a project may belong to another one, and then need not obey this manifest.
-  const staysInMajor = ecosystem === "npm" ? !/[>|]/.test(range) : /[=~]=|\^/.test(range);
-  const allows = (version: string): boolean =>
-    !floor || (compare(version, floor) >= 0 && (!staysInMajor || parseInt(version) === parseInt(floor)));
-  if (floor && /^(?:={1,3}\s*)?\d+\.\d+\.\d+$/.test(range)) return floor;
-  if (/^(?:workspace|file|link):/.test(range)) return undefined;
+  const written = requirement?.range ?? "";
+  if (/^(?:workspace|file|link):/.test(written)) return undefined;
+  const range =
+    semverRange(ecosystem, written.startsWith("catalog:") ? catalogRange(manifests, folders, name) : written) ?? "*";
+  const floor = lowestAllowed(range);
 
   for (const folder of folders) {
     for (const [file, pattern] of lockPatterns(ecosystem, name)) {
       if (!manifests.has(child(folder, file))) continue;
       const entries = manifests.text(child(folder, file)).matchAll(new RegExp(pattern, "gmi"));
       const [lowest] = [...entries]
-        .map((entry) => complete(entry[1] ?? ""))
-        .filter(allows)
-        .sort(compare);
+        .flatMap((entry) => coerce(entry[1], { loose: true })?.version ?? [])
+        // A lock file above a project may belong to another one, and then need not obey this manifest.
+        .filter((version) => version === floor || satisfies(version, range))
+        .sort((a, b) => compare(a, b));
       if (lowest) return lowest;
     }
   }

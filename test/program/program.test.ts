@@ -155,6 +155,15 @@ test.each<[Files, string, string, string | undefined]>([
   [{ "pyproject.toml": '[project]\ndependencies = ["Lang_Chain[x]<2,>=0.3; os_name"]' }, "py", "lang-chain", "0.3.0"],
   [{ "pyproject.toml": '[tool.poetry.dependencies]\nopenai = { version = "^1.5" }' }, "py", "openai", "1.5.0"],
   [{ "requirements.txt": "openai>=1 # sdk", "uv.lock": 'name = "openai"\nversion = "2.1.0"' }, "py", "openai", "2.1.0"],
+  [{ "package.json": '{"dependencies":{"ai":"npm:@a/ai@^5.0.0-beta.1"}}' }, "ts", "ai", "5.0.0"],
+  [{ "package.json": '{"dependencies":{"ai":"github:a/ai#v5"}}' }, "ts", "ai", undefined],
+  [{ "package.json": '{"dependencies":{"ai":"~5.1"}}', "yarn.lock": 'ai@^5:\n  version "5.4.0"' }, "ts", "ai", "5.1.0"],
+  [{ "requirements.txt": "openai~=0.3", "uv.lock": 'name = "openai"\nversion = "0.9"' }, "py", "openai", "0.9.0"],
+  [{ "requirements.txt": "openai>=1,<2", "uv.lock": 'name = "openai"\nversion = "2.1.0"' }, "py", "openai", "1.0.0"],
+  [{ "requirements.txt": "openai (>= 1.2.0rc1, != 1.3.*)" }, "py", "openai", "1.2.0"],
+  [{ "requirements.txt": "openai==1.2.*" }, "py", "openai", "1.2.0"],
+  [{ "requirements.txt": "openai>1.2" }, "py", "openai", "1.2.1"],
+  [{ "requirements.txt": "openai @ https://example.com/openai-1.2.3.zip" }, "py", "openai", undefined],
   [{ "pyproject.toml": "[[[", "package.json": "[1" }, "py", "openai", undefined],
 ])("libraryVersion with %j", (files, extension, name, expected) => {
   const path = `app/x.${extension}`;
