@@ -87,6 +87,7 @@ describe("Handlebars", () => {
     ["{{#eq 1 2}}a{{else}}b{{/eq}}", "b"],
     ["{{> part user mark='!'}}{{> gone}}", "Ada!<?>"],
     ["{{#*inline 'p'}}{{now}}{{/inline}}{{> p}}{{#> gone}}fallback{{/gone}}", "12:00fallback"],
+    ["{{now}} {{=<% %>=}}", "12:00 {{=<% %>=}}"],
     ["{{/if}} {{a (}} {{now}} {{open", "{{/if}} {{a (}} 12:00 {{open"],
   ])("%s", (text, expected) => {
     expect(render(lower("a.hbs", text, { "part.hbs": "{{name}}{{mark}}" }), values)).toBe(expected);

@@ -1,3 +1,6 @@
+// Handlebars's own parser (@handlebars/parser 2.2.4) does not serve for untrusted files. It copies its stack at each
+// step, so its time grows with the square of the nesting: 2,000 nested blocks take 1 s, and 12 KB of open subexpressions
+// 5 s. It also refuses a whole template for one tag that only Mustache allows, such as `{{=<% %>=}}`.
 import type { GiveUp, TemplateSource } from "./source.js";
 import { type Node, type Tag, TreeBuilder } from "./tree.js";
 
