@@ -40,7 +40,10 @@ const MAY_IMPORT = {
   "src/fixes": ["src/files", "src/findings", "src/frontends"],
   "src/rules": ["rules/index", "rules/rule", "src/suppressions"],
   "src/manuals": ["src/rules", "rules/pages", "src/report/rule-page"],
+  "src/evidence": [...FILE_TYPES, "src/files/package", "src/findings", "src/program/facts"],
   "src/judge": [
+    "src/evidence",
+    "src/program",
     ...STAGES,
     ...FILE_TYPES,
     "src/rules",

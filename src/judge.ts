@@ -2,13 +2,18 @@ import type { Rule } from "../rules/rule.js";
 import type { Sites } from "./analysis/sites.js";
 import { narrowToUse } from "./config/in-use.js";
 import type { ConfigTree } from "./config/tree.js";
-import type { Project } from "./files/source.js";
+import { withLiveness } from "./evidence/liveness.js";
+import { weigh } from "./evidence/policy.js";
+import { trackRecord } from "./evidence/record.js";
+import type { Project, Span } from "./files/source.js";
 import type { Finding } from "./findings/finding.js";
 import { identify } from "./findings/fingerprint.js";
 import type { Judgement } from "./findings/judgement.js";
 import { defectKey, mergeDuplicates } from "./findings/merge.js";
 import { dearestFirst } from "./findings/order.js";
 import type { Lex } from "./frontends/index.js";
+import type { Standing } from "./program/facts.js";
+import type { Program } from "./program/program.js";
 import { allRules } from "./rules.js";
 import { Suppressions, UNUSED_SUPPRESSION } from "./suppressions/suppressions.js";
 
@@ -20,6 +25,7 @@ export interface View {
 
 export interface Case {
   readonly project: Project;
+  readonly program: Program;
   readonly configs: ConfigTree;
   readonly rules: readonly Rule[];
   /** A rule that is asked for by its own id runs even where a configuration turns it off. */
@@ -32,14 +38,17 @@ export interface Case {
 }
 
 /** One finding for each defect in the files that were asked for, of every severity, the dearest first. */
-export function judge({ project, configs, rules, options, views, lex, only }: Case): Judgement {
+export function judge({ project, program, configs, rules, options, views, lex, only }: Case): Judgement {
   const selected = new Set(rules.map(({ id }) => id));
   const suppressions = new Suppressions(project, lex, only);
   const checksUnused = selected.has(UNUSED_SUPPRESSION.id);
   const named = allRules.filter(({ id }) => checksUnused && !selected.has(id) && suppressions.names(id));
+  const standingOf = (at: Span): Standing => program.facts.standingOf(at);
   const found = views.flatMap(({ sites, covers }) =>
     [...rules, ...named]
-      .flatMap((rule) => [...rule.check(sites)].map((verdict): Finding => ({ ...verdict, rule: rule.id })))
+      .flatMap((rule) =>
+        [...rule.check(sites)].map((verdict) => weigh(rule.id, withLiveness(verdict, standingOf), trackRecord())),
+      )
       .filter(({ primary }) => covers(primary.at.file.path)),
   );
 

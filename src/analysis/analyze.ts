@@ -2,12 +2,12 @@ import { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
 import { positionOf } from "../files/positions.js";
 import type { SourceFile } from "../files/source.js";
+import { calleeName } from "../ir/access.js";
 import type { FunctionDef, Module } from "../ir/nodes.js";
 import { sameItems } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
 import type { Collector, Context, Run } from "./collector.js";
-import { anyName } from "./collector.js";
 import type { Entry, Route } from "./entries.js";
 import { entriesAt, runEntry, seedOffsets } from "./entries.js";
 import { EffortExceeded, LIMITS } from "./machine/limits.js";
@@ -17,10 +17,8 @@ import { invocationFinder } from "./requests/invocations.js";
 import type { Sites } from "./sites.js";
 import { collectorsFor } from "./sites.js";
 
-/** How far up from a site's function, and to how many callers at each step, the analysis widens. */
+/** How far up from a site's function the analysis widens. */
 const CALLER_DISTANCE = 3;
-const CALLER_FILES = 8;
-const CALLERS = 6;
 const EXAMPLES = /^(examples?|samples?|cookbook|docs)\//;
 
 export interface AnalysisOptions {
@@ -178,22 +176,11 @@ export class Analysis {
 
   private findCallers(fn: FunctionDef, distance: number, toward: readonly string[]): Entry[] {
     const { program } = this.context;
-    const home = program.module(fn.file.path);
-    const routine = home && program.routineAt(home, fn.start);
-    const name = routine?.fn === fn && routine.method?.role === "constructor" ? routine.owner?.name : fn.name;
-    if (!name) return [];
-    const call = [new RegExp(`(?<!(def|function|class) )\\b${anyName([name])}(<[^()\\n]*>)?\\(`, "g")];
-    const files = program.filesMentioning(name).flatMap((path) => {
-      const file = program.project.read(path);
-      const offsets = file?.language === fn.file.language ? seedOffsets(file, call) : [];
-      return offsets.length > 0 ? [{ path, offsets }] : [];
+    return program.callersOf(fn).flatMap((call) => {
+      const name = calleeName(call);
+      const route = { distance, callees: [name], toward: [...new Set([...toward, name, fn.name])].sort() };
+      return this.entriesAt(call.file.path, [call.start], route).filter((entry) => entry.routine?.fn !== fn);
     });
-    const route = { distance, callees: [name], toward: [...new Set([...toward, name])].sort() };
-    // A name that is called all over the project says little about who calls this function.
-    return (files.length > CALLER_FILES ? files.filter(({ path }) => path === fn.file.path) : files)
-      .flatMap(({ path, offsets }) => this.entriesAt(path, offsets, route))
-      .filter((entry) => entry.routine?.fn !== fn)
-      .slice(0, CALLERS);
   }
 
   private run(entry: Entry): Observation | undefined {

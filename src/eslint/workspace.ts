@@ -96,7 +96,7 @@ export class Workspace {
     const lex: Lex = (file) => (file.language === "python" ? UNREAD : this.lex(file));
     // A linted file's nearest configuration is the root's, so no other one's libraries matter.
     const views = [{ sites: this.analysis.sites(), covers: () => true }];
-    return judge({ project, configs: setup.configs, rules, views, lex, only }).findings;
+    return judge({ project, program: this.program, configs: setup.configs, rules, views, lex, only }).findings;
   }
 
   private look(path: string): boolean {

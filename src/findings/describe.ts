@@ -25,7 +25,12 @@ export function describeFinding(finding: JudgedFinding): ScanFinding {
     label,
     excerpt: excerptOf(primary.at, location),
     flow: finding.path.map(describeStep),
-    doubts: (finding.doubts ?? []).map(({ at, text }) => describeStep({ at, label: text })),
+    doubts: (finding.doubts ?? []).map(({ at, text, link, strength }) => ({
+      ...describeStep({ at, label: text }),
+      link,
+      strength,
+    })),
+    evidence: finding.evidence,
     facts: finding.facts.map(({ text, source, checked, since }) => ({
       text,
       source,

@@ -19,11 +19,21 @@ export interface CitedFact {
   readonly since?: string;
 }
 
-/** A call with no model that lies on a finding's path and might establish the precondition after all. */
+/**
+ * What a finding has to show: where the value comes from, that it gets there, what it arrives at, which provider serves
+ * it, that something is lost, and that the code runs.
+ */
+export type Link = "source" | "flow" | "sink" | "provider" | "loss" | "liveness";
+
+/** A link that no library API, declared type or resolved flow proves. A link with no doubt is proved. */
 export interface Doubt {
+  readonly link: Link;
+  /** `named`: only a name in the project says so. `assumed`: nothing does. */
+  readonly strength: "named" | "assumed";
   readonly at: Span;
+  /** In plain words, what is not known. */
   readonly text: string;
-  /** The helper's definition, where the project has it. */
+  /** The definition of a helper that might settle it, where the project has one. */
   readonly definition?: Span;
 }
 
@@ -36,8 +46,10 @@ export interface Wrap {
 
 /** What a rule returns. */
 export interface Verdict {
-  readonly severity: Severity;
-  readonly confidence: Confidence;
+  /** Which of the rule's ways to fail this is, in a word or two. Each kind has its own record. */
+  readonly kind: string;
+  /** The severity if every link holds: the request fails, money or a figure is lost, or the loss is small. */
+  readonly impact: Severity;
   /** One sentence that names the thing and its effect. */
   readonly message: string;
   /** The short range that a developer would change. */
@@ -60,4 +72,8 @@ export interface Verdict {
 export interface Finding extends Verdict {
   /** Such as `prefix/volatile-value`. */
   readonly rule: string;
+  readonly severity: Severity;
+  readonly confidence: Confidence;
+  /** Its rule, kind and weak links, under which the record of such findings is kept. */
+  readonly evidence: string;
 }

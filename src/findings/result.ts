@@ -1,7 +1,7 @@
 // The public shape of a scan: what `scan()` returns and `--format json` prints. Fields may be added; renaming or
 // removing one, or changing its meaning, takes a new `version`.
 import type { LeftOutKind } from "../files/source.js";
-import type { Confidence, Severity } from "./finding.js";
+import type { Confidence, Doubt, Link, Severity } from "./finding.js";
 import type { GuardCheck, GuardSummary } from "./guard.js";
 
 export const RESULT_VERSION = 1;
@@ -88,6 +88,11 @@ export interface ScanStep {
   readonly label: string;
 }
 
+export interface ScanDoubt extends ScanStep {
+  readonly link: Link;
+  readonly strength: Doubt["strength"];
+}
+
 export interface ScanFact {
   readonly text: string;
   readonly source: string;
@@ -101,14 +106,17 @@ export interface ScanFinding extends ScanStep {
   /** Such as `prefix/volatile-value`. */
   readonly rule: string;
   readonly severity: Severity;
+  /** How often findings with this evidence are right. */
   readonly confidence: Confidence;
   readonly message: string;
   /** The first line of `location`. Of a very long line it is only a part, which starts at `column`. Secrets are `*`s. */
   readonly excerpt: { readonly text: string; readonly column: number };
   /** From source to sink. */
   readonly flow: readonly ScanStep[];
-  /** Calls on the way that the analysis could not see into. */
-  readonly doubts: readonly ScanStep[];
+  /** The links of the finding that are not proved. */
+  readonly doubts: readonly ScanDoubt[];
+  /** Its rule, kind and weak links: the key of its entry in rules/record.json. */
+  readonly evidence: string;
   readonly facts: readonly ScanFact[];
   readonly help: string;
   /** The ids that a model gate leaves out. */

@@ -3,7 +3,7 @@ import type { Project, SourceFile } from "../files/source.js";
 import { Assets } from "./assets.js";
 import { Manifests, stringsOf } from "./manifests.js";
 import { memo } from "./memo.js";
-import { child, folderOf } from "./paths.js";
+import { child, folderOf, foldersAbove, nameOf } from "./paths.js";
 import { PythonImports } from "./python-imports.js";
 import { ScriptImports } from "./script-imports.js";
 import { libraryVersion } from "./versions.js";
@@ -46,6 +46,16 @@ export class Layout {
     if (languageOf(fromPath) !== "python") return this.scriptImports.resolve(fromPath, specifier);
     this.pythonImports ??= new PythonImports(this.view, this.sources, this.manifests);
     return this.pythonImports.resolve(fromPath, specifier);
+  }
+
+  /** Whether the nearest package.json names the package's entry points, and this file is none of them. */
+  isInternal(path: string): boolean {
+    const folder = foldersAbove(path).find((it) => this.manifests.has(child(it, "package.json")));
+    const { main, module, bin, exports, scripts } = this.manifests.table(child(folder ?? "", "package.json"));
+    if (folder === undefined || !(main ?? module ?? bin ?? exports)) return false;
+    const entries = JSON.stringify([main, module, bin, exports, scripts]);
+    const stem = nameOf(path).replace(/\.\w+$/, "");
+    return stem !== "index" && !entries.includes(`/${stem}.`) && !JSON.stringify(exports ?? "").includes("*");
   }
 
   resolveAsset(fromPath: string, reference: string): string | undefined {

@@ -2,12 +2,14 @@ import { positionOf } from "../files/positions.js";
 import type { Project, SourceFile, Span } from "../files/source.js";
 import type { Frontends, Problem } from "../frontends/index.js";
 import { type Dialect, lowerTemplate, type Template } from "../frontends/templates/index.js";
-import type { ClassDef, Module } from "../ir/nodes.js";
+import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
 import { Answers, sameData, sameItems } from "./answers.js";
+import { Definitions } from "./definitions.js";
+import { Facts } from "./facts.js";
 import { Layout } from "./layout.js";
 import { memo } from "./memo.js";
 import { type DeclaredClass, type Outline, outlineOf, type Routine, routineAt } from "./outline.js";
-import { References } from "./references.js";
+import type { Call } from "./symbol-table.js";
 import { withFiles } from "./view.js";
 import { WordIndex } from "./word-index.js";
 
@@ -20,14 +22,17 @@ export type { DeclaredClass, Dialect, Routine, Template };
 export class Program {
   readonly answers = new Answers();
   readonly project: Project;
-  private readonly references: References;
+  private readonly definitions: Definitions;
   private layout: Layout;
   private words: WordIndex;
+  /** The facts, with a test for each answer that they were given. */
+  private known: { readonly facts: Facts; readonly basis: Map<string, () => boolean> } | undefined;
 
   private readonly outlines = new WeakMap<Module, Outline>();
   private readonly remembered = new Map<string, (key: void) => unknown>();
   private readonly templates = new WeakMap<SourceFile, Map<string, (key: void) => Template>>();
   private readonly currentLayout = this.answers.input<void, Layout>(() => this.layout);
+  private readonly currentFacts = this.answers.input<void, Facts>(() => (this.known ??= this.newFacts()).facts);
   private readonly mentions = this.answers.input((word: string) => this.words.filesMentioning(word), sameItems);
   private readonly isSource = this.answers.input((path: string) => this.layout.isSource(path));
   private readonly modules = this.answers.derived((path: string) => this.parse(path));
@@ -46,20 +51,20 @@ export class Program {
       assets: this.answers.input<void, readonly string[]>(() => files.assets),
       read: this.answers.input((path: string) => files.read(path)),
     });
-    this.references = new References(this.answers, {
+    this.definitions = new Definitions(this.answers, {
       read: (path) => this.project.read(path),
       module: (path) => this.module(path),
       outline: (module) => this.outline(module),
       filesMentioning: (word) => this.filesMentioning(word),
-      resolveImport: (fromPath, specifier) => this.resolveImport(fromPath, specifier),
     });
   }
 
   /** To be called when the project has changed. A file or a list of paths counts as changed if it is a new object. */
   refresh(): void {
-    if (!this.layout.holds) this.layout = new Layout(this.files);
+    if (!this.layout.holds) [this.layout, this.known] = [new Layout(this.files), undefined];
     if (!this.words.follow()) this.words = new WordIndex(this.files);
     this.answers.revise();
+    if (this.known && ![...this.known.basis.values()].every((holds) => holds())) this.known = undefined;
   }
 
   /**
@@ -98,22 +103,32 @@ export class Program {
   }
 
   routinesNamed(name: string): readonly Routine[] {
-    return this.references.routinesNamed(name);
+    return this.definitions.routinesNamed(name);
   }
 
   classesNamed(name: string): readonly DeclaredClass[] {
-    return this.references.classesNamed(name);
+    return this.definitions.classesNamed(name);
   }
 
-  /** The classes that directly extend or implement this one. */
-  subclassesOf(cls: ClassDef): readonly DeclaredClass[] {
-    return this.references.subclassesOf(cls);
+  /**
+   * The facts about the whole program. An edit to any file that they looked at replaces them all, and outdates whoever
+   * asked. So a run asks through `remember`, or through the three questions below, and is kept if its answer holds.
+   */
+  get facts(): Facts {
+    return this.currentFacts();
   }
 
-  /** The classes that name an interface of this file after `implements`. */
-  implementersOf(path: string, name: string): readonly DeclaredClass[] {
-    return this.references.implementersOf(`${path} ${name}`);
-  }
+  /** The project's functions that a call may run. */
+  readonly targetsOf = this.answers.about((call: Call) => this.facts.targetsOf(call), sameItems);
+
+  /** The calls that may run a function. */
+  readonly callersOf = this.answers.about((fn: FunctionDef) => this.facts.callersOf(fn), sameItems);
+
+  /** The classes that extend or implement this one, at any depth. */
+  readonly descendantsOf = this.answers.about((cls: ClassDef) => {
+    const { types } = this.facts;
+    return types.descendants(types.instanceOf(cls));
+  }, sameItems);
 
   /** A template or prompt file, from a path as code spells it. Undefined where several fit equally well. */
   resolveAsset(fromPath: string, reference: string): SourceFile | undefined {
@@ -137,6 +152,30 @@ export class Program {
     };
     const templates = memo(this.templates, source.file, () => new Map<string, (key: void) => Template>());
     return memo(templates, key, () => this.answers.derived<void, Template>(lower))();
+  }
+
+  private newFacts(): NonNullable<Program["known"]> {
+    const basis = new Map<string, () => boolean>();
+    const kept = <Value>(kind: string, ask: (key: string) => Value): ((key: string) => Value) => {
+      const given = new Map<string, Value>();
+      return (key) =>
+        memo(given, key, () => {
+          const answer = ask(key);
+          basis.set(`${kind} ${key}`, () => ask(key) === answer);
+          return answer;
+        });
+    };
+    const routinesNamed = kept("routines", (name) => this.routinesNamed(name));
+    const facts = new Facts({
+      project: this.files,
+      read: kept("file", (path) => this.project.read(path)),
+      module: kept("module", (path) => this.module(path)),
+      filesMentioning: kept("word", (word) => this.filesMentioning(word)),
+      methodsNamed: (name) => routinesNamed(name).flatMap(({ fn, method }) => (method ? [fn] : [])),
+      resolveImport: (fromPath, specifier) => this.resolveImport(fromPath, specifier),
+      isInternal: (path) => this.layout.isInternal(path),
+    });
+    return { facts, basis };
   }
 
   private parse(path: string): Module | undefined {

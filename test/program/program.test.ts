@@ -109,7 +109,7 @@ test("subclasses, also under another name, and not those of a namesake", () => {
     "d.ts": "export default class Root<T> {}",
     "e.ts": 'import Top from "./d.js";\nclass Heir extends Top<string> {}\nclass Like implements Other, Top<number> {}',
   });
-  const below = (name: string) => program.subclassesOf(program.classesNamed(name)[0]!.cls).map(({ cls }) => cls.name);
+  const below = (name: string) => program.descendantsOf(program.classesNamed(name)[0]!.cls).map((cls) => cls.name);
   expect([below("Base"), below("Root")]).toEqual([["Kid"], ["Heir", "Like"]]);
 });
 

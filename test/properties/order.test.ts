@@ -63,7 +63,7 @@ test("loading on demand gives the same result as loading everything", { timeout:
           walk(module.body, (node) => void (node.kind === "name" && program.filesMentioning(node.id)));
           for (const { fn, owner } of program.routines(module)) {
             program.routinesNamed(fn.name);
-            if (owner) program.subclassesOf(owner);
+            if (owner) program.descendantsOf(owner);
           }
         }
       };

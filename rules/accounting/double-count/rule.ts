@@ -20,8 +20,8 @@ export default {
       const beside = fieldOf(record, bucket) ?? field;
       const reason = REASONS[meaning.basis] ?? `${record.shape?.name} keeps the two apart`;
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${field.path} gets a count that holds the ${NOUNS[bucket]}, ${beside.path} gets them again, and ${reason}`,
         primary: { at: field.isHandedDown ? through.at : field.at, label: `holds the ${NOUNS[bucket]}` },
         path: [
@@ -38,8 +38,8 @@ export default {
     for (const { count, cached, calculation, sum, isSure } of onePer(sums, ({ count }) => count.at)) {
       const at = calculation.meeting ?? calculation.at;
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: count.origin.evidence === "library" ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${cached.path} is added to ${count.path}, which already holds those tokens`,
         primary: { at: calculation.isHandedDown ? count.at : at, label: "cached tokens are counted twice" },
         path: [readStep(count), readStep(cached), { at, label: "the two are added" }],

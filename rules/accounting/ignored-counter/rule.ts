@@ -27,8 +27,8 @@ export default {
       const at = field.isHandedDown ? counter.at : isBlankHere ? blank.at : field.at;
       const fact = counter.shape?.fields.find(({ path }) => path === available)?.fact;
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: blank || record.room[bucket] ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: messageOf(omission),
         primary: { at, label: `no ${NOUNS[bucket]} are recorded` },
         path: [

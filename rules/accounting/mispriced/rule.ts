@@ -45,8 +45,8 @@ export default {
   *check(sites) {
     for (const { kind, at, input, cached, isSure } of mischarges(sites, sites.table)) {
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: cached || input.origin.evidence === "library" ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         ...WORDING[kind],
         primary: { at, label: "priced here" },
         path: [readStep(input), ...(cached ? [readStep(cached)] : []), { at, label: "the cost is worked out" }],

@@ -57,8 +57,8 @@ export default {
       const isPython = at.file.language === "python";
       const missing = use.use === "key" ? "absent" : isPython ? "None" : use.use === "method" ? "null" : "undefined";
       yield {
-        severity: severityOf(use),
-        confidence: use.counter.origin.evidence === "library" ? "high" : "medium",
+        impact: severityOf(use),
+        kind: "any",
         message: `${path} may be ${missing}, and ${USES[use.use]}, ${EFFECTS[use.effect]}`,
         primary: { at, label: `may be ${missing}` },
         path: [

@@ -46,8 +46,8 @@ export default {
       const { effect, label, help } = WORDING[kind];
       const streaming = counter.shape?.surface?.streaming;
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: streaming?.firm && kind !== "skipped" ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `the stream's ${counter.path} ${effect}`,
         primary: { at, label },
         path: [...(earlier ? [{ at: earlier, label: "the first event's count is taken" }] : []), { at, label }],
@@ -57,8 +57,8 @@ export default {
     }
     for (const { at, readAt, option, fact, isSurfaceKnown } of sites.unaskedStreams) {
       yield {
-        severity: isSurfaceKnown ? "warning" : "note",
-        confidence: isSurfaceKnown ? "high" : "low",
+        impact: isSurfaceKnown ? "warning" : "note",
+        kind: "any",
         message: `usage is read from a stream that never has any, since the request lacks ${option}`,
         primary: { at, label: "streams without asking for usage" },
         path: [

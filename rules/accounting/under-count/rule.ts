@@ -19,8 +19,8 @@ export default {
     const short = shortfalls(sites).filter(({ counter, bucket }) => !unread.has(bucket + placeOf(counter.at)));
     for (const { counter, through, bucket, at, role, sums, isHandedDown, meaning, isSure } of short) {
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: counter.origin.evidence === "context" ? "medium" : "high",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${counter.path} leaves out ${NOUNS[bucket]}, yet it fills ${role}`,
         primary: { at: isHandedDown ? through.at : at, label: "too low whenever the cache is used" },
         path: [readStep(counter), { at, label: `fills ${role}` }, ...meaningSteps(meaning)],
@@ -35,8 +35,8 @@ export default {
       if (reported.has(placeOf(count.at))) continue;
       const at = calculation.meeting ?? calculation.at;
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: count.origin.evidence === "library" ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${cached.path} is subtracted from ${count.path}, which never held those tokens`,
         primary: { at: calculation.isHandedDown ? count.at : at, label: "too low, or negative, on a cache hit" },
         path: [readStep(count), readStep(cached), { at, label: "one is subtracted from the other" }],

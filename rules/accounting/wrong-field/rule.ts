@@ -14,8 +14,8 @@ export default {
   *check(sites) {
     for (const { counter, right, owner, isSure } of misreads(sites, sites.table)) {
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: counter.origin.evidence === "library" && isSure ? "high" : "medium",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${counter.path} is not a usage field of ${owner.replace(/^The /, "the ")}, so its cached tokens are missed`,
         primary: { at: counter.at, label: "no such field" },
         path: [readStep(counter)],
@@ -29,8 +29,8 @@ export default {
       ({ at }) => at,
     )) {
       yield {
-        severity: "warning",
-        confidence: "medium",
+        impact: "warning",
+        kind: "any",
         message: `${path} is 0 whenever ${shape?.zeroed?.by} reports cache writes by TTL, so writes are lost`,
         primary: { at, label: "0 when writes are split by TTL" },
         path: [{ at, label: `${path} is read` }],
@@ -59,8 +59,8 @@ export default {
     );
     for (const { field, role, counter, isSure } of onePer(swaps, ({ counter }) => counter.reader ?? counter.at)) {
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: "high",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message: `${field.path} is for ${NOUN[role]}, but gets the ${NOUN[counter.role]} from ${counter.path}`,
         primary: { at: field.at, label: `gets ${NOUN[counter.role]}` },
         path: [readStep(counter), { at: field.at, label: `fills ${field.path}` }],

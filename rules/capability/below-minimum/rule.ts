@@ -56,8 +56,8 @@ function check({ send, requests }: Sender, markersInProject: number): Verdict | 
   const primary = { at: request.automaticMarker ?? markers.at(-1)?.at ?? request.at, label: `marks ${size}` };
   const silence = request.target.surface?.belowMinimum;
   return {
-    severity: isConclusive ? "warning" : "note",
-    confidence: isConclusive ? "high" : "low",
+    impact: isConclusive ? "warning" : "note",
+    kind: "any",
     message: `the marked prefix has ${size} and ${model.id} caches nothing below ${minimum.value.toLocaleString("en-US")}, so this marker has no effect`,
     primary,
     path: [

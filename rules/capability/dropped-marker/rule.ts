@@ -54,8 +54,8 @@ export default {
       const fact = loss.kind === "ttl" ? surface.directive(loss.key)?.shape : surface.mode;
       const isSure = loss.isSure && !isSample(loss.at.file.path);
       yield {
-        severity: isSure ? "warning" : "note",
-        confidence: isSure ? "medium" : "low",
+        impact: isSure ? "warning" : "note",
+        kind: "any",
         message,
         primary: { at: loss.at, label },
         path: loss.steps,

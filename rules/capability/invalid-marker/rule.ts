@@ -36,8 +36,8 @@ function* wrongTarget({ key, position, destination, frequency, ...use }: Directi
   const isTranslated = position === "message" ? !destination.isDirect : destination.translator && key === "cachePoint";
   if (!target || outcome?.value !== "rejected" || isTranslated) return;
   yield {
-    severity: frequency === "perhaps" ? "note" : frequency === "always" && supportsError(outcome) ? "error" : "warning",
-    confidence: CONFIDENCES[frequency],
+    impact: frequency === "perhaps" ? "note" : frequency === "always" && supportsError(outcome) ? "error" : "warning",
+    kind: "any",
     message: `${key} ${VERBS[frequency]} ${target[0]}, which ${destination.surface.name} refuses`,
     primary: { at: use.placed, label: target[0] },
     path: [
@@ -62,8 +62,8 @@ function* wrongShape({ key, at, settings, fields, destination }: DirectiveUse): 
   const fault = wrong ? `has ${wrong.field || "the value"} ${JSON.stringify(wrong.value)}` : `has no ${missing}`;
   const example = required.map((field) => `"${field}": "${allowed[field]?.[0]}"`).join(", ");
   yield {
-    severity: supportsError(shape, otherValue) && !destination.translator ? "error" : "warning",
-    confidence: "high",
+    impact: supportsError(shape, otherValue) && !destination.translator ? "error" : "warning",
+    kind: "any",
     message: `${key} ${fault}, so it is not a marker that ${destination.surface.name} takes`,
     primary: { at: wrong?.at ?? at, label: "not a valid marker" },
     path: destination.request ? [{ at: destination.request, label: "sent here" }] : [],

@@ -22,7 +22,7 @@ export default {
     sendersOf(sites.requests, sites.sends).flatMap((sender) => {
       const verdict = check(sender, sites);
       const twin = sites.unmarkedTwins.find(({ at }) => placeOf(at) === placeOf(sender.send.at));
-      const isOpen = twin && verdict?.severity !== "warning" && !sender.requests.some(isMarked);
+      const isOpen = twin && verdict?.impact !== "warning" && !sender.requests.some(isMarked);
       return isOpen ? unmarkedTwin(twin) : (verdict ?? []);
     }),
 } satisfies Rule;

@@ -37,8 +37,8 @@ export function unmarkedPrefix({ request, send, prefix, models, choice, sibling,
   ];
   const facts = send.explicitMode ? [model?.read] : [model?.caching ?? surface?.mode, model?.read];
   return {
-    severity: isConclusive ? "warning" : "note",
-    confidence: !isConclusive ? "low" : sibling || model ? "high" : "medium",
+    impact: isConclusive ? "warning" : "note",
+    kind: "any",
     message: `${what} sent ${send.explicitMode ? "in explicit mode with no breakpoint" : "with no marker"}, ${effect}`,
     primary,
     path: steps.flatMap((step) => step ?? []),
@@ -57,8 +57,8 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
   const primary = { at, label: "this provider gets no marker" };
   const why = outdated === undefined ? "reads none of this request's markers" : `${outdated} cannot send markers`;
   return {
-    severity: "warning",
-    confidence: "medium",
+    impact: "warning",
+    kind: "any",
     message: `${adapter.package} ${why}, so choosing it loses the caching that the request asks for`,
     primary,
     path: [
@@ -77,8 +77,8 @@ export function unmarkedHistory(request: Request): Verdict {
   const primary = { at: nameSpan(request.at, ""), label: "resends the whole history" };
   const mode = request.target.surface?.mode;
   return {
-    severity: "note",
-    confidence: "medium",
+    impact: "note",
+    kind: "any",
     message: "no marker follows the history, so each step pays for the whole conversation again",
     primary,
     path: [{ at: marker, label: "the last marker" }, primary],
@@ -92,8 +92,8 @@ export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin): Verdi
   const primary = { at: nameSpan(at, ""), label: "sent with no marker" };
   const isConclusive = !isSample(at.file.path);
   return {
-    severity: isConclusive ? "warning" : "note",
-    confidence: isConclusive ? "medium" : "low",
+    impact: isConclusive ? "warning" : "note",
+    kind: "any",
     message: `this request has no marker, although ${name} marks the same prompt, so caching depends on which is called`,
     primary,
     path: [{ at: marker, label: `${name} places its marker here` }, primary],

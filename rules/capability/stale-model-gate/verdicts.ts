@@ -54,8 +54,8 @@ export function gateVerdict(
     },
   ];
   return {
-    severity: isConclusive ? "warning" : "note",
-    confidence: !isConclusive ? "low" : inUse ? "high" : "medium",
+    impact: isConclusive ? "warning" : "note",
+    kind: "any",
     message: `${list ?? "this test"} leaves out ${listed(models)}, which can cache but ${models.length === 1 ? "gets" : "get"} no ${effect.isTtl ? "one-hour TTL" : "marker"}`,
     primary,
     path: steps.flatMap((step) => step || []),
@@ -71,8 +71,8 @@ export function providerVerdict({ at, effect, leftOut }: ProviderGate): Verdict 
   const names = listed(leftOut.map(({ name }) => name));
   const primary = { at, label: `leaves out ${names}` };
   return {
-    severity: "warning",
-    confidence: "medium",
+    impact: "warning",
+    kind: "any",
     message: `this test on the provider leaves out Claude on ${names}, which can cache but gets no marker`,
     primary,
     path: [
@@ -93,8 +93,8 @@ export function rowVerdict(row: ModelRow, others: readonly ModelRow[], isConclus
   const fact = lacksMessages ? model.sections : model.caching;
   const rows = others.length > 0 ? "these rows" : "this row";
   return {
-    severity: isConclusive ? "warning" : "note",
-    confidence: isConclusive ? "medium" : "low",
+    impact: isConclusive ? "warning" : "note",
+    kind: "any",
     message: lacksMessages
       ? `${flag} allows no marker on messages for ${listed(models)}, so conversations are never cached`
       : `${flag} is off for ${listed(models)}, which can cache but ${others.length > 0 ? "get" : "gets"} no marker`,

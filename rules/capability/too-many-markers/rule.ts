@@ -20,8 +20,8 @@ export default {
       const effect = `${isRefused ? "refuses a request with more than" : "takes at most"} ${limit.value.max}`;
       const doubt = tally.doubt ? `, unless ${tally.doubt}` : "";
       yield {
-        severity: tally.doubt || !isRefused ? "note" : supportsError(limit) ? "error" : "warning",
-        confidence: tally.doubt ? "low" : tally.kind === "sum" ? "high" : "medium",
+        impact: tally.doubt || !isRefused ? "note" : supportsError(limit) ? "error" : "warning",
+        kind: "any",
         message: `${describe(tally)}, and the provider ${effect}${doubt}`,
         primary: { at: tally.at, label: tally.kind === "pile" ? "never taken off again" : "places a marker" },
         path: tally.steps,

@@ -26,7 +26,7 @@ export function tooWide(uses: readonly DirectiveUse[], gates: readonly Gate[]): 
     if (sure.length === 0 && audience.by !== "admits") continue;
     // One test lets a model through to all the markers behind it.
     const cause = `${audience.test ? keyOf(audience.test) : use.at.file.path} ${use.key}`;
-    if (found.get(cause)?.severity === "warning") continue;
+    if (found.get(cause)?.impact === "warning") continue;
     found.set(cause, verdictOf(use, audience, sure.length > 0 ? sure : audience.refusals, sure.length > 0));
   }
   return [...found.values()];
@@ -41,8 +41,8 @@ export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
     const where = model.caching?.value === "markers" ? " among the tools" : "";
     return [
       {
-        severity: outcome.firm ? "warning" : "note",
-        confidence: "medium",
+        impact: outcome.firm ? "warning" : "note",
+        kind: "any",
         message: `${flag} allows a cache point${where} for ${spelling}, which refuses the request`,
         primary: { at, label: "not supported" },
         path: [],
@@ -94,8 +94,8 @@ function verdictOf(use: DirectiveUse, { by, test }: Audience, all: readonly Refu
     primary,
   ];
   return {
-    severity: isSure ? "warning" : "note",
-    confidence: !isSure ? "low" : offered ? "high" : "medium",
+    impact: isSure ? "warning" : "note",
+    kind: "any",
     message: `${what} is also sent to ${listed(alike.map((each) => each.spelling))}, which ${alike.length > 1 ? "refuse" : "refuses"} the request`,
     primary,
     path: steps.flatMap((step) => step ?? []),

@@ -35,8 +35,8 @@ export function unknownKey({ key, spelling, at, position, destination }: Directi
   const wanted = translator ? translator.reads[0] : key;
   return (
     fact && {
-      severity: "warning",
-      confidence: destination.request ? "high" : "medium",
+      impact: "warning",
+      kind: "any",
       message: `${translator?.name ?? surface.name} does not read ${spelling} here, so it marks nothing`,
       primary: { at, label: "not a marker for this library" },
       path: sent(destination),
@@ -52,8 +52,8 @@ export function unknownKey({ key, spelling, at, position, destination }: Directi
 export function stray({ at, written, wanted }: StrayOption): Verdict {
   const { text, source, checked } = conventions.bagKeys;
   return {
-    severity: "warning",
-    confidence: "high",
+    impact: "warning",
+    kind: "any",
     message: `the AI SDK does not read ${written}, so it marks nothing`,
     primary: { at, label: "not read" },
     path: [],
@@ -69,7 +69,7 @@ export function unsupported(use: DirectiveUse): Verdict | undefined {
   const verdicts = [destination.surface, ...(isSentWhenOn ? otherHosts : [])].flatMap(
     (surface) => unsupportedOn(surface, use) ?? [],
   );
-  return verdicts.find(({ severity }) => severity !== "note") ?? unsupportedOn(destination.surface, use);
+  return verdicts.find(({ impact }) => impact !== "note") ?? unsupportedOn(destination.surface, use);
 }
 
 function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined {
@@ -89,8 +89,8 @@ function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined
     const message = `${surface.name} has no ${key}, so it marks nothing`;
     return {
       ...base,
-      severity: "warning",
-      confidence: "high",
+      impact: "warning",
+      kind: "any",
       message,
       facts: [cite(own.shape)],
       help: `use ${own.key}`,
@@ -99,17 +99,15 @@ function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined
   if (!outcome) {
     const isForeign = !surface.directive(key) && surface.outcome(key, position) === undefined;
     const message = `${key} is not a directive of ${surface.name}, and what it does there is not known`;
-    return isForeign && isAlwaysSent
-      ? { ...base, severity: "note", confidence: "low", message, facts: [], help }
-      : undefined;
+    return isForeign && isAlwaysSent ? { ...base, impact: "note", kind: "any", message, facts: [], help } : undefined;
   }
   const isRefused = outcome.value === "rejected";
   const cachesAnyway = surface.mode?.value === "implicit" || surface.mode?.value === "both";
   if (!isRefused && cachesAnyway) return undefined;
   return {
     ...base,
-    severity: !isSentWhenOn || !outcome.firm ? "note" : isRefused && isAlwaysSent && isOnly ? "error" : "warning",
-    confidence: isAlwaysSent ? "high" : isSentWhenOn ? "medium" : "low",
+    impact: !isSentWhenOn || !outcome.firm ? "note" : isRefused && isAlwaysSent && isOnly ? "error" : "warning",
+    kind: "any",
     message: isRefused
       ? `${subject} refuses a request with ${key} here`
       : `${subject} ignores ${key} here, so nothing is cached`,
@@ -146,8 +144,8 @@ export function wrongValues({ key, spelling, settings, destination }: DirectiveU
     const subject = allowed.includes(text) && models[0] ? models[0].id : surface.name;
     return [
       {
-        severity: request ? severityOf(outcome) : "warning",
-        confidence: request ? "high" : "medium",
+        impact: request ? severityOf(outcome) : "warning",
+        kind: "any",
         message: `${subject} does not take ${JSON.stringify(value)} as ${name}`,
         primary: { at, label: "not supported" },
         path: sent(destination),
@@ -169,8 +167,8 @@ export function conflicts({ key, spelling, at, companions, destination }: Direct
   const names = refused.map((each) => each.key).join(", ");
   return [
     {
-      severity: has("always") ? severityOf(first.outcome) : has("computed") ? "warning" : "note",
-      confidence: has("always") ? "high" : "medium",
+      impact: has("always") ? severityOf(first.outcome) : has("computed") ? "warning" : "note",
+      kind: "any",
       message: `${spelling} ${has("always") ? "is" : "can be"} sent together with ${names}, which ${destination.surface.name} refuses`,
       primary: { at, label: "names a stored cache" },
       path: refused.map((each) => ({ at: each.at, label: "is in the same request" })),
@@ -185,8 +183,8 @@ export function tooLong({ key, at, length, destination }: DirectiveUse): Verdict
   if (!limit || length <= limit.value) return [];
   return [
     {
-      severity: destination.isDirect ? severityOf(limit) : "note",
-      confidence: "high",
+      impact: destination.isDirect ? severityOf(limit) : "note",
+      kind: "any",
       message: `${key} has at least ${length} characters, and ${destination.surface.name} refuses more than ${limit.value}`,
       primary: { at, label: "too long" },
       path: sent(destination),
@@ -201,8 +199,8 @@ export function risingTtl({ earlier, later, destination, isSure }: TtlRise): Ver
   if (outcome?.value !== "rejected") return [];
   return [
     {
-      severity: isSure ? severityOf(outcome) : "warning",
-      confidence: isSure ? "high" : "medium",
+      impact: isSure ? severityOf(outcome) : "warning",
+      kind: "any",
       message: `a ${later.ttl} marker ${isSure ? "follows" : "can follow"} a ${earlier.ttl} marker, which ${destination.surface.name} refuses`,
       primary: { at: later.at, label: `${later.ttl}, later in the prefix` },
       path: [{ at: earlier.at, label: `${earlier.ttl}, earlier in the prefix` }, ...sent(destination)],

@@ -79,8 +79,8 @@ const rule: Rule = {
       const change =
         edit && edit !== at ? [{ at: edit, label: kind === "opening" ? "from this value" : "changed here" }] : [];
       yield {
-        severity,
-        confidence: doubts.length > 0 ? "low" : outlet?.kind === "call" ? "high" : "medium",
+        impact: severity,
+        kind: "any",
         message,
         primary,
         path: [primary, ...change, ...stepTo(outlet)],

@@ -35,8 +35,8 @@ function ofPlacement({ kind, request, marker, input, fixedTokens, isLarge }: Pla
   const primary = { at: marker ?? request.at, label };
   const write = request.target.models[0]?.write;
   return {
-    severity: isLarge ? "warning" : "note",
-    confidence: kind === "fused" ? "medium" : "high",
+    impact: isLarge ? "warning" : "note",
+    kind: "any",
     message,
     primary,
     path: [
@@ -97,8 +97,8 @@ function ofAnchor({ role, at, marker, isToolRoleSeen }: Anchor, { turns, request
   const [message, label] = FOLLOWING[role];
   const primary = { at, label };
   return {
-    severity: isCostly ? "warning" : "note",
-    confidence: "medium",
+    impact: isCostly ? "warning" : "note",
+    kind: "any",
     message,
     primary,
     path:

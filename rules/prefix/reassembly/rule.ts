@@ -20,8 +20,8 @@ function ofSwitch({ what, at, driver, source, outlet, doubts }: Switch, sites: S
   const subject =
     what === "tools" ? "the tools differ" : what === "system" ? "the system text differs" : `${what} differs`;
   return {
-    severity: isCertain ? "warning" : "note",
-    confidence: doubts.length > 0 ? "low" : outlet.kind === "call" ? "high" : "medium",
+    impact: isCertain ? "warning" : "note",
+    kind: "any",
     message: `${subject} between the steps of one conversation, so each change loses the cached history`,
     primary: { at, label: "built anew for each step" },
     path: [source, ...stepTo(outlet)],
@@ -42,8 +42,8 @@ function ofFork({ what, main, side, isSameModel, isFallback, isKept }: Fork, sit
     label: what === "tools" ? "sends it without the tools" : "sends it under another system text",
   };
   return {
-    severity: isSameModel && isKept && !isFallback && !isToy && cachesHistory === "yes" ? "warning" : "note",
-    confidence: "medium",
+    impact: isSameModel && isKept && !isFallback && !isToy && cachesHistory === "yes" ? "warning" : "note",
+    kind: "any",
     message: "this request sends the conversation's history behind another prefix, so it pays for all of it again",
     primary,
     path: [{ at: main.at, label: "the history is cached behind this request's tools and system text" }, primary],

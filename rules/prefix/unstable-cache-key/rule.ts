@@ -24,8 +24,8 @@ const rule: Rule = {
         target?.surface?.outcome(directive, directive.includes("-") ? "header" : "request");
       const primary = { at, label: "differs for each request" };
       yield {
-        severity: made === "per-request" ? "warning" : "note",
-        confidence: doubts.length > 0 ? "low" : made === "per-request" ? "high" : "medium",
+        impact: made === "per-request" ? "warning" : "note",
+        kind: "any",
         message: `${name} is made from ${SOURCES[cause]}, so requests that share a prefix are not routed to one cache`,
         primary,
         path: [{ at: source, label: `${SOURCES[cause]}, from here` }, primary],
@@ -39,8 +39,8 @@ const rule: Rule = {
       const fact = target?.surface?.outcome("prompt_cache_key", "request");
       const primary = { at: request.at, label: `has no ${sibling.name}` };
       yield {
-        severity: "note",
-        confidence: "medium",
+        impact: "note",
+        kind: "any",
         message: `this request sends no ${sibling.name} though its sibling does, so a conversation's requests may reach different caches`,
         primary,
         path: [{ at: sibling.at, label: "the sibling's key" }, primary],
@@ -55,8 +55,8 @@ const rule: Rule = {
       if (!mode || !key || !isAskedByKey || directives.includes(key) || !outlet.inLoop) continue;
       const primary = { at: outlet.at, label: `has no ${key}` };
       yield {
-        severity: "note",
-        confidence: "medium",
+        impact: "note",
+        kind: "any",
         message: `this provider caches requests that carry ${key}, and this conversation sends none`,
         primary,
         path: [primary],

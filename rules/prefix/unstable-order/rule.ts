@@ -50,8 +50,8 @@ const rule: Rule = {
           ? [{ at: change.made, label: "the set" }]
           : [];
       yield {
-        severity: isLocal ? "note" : (severityOf(found) ?? "note"),
-        confidence: change.doubts.length > 0 ? "low" : request.kind === "call" ? "high" : "medium",
+        impact: isLocal ? "note" : (severityOf(found) ?? "note"),
+        kind: "any",
         message: `the order in ${placeOf(found)} is that of ${order}, so equal requests miss the cache`,
         primary,
         path: [...made, ...pathOf(found, primary)],

@@ -71,8 +71,8 @@ const rule: Rule = {
       const [source, ...rest] = pathOf(found, primary);
       const later = others.map((other) => ({ at: other.change.source, label: "this changes too, further on" }));
       yield {
-        severity: severityOf(found) ?? "note",
-        confidence: change.doubts.length > 0 ? "low" : request.continuation === "unknown" ? "medium" : "high",
+        impact: severityOf(found) ?? "note",
+        kind: "any",
         message: `${how} ${change.cause === "recent" ? "are" : "is"} in ${placeOf(found)}, so nothing after it is cached`,
         primary,
         path: [source ?? primary, ...later, ...rest],

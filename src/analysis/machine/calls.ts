@@ -1,5 +1,7 @@
 import type { Span } from "../../files/source.js";
-import type { Expr, ExprOf, FunctionDef, Method } from "../../ir/nodes.js";
+import { writtenName } from "../../ir/access.js";
+import type { ExprOf, FunctionDef, Method } from "../../ir/nodes.js";
+import { symbolTableOf } from "../../program/symbol-table.js";
 import { readAsset, renderCall, renderNamed } from "./assets.js";
 import { callBuiltin } from "./builtins.js";
 import { anyOf, runCases, under } from "./cases.js";
@@ -13,24 +15,18 @@ import type { Machine } from "./machine.js";
 import { isDeferred } from "./machine.js";
 import { member, merge } from "./members.js";
 import { callContainerMethod, isContainerMethod } from "./methods.js";
-import { hostsOf, implementersOf, isAbstract, standIns } from "./overrides.js";
+import { moduleScope } from "./names.js";
+import { isAbstract, standIns } from "./overrides.js";
 import { bindArguments, bindUnknown } from "./parameters.js";
 import type { Scope } from "./scope.js";
 import { CHANGES } from "./scope.js";
 import { execute, giveResult } from "./statements.js";
-import { annotate, apiOf, calleeApi, classesOf } from "./types.js";
+import { annotate, calleeApi, classesOf } from "./types.js";
 import type { Class, Closure, Frame, Obj, Term, Value } from "./values.js";
 import { isMany, isNullish, isOp, list, object, UNDEFINED } from "./values.js";
 
 const MEMBERSHIP = /^(includes|has|some)$/;
 const MEMOISERS = /\b(lru_cache|cache|memoize|once)\b/;
-
-function writtenName(callee: Expr): string {
-  if (callee.kind === "name") return callee.id;
-  if (callee.kind === "member") return `${writtenName(callee.object)}.${callee.name}`;
-  if (callee.kind === "await" || callee.kind === "cast") return writtenName(callee.value);
-  return callee.kind === "call" ? `${writtenName(callee.callee)}()` : callee.kind === "super" ? "super" : "?";
-}
 
 export function evaluateCall(m: Machine, node: ExprOf<"call">, scope: Scope, isStatement: boolean): Value {
   const target = node.callee;
@@ -53,6 +49,7 @@ export function evaluateCall(m: Machine, node: ExprOf<"call">, scope: Scope, isS
     args,
     keywords,
     isNew: node.isNew,
+    node,
     result: UNDEFINED,
     entered: [],
   };
@@ -187,6 +184,7 @@ function callValue(m: Machine, callee: Value, call: CallEvent): Value {
       key,
       receiver: undefined,
       callee: inner,
+      node: undefined,
       args: [...first, ...call.args],
       keywords,
       entered: [],
@@ -197,7 +195,7 @@ function callValue(m: Machine, callee: Value, call: CallEvent): Value {
   // A parameter annotated `type[X]` is the class itself.
   const [declared] = callee.kind === "term" && !callee.cls ? classesOf(m, callee) : [];
   if (declared && !findMethod(m, declared, "__call__")) return instantiate(m, declared, call);
-  return callLibrary(m, { ...call, receiver: undefined, callee });
+  return callTargets(m, callee, call) ?? callLibrary(m, { ...call, receiver: undefined, callee });
 }
 
 function callMethod(m: Machine, receiver: Value, call: CallEvent): Value {
@@ -213,7 +211,7 @@ function callMethod(m: Machine, receiver: Value, call: CallEvent): Value {
   const callField = (field: Value): Value =>
     runCases(m, field, at, (one) => {
       if (isNullish(one)) return undefined;
-      if (isOp(one, "member") && one.key === key) return callLibrary(m, here);
+      if (isOp(one, "member") && one.key === key) return callTargets(m, receiver, call) ?? callLibrary(m, here);
       return callValue(
         m,
         one.kind === "closure" && !one.self && one.fn.bindsThis && one.fn.file.language !== "python"
@@ -254,20 +252,12 @@ function callMethod(m: Machine, receiver: Value, call: CallEvent): Value {
     receiver.kind === "term" && receiver.op === "external" ? undefined : callContainerMethod(m, receiver, here);
   if (builtin) return builtin;
   if (classes.length > 0) return callField(member(m, receiver, key, at));
-  const guessed = receiver.kind === "term" && (callByName(m, receiver, call) ?? callByInterface(m, receiver, call));
-  return guessed || callLibrary(m, here);
+  return callTargets(m, receiver, call) ?? callLibrary(m, here);
 }
 
 function callOnClass(m: Machine, receiver: Value, cls: Class, call: CallEvent): Value | undefined {
   const found = findMethod(m, cls, call.key);
-  if (!found) {
-    const hosts = receiver.kind === "term" ? hostsOf(m, cls, call.key) : [];
-    return callAny(
-      m,
-      hosts.map((each) => boundTo(m, receiver, each)),
-      call,
-    );
-  }
+  if (!found) return undefined;
   if (found[0].role === "getter") return undefined;
   const isOpen = receiver.kind === "term" && isAbstract(found[0].fn);
   const others = receiver.kind === "term" ? standIns(m, cls, found) : [];
@@ -303,23 +293,16 @@ function callAny(m: Machine, closures: readonly Closure[], call: CallEvent): Val
   return runCases(m, anyOf(m, closures, at), at, (one) => callValue(m, one, call));
 }
 
-/** With no type to go by, a distinctive name that only one or two classes define picks the method. */
-function callByName(m: Machine, receiver: Term, call: CallEvent): Value | undefined {
-  if (call.key.length < 8 || !/[a-z]_?[A-Z]|[a-z]_[a-z]/.test(call.key) || m.steps > m.limit) return undefined;
-  if (isForeign(receiver) || apiOf(m, receiver) !== undefined) return undefined;
-  const closures = m.program.routinesNamed(call.key).flatMap(({ fn, owner, method, module }) => {
-    if (!owner || !method || fn.file.language !== call.moment.at.file.language || isAbstract(fn)) return [];
-    const cls = classOf(m, owner, module);
-    return [boundTo(m, receiver, [method, cls])];
-  });
-  return closures.length <= 2 ? callAny(m, closures, call) : undefined;
-}
-
-function callByInterface(m: Machine, receiver: Term, call: CallEvent): Value | undefined {
-  if (m.steps > m.limit || isForeign(receiver)) return undefined;
-  const closures = implementersOf(m, receiver, call.key).flatMap((cls) => {
-    const found = findMethod(m, cls, call.key);
-    return found && !isAbstract(found[0].fn) ? [boundTo(m, receiver, found, cls)] : [];
+/** Where the run does not know what it calls, the call graph may: a callback, an injected object, an interface. */
+function callTargets(m: Machine, subject: Value, call: CallEvent): Value | undefined {
+  if (subject.kind !== "term" || isForeign(subject) || !call.node || m.steps > m.limit) return undefined;
+  const closures = m.program.targetsOf(call.node).flatMap((fn): Closure[] => {
+    const module = m.program.module(fn.file.path);
+    const { owner, role } = (module && symbolTableOf(module).functions.get(fn)) ?? {};
+    if (!module || role === "constructor" || isAbstract(fn)) return [];
+    if (!owner || !role)
+      return [{ kind: "closure", fn, scope: moduleScope(m, module), self: undefined, owner: undefined }];
+    return [boundTo(m, subject, [{ fn, role }, classOf(m, owner, module)])];
   });
   return callAny(m, closures, call);
 }

@@ -1,4 +1,4 @@
-import type { FunctionDef } from "../../ir/nodes.js";
+import type { ExprOf, FunctionDef } from "../../ir/nodes.js";
 import type { Closure, Item, Moment, Obj, Term, Value } from "./values.js";
 
 /** What the interpreter saw in one run, in order. Forcing a value may add to these lists. */
@@ -38,6 +38,8 @@ export interface Call {
 }
 
 export interface CallEvent extends Call {
+  /** Undefined for a call that the code does not spell out, such as that of a callback by `map`. */
+  readonly node?: ExprOf<"call"> | undefined;
   result: Value;
   /** The project's functions that it entered. */
   readonly entered: Closure[];

@@ -26,8 +26,6 @@ export const LIMITS = {
   /** Alternatives that are kept apart in a lookup, such as the rows of a table of models. */
   lookupCases: 400,
   items: 600,
-  /** Implementations that are followed for one abstract method. */
-  implementations: 4,
   /** Methods besides the constructor whose stores make up an unknown object's field. */
   fieldWriters: 3,
   /** The longest statement of such a method that is run, in characters. */

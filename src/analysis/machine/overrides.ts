@@ -1,10 +1,8 @@
 // Which code may run for a method of an object whose exact class is not known.
 import type { ClassDef, Expr, FunctionDef, Method } from "../../ir/nodes.js";
 import { classOf } from "./classes.js";
-import { LIMITS } from "./limits.js";
 import type { Machine } from "./machine.js";
-import { alternatives, typeOf } from "./types.js";
-import type { Class, Term } from "./values.js";
+import type { Class } from "./values.js";
 
 /** In characters, with its documentation. A longer method is neither abstract nor a placeholder. */
 const LONGEST_STUB = 2500;
@@ -39,32 +37,14 @@ export function standIns(m: Machine, cls: Class, found: [Method, Class]): [Metho
   const { fn } = found[0];
   const isOpen = isAbstract(fn);
   if (!isOpen && !isPlaceholder(fn)) return [];
-  const overrides = overridesOf(m, cls.def, fn.name).slice(0, LIMITS.implementations);
+  const overrides = overridesOf(m, cls.def, fn.name);
   return isOpen || overrides.length === 0 ? overrides : [...overrides, [found[0], cls]];
 }
 
-/** A mixin calls methods that only the classes which use it have. */
-export function hostsOf(m: Machine, { def }: Class, name: string): [Method, Class][] {
-  return def.name.endsWith("Mixin") ? overridesOf(m, def, name).slice(0, LIMITS.implementations) : [];
-}
-
-function overridesOf(m: Machine, def: ClassDef, name: string, depth = 0): [Method, Class][] {
-  if (depth > 3) return [];
-  return m.program.subclassesOf(def).flatMap(({ cls, module }): [Method, Class][] => {
+function overridesOf(m: Machine, def: ClassDef, name: string): [Method, Class][] {
+  return m.program.descendantsOf(def).flatMap((cls): [Method, Class][] => {
     const method = cls.methods.find(({ fn }) => fn.name === name);
-    return method && !isAbstract(method.fn)
-      ? [[method, classOf(m, cls, module)]]
-      : overridesOf(m, cls, name, depth + 1);
-  });
-}
-
-/** The one or two classes that implement the interface by which a value has this method. */
-export function implementersOf(m: Machine, value: Term, method: string): Class[] {
-  const typed = typeOf(m, value);
-  return (typed ? alternatives(m, typed) : []).flatMap(({ ref, scope: { module } }) => {
-    if (ref.kind !== "record" || !ref.fields.has(method) || module.file.language !== "typescript") return [];
-    const name = [...module.types].find(([, declared]) => declared === ref)?.[0];
-    const classes = name === undefined ? [] : m.program.implementersOf(module.file.path, name);
-    return classes.length > 2 ? [] : classes.map(({ cls, module: home }) => classOf(m, cls, home));
+    const module = m.program.module(cls.file.path);
+    return method && module && !isAbstract(method.fn) ? [[method, classOf(m, cls, module)]] : [];
   });
 }

@@ -201,7 +201,12 @@ export class Content {
   private offered(fill: Term, each: Piece): Piece {
     const { origin } = each;
     if (!origin || !isOnlyOffered(this.m.program, fill.made.at, origin.moment.at)) return each;
-    const doubt = { at: fill.made.at, text: "no text in the project has this placeholder" };
+    const doubt = {
+      link: "flow",
+      strength: "assumed",
+      at: fill.made.at,
+      text: "no text in the project has this placeholder",
+    } as const;
     return { ...each, origin: { ...origin, doubts: [...origin.doubts, doubt], isRemote: true } };
   }
 

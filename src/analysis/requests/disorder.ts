@@ -195,7 +195,16 @@ export class Disorders {
       found && {
         ...found,
         fix: undefined,
-        doubts: [...found.doubts, { at: term.made.at, text: `\`${term.key}\` may sort the items`, definition }],
+        doubts: [
+          ...found.doubts,
+          {
+            link: "flow",
+            strength: "assumed",
+            at: term.made.at,
+            text: `\`${term.key}\` may sort the items`,
+            definition,
+          },
+        ],
       }
     );
   }

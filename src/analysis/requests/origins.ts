@@ -156,14 +156,25 @@ export class Origins {
     if (!unit && this.context.libraries.isBarrier(api, call.key))
       return [...fromReceiver, ...fromArguments].flatMap(toDay);
     if (hasUnknownFormat(this.m, call)) {
-      const doubt = { at: call.made.at, text: "the format may show only the date" };
+      const doubt: Doubt = {
+        link: "flow",
+        strength: "assumed",
+        at: call.made.at,
+        text: "the format may show only the date",
+      };
       return fromReceiver.map((each) => ({ ...each, doubts: [...each.doubts, doubt], isRemote: true }));
     }
     const isPlain =
       unit !== undefined ||
       /^(Date|repr|format|datetime\.datetime\.\w+|time\.\w+|hashlib\..*|crypto\.createHash.*)$/.test(api ?? "");
     const definition = call.callee?.kind === "closure" ? call.callee.fn : undefined;
-    const doubt = { at: call.made.at, text: `\`${call.key}\` may coarsen or drop the value`, definition };
+    const doubt: Doubt = {
+      link: "flow",
+      strength: "assumed",
+      at: call.made.at,
+      text: `\`${call.key}\` may coarsen or drop the value`,
+      definition,
+    };
     // A template may print any field that it is given. Other code picks a few, and seldom the time.
     const isTemplate = TEMPLATES.test(call.key) || (isOp(call.callee, "call") && TEMPLATES.test(call.callee.key));
     const doubted = fromArguments

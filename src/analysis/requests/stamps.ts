@@ -21,7 +21,10 @@ export function stampsIn({ m, origins }: Content): Stamp[] {
     const { unit, moment, isRemote } = clock;
     if ((unit !== "second" && unit !== "minute") || isRemote || origins.phaseOf(moment) !== "call")
       return [{ field, change: undefined }];
-    const doubts = [...clock.doubts, { at: moment.at, text: `only the name \`${field}\` ties this to the prompt` }];
+    const doubts: Change["doubts"] = [
+      ...clock.doubts,
+      { link: "flow", strength: "named", at: moment.at, text: `only the name \`${field}\` ties this to the prompt` },
+    ];
     const way = { steps: [], callers: [], made: undefined, modelTest: undefined };
     return [{ field, change: { cause: "clock", unit, source: moment.at, doubts, isRemote, ...way } }];
   });

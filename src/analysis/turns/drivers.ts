@@ -54,9 +54,19 @@ export function driverOf(m: Machine, send: Send, values: readonly Value[]): Driv
       const users = [...above].filter((each): each is Term => each.kind === "term" && each !== term);
       const doubts = users
         .filter(({ op, key }) => op === "call" && !/^[A-Z]/.test(key))
-        .map(({ made, key }): Doubt => ({ at: made.at, text: `${key}() may give the same result on every step` }));
+        .map(({ made, key }): Doubt => ({
+          link: "flow",
+          strength: "assumed",
+          at: made.at,
+          text: `${key}() may give the same result on every step`,
+        }));
       if (users.length > REMOTE)
-        doubts.push({ at: driver.source.at, text: "this reaches the request only by a long way round" });
+        doubts.push({
+          link: "flow",
+          strength: "assumed",
+          at: driver.source.at,
+          text: "this reaches the request only by a long way round",
+        });
       if (
         users.some(
           ({ op, args }) => op === "in" && args[1] && args[0]?.kind !== "constant" && above.has(m.peek(args[1])),

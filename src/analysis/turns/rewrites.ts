@@ -210,6 +210,8 @@ function doubtsOn(history: ReadonlySet<Value>, { moment }: Edit): Doubt[] {
       ? [
           {
             at: value.made.at,
+            link: "flow" as const,
+            strength: "assumed" as const,
             text: `${value.key}() was not followed, and may keep the earlier messages as they were sent`,
             definition: value.callee.fn,
           },

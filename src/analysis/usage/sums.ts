@@ -173,7 +173,13 @@ export class Sums {
     const counted = value.args.filter((arg) => this.formsOf(arg, depth).some(({ addends }) => addends.length > 0));
     if (!counted[0] || counted.length > 1 || /format|str|locale/i.test(value.key)) return [UNKNOWN];
     const definition = value.callee?.kind === "closure" ? value.callee.fn : undefined;
-    const doubt = { at: value.made.at, text: `${value.key}() may change the count`, definition };
+    const doubt = {
+      link: "flow" as const,
+      strength: "assumed" as const,
+      at: value.made.at,
+      text: `${value.key}() may change the count`,
+      definition,
+    };
     return this.formsOf(counted[0], depth).map((form) => ({ ...form, doubts: [...form.doubts, doubt] }));
   }
 

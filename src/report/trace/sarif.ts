@@ -87,6 +87,7 @@ function findingOf({ cause, severity, totals, example }: TraceCause, fromRoot: (
     excerpt: tied?.excerpt ?? { text: "", column: 1 },
     flow: tied ? [{ location: tied.location, label: "builds the prompt" }, request] : [],
     doubts: [],
+    evidence: "recorded",
     facts: [],
     help: HELP[cause],
     inLoop: false,

@@ -165,6 +165,9 @@ function describeSpan(at: Span): Pick<ReturnType<typeof describeFinding>, "locat
     ...blank,
     severity: "note",
     confidence: "low",
+    kind: "traced",
+    impact: "note",
+    evidence: "recorded",
     primary: { at, label: "" },
   });
   return { location, excerpt };

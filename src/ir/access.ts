@@ -1,0 +1,40 @@
+import type { Expr, ExprOf } from "./nodes.js";
+
+export function stringIn(expr: { readonly kind: string } | undefined): string | undefined {
+  const literal = expr?.kind === "literal" ? (expr as ExprOf<"literal">).value : undefined;
+  return typeof literal === "string" ? literal : undefined;
+}
+
+export interface FieldAccess {
+  readonly object: Expr;
+  readonly name: string;
+}
+
+/** The field that an expression names: `usage.total`, `usage["total"]`, `usage.get("total")`, `getattr(usage, "total")`. */
+export function fieldAccess(expr: Expr): FieldAccess | undefined {
+  if (expr.kind === "member") return expr;
+  if (expr.kind === "index") return named(expr.object, stringIn(expr.index));
+  if (expr.kind !== "call") return undefined;
+  const { callee, args } = expr;
+  if (callee.kind === "member" && callee.name === "get") return named(callee.object, stringIn(args[0]));
+  const [object, key] = args;
+  const isGetattr = callee.kind === "name" && callee.id === "getattr";
+  return isGetattr && object && object.kind !== "spread" ? named(object, stringIn(key)) : undefined;
+}
+
+function named(object: Expr, name: string | undefined): FieldAccess | undefined {
+  return name === undefined ? undefined : { object, name };
+}
+
+/** The last name of what a call calls, such as `create`. */
+export function calleeName({ callee }: ExprOf<"call">): string {
+  return callee.kind === "member" ? callee.name : callee.kind === "name" ? callee.id : "";
+}
+
+/** A chain of names as written, such as `self.client.messages`. Anything else in it is `?`. */
+export function writtenName(expr: Expr): string {
+  if (expr.kind === "name") return expr.id;
+  if (expr.kind === "member") return `${writtenName(expr.object)}.${expr.name}`;
+  if (expr.kind === "await" || expr.kind === "cast") return writtenName(expr.value);
+  return expr.kind === "call" ? `${writtenName(expr.callee)}()` : expr.kind === "super" ? "super" : "?";
+}

@@ -1,0 +1,37 @@
+// What both languages' standard libraries do with the values that they are handed.
+
+const words = (list: string): ReadonlySet<string> => new Set(list.split(" "));
+
+/** Methods whose result holds what their receiver holds. */
+export const KEEPS_RECEIVER = words(
+  "copy slice filter concat flat reverse toReversed sort toSorted values model_dump model_copy dict to_dict __aiter__ bind catch " +
+    "finally with_options withOptions strip rstrip trim replace toString",
+);
+
+/** Methods that give one element of their receiver. */
+export const GIVES_ELEMENT = words("get pop shift at find findLast setdefault __next__ __anext__");
+
+/** Methods that call their first argument with each element. */
+export const VISITS_ELEMENTS = words("map flatMap forEach filter find findLast some every reduce");
+
+/** Methods that add their last argument to their receiver, and those that add its elements or fields. */
+export const ADDS_ELEMENT = words("append appendleft push unshift add insert set put put_nowait enqueue setdefault");
+export const ADDS_ALL = words("extend update");
+
+/** Functions whose result holds what their arguments hold. */
+export const KEEPS_ARGUMENTS = words(
+  "dict list tuple sorted reversed iter aiter vars str String copy.copy copy.deepcopy structuredClone dataclasses.asdict " +
+    "dataclasses.replace typing.cast typing_extensions.cast functools.partial asyncio.wait_for asyncio.create_task " +
+    "Object.assign Object.freeze Object.values Array.from Promise.all Promise.resolve react.useCallback",
+);
+
+/** Functions that give their last argument where the environment has no value. */
+export const HAS_DEFAULT = words("os.getenv os.environ.get");
+
+/** Functions that stand for a field's default in a dataclass or model. */
+export const DECLARES_FIELD = words("dataclasses.field pydantic.Field pydantic.PrivateAttr");
+
+/** Functions that call their first argument and give its result. */
+export const RUNS_ARGUMENT = words(
+  "asyncio.to_thread anyio.to_thread.run_sync starlette.concurrency.run_in_threadpool",
+);

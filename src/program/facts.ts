@@ -1,0 +1,108 @@
+import type { Project, Span } from "../files/source.js";
+import type { Expr, FunctionDef } from "../ir/nodes.js";
+import { AuxiliaryCode } from "./auxiliary.js";
+import { CallGraph } from "./call-graph.js";
+import { Contents } from "./contents.js";
+import { Liveness } from "./liveness.js";
+import { memo } from "./memo.js";
+import type { Origin } from "./origin.js";
+import { MAX_ORIGINS, type Origins, PointsTo } from "./points-to.js";
+import { Solver } from "./solver.js";
+import { type Call, type Source, type Step, valueSource } from "./symbol-table.js";
+import { type Sources, Symbols } from "./symbols.js";
+import { Types } from "./types.js";
+
+export interface Code extends Sources {
+  readonly project: Project;
+  methodsNamed(name: string): readonly FunctionDef[];
+  isInternal(path: string): boolean;
+}
+
+export type Standing = "live" | "auxiliary" | "dead";
+
+export function byPlace(a: Span, b: Span): number {
+  return a.file.path < b.file.path ? -1 : a.file.path > b.file.path ? 1 : a.start - b.start || a.end - b.end;
+}
+
+/**
+ * What is true of the whole program, worked out as far as it is asked: symbols, types, calls, the writers of fields, and
+ * what runs in production. It knows nothing of caching.
+ */
+export class Facts {
+  readonly symbols: Symbols;
+  readonly types: Types;
+  readonly contents: Contents;
+  readonly auxiliary: AuxiliaryCode;
+  private readonly liveness: Liveness;
+  readonly pointsTo: PointsTo;
+  private readonly graph: CallGraph;
+  private readonly solver = new Solver();
+  private readonly resolved = new Map<Expr, Origins>();
+
+  constructor(code: Code) {
+    const { solver } = this;
+    const symbols = (this.symbols = new Symbols(code, (path) => this.auxiliary.has(path)));
+    const types = (this.types = new Types(symbols));
+    const contents = (this.contents = new Contents(symbols, types));
+    this.auxiliary = new AuxiliaryCode(code.project, code);
+    this.liveness = new Liveness({ sources: code, symbols, isInternal: (path) => code.isInternal(path) });
+    const shared = { solver, symbols, types, contents };
+    this.pointsTo = new PointsTo({
+      ...shared,
+      callSites: (fn) => this.graph.callSites(fn),
+      constructions: (cls) => this.graph.constructions(cls),
+    });
+    this.graph = new CallGraph({
+      ...shared,
+      pointsTo: this.pointsTo,
+      methodsNamed: (name) => code.methodsNamed(name),
+    });
+  }
+
+  /** The origins of a value within its own function, where a parameter stands for itself. */
+  localOrigins(value: Expr | Source): Origin[] {
+    const source = "steps" in value ? value : valueSource(value);
+    return this.solver.read(this.solver.cell<Origin>(({ add }) => this.pointsTo.from(source, add), MAX_ORIGINS));
+  }
+
+  /** The origins of a value, through all the callers that it may come from. */
+  origins(value: Expr | Source): Origin[] {
+    const make = (source: Source): Origins =>
+      this.solver.cell<Origin>(({ add }) => {
+        this.pointsTo.from(source, (local) => this.pointsTo.resolve(local, "all", add));
+      }, MAX_ORIGINS);
+    return this.solver.read(
+      "steps" in value ? make(value) : memo(this.resolved, value, () => make(valueSource(value))),
+    );
+  }
+
+  /** The origins of one part of these, such as a field. */
+  partsOf(origins: readonly Origin[], steps: readonly Step[]): Origin[] {
+    const { pointsTo, solver } = this;
+    const parts = solver.cell<Origin>(({ add }) => {
+      origins.forEach(pointsTo.along(steps, (part) => pointsTo.resolve(part, "all", add)));
+    }, MAX_ORIGINS);
+    return solver.read(parts);
+  }
+
+  /** The project's functions that a call may run. */
+  targetsOf(call: Call): FunctionDef[] {
+    return this.solver.read(this.graph.targets(call)).sort(byPlace);
+  }
+
+  /** The calls that may run a function. Those in examples and scripts count only for functions of their own kind. */
+  callersOf(fn: FunctionDef): Call[] {
+    return this.solver.read(this.graph.callSites(fn)).sort(byPlace);
+  }
+
+  /** Whether code at the first place is evidence about code at the second. */
+  bearsOn(evidence: Pick<Span, "file">, subject: Pick<Span, "file">): boolean {
+    return !this.auxiliary.has(evidence.file.path) || this.auxiliary.has(subject.file.path);
+  }
+
+  /** Whether code runs in production. */
+  standingOf(at: Span): Standing {
+    if (this.auxiliary.has(at.file.path)) return "auxiliary";
+    return this.liveness.isLive(at) ? "live" : "dead";
+  }
+}

@@ -1,0 +1,43 @@
+/** A set that grows until nothing more can be derived for it. */
+export class Cell<Item> {
+  readonly items = new Set<Item>();
+  private readonly listeners = new Set<(item: Item) => void>();
+
+  constructor(
+    private readonly work: (() => void)[],
+    private readonly capacity: number,
+  ) {}
+
+  readonly add = (item: Item): void => {
+    if (this.items.size >= this.capacity || this.items.has(item)) return;
+    this.items.add(item);
+    for (const listener of this.listeners) this.work.push(() => listener(item));
+  };
+
+  /** Calls the listener for every item, now or later. */
+  each(listener: (item: Item) => void): void {
+    if (this.listeners.has(listener)) return;
+    this.listeners.add(listener);
+    for (const item of this.items) this.work.push(() => listener(item));
+  }
+}
+
+/**
+ * Solves set constraints on demand. A cell is wired to the cells that it depends on when it is first asked for, and
+ * reading one runs all the work that is left. So cycles need no care, and the order of questions does not matter.
+ */
+export class Solver {
+  private readonly work: (() => void)[] = [];
+
+  cell<Item>(wire: (cell: Cell<Item>) => void, capacity = Infinity): Cell<Item> {
+    const cell = new Cell<Item>(this.work, capacity);
+    this.work.push(() => wire(cell));
+    return cell;
+  }
+
+  /** Not to be called while a cell is being wired. */
+  read<Item>(cell: Cell<Item>): Item[] {
+    while (this.work.length > 0) for (const task of this.work.splice(0)) task();
+    return [...cell.items];
+  }
+}

@@ -1,0 +1,251 @@
+// Names across modules: what an import means, and who refers to a definition.
+import { languageOf } from "../files/kinds.js";
+import type { SourceFile, Span } from "../files/source.js";
+import type { Binding, Entry, Expr, FunctionDef, Module, Spread, TypeRef } from "../ir/nodes.js";
+import { memo } from "./memo.js";
+import { folderOf, nameOf } from "./paths.js";
+import {
+  type FieldRead,
+  type FunctionSymbol,
+  type Parent,
+  type SymbolTable,
+  symbolTableOf,
+  type Variable,
+} from "./symbol-table.js";
+
+/** The project's code. A name cannot be used in a file that does not spell it, so only the others are parsed. */
+export interface Sources {
+  read(path: string): SourceFile | undefined;
+  module(path: string): Module | undefined;
+  filesMentioning(word: string): readonly string[];
+  resolveImport(fromPath: string, specifier: string): string | undefined;
+}
+
+/** What a name stands for, before any value is followed. */
+export type Target =
+  | { readonly kind: "variable"; readonly variable: Variable }
+  | { readonly kind: "module"; readonly module: Module }
+  | { readonly kind: "type"; readonly ref: TypeRef; readonly module: Module; readonly name: string }
+  /** A dotted name from outside the project, such as `anthropic.Anthropic`. */
+  | { readonly kind: "external"; readonly api: string };
+
+/** TypeScript keeps types and values apart, so one name may be both. */
+export type Namespace = "value" | "type";
+
+export class Symbols {
+  private readonly exported = new Map<Module, Map<string, Target | undefined>>();
+  private readonly referenced = new Map<Variable, readonly Expr[]>();
+  private readonly fieldReads = new Map<string, readonly FieldRead[]>();
+
+  constructor(
+    private readonly sources: Sources,
+    private readonly isAuxiliary: (path: string) => boolean,
+  ) {}
+
+  tableAt({ file }: Pick<Span, "file">): SymbolTable | undefined {
+    const module = this.sources.module(file.path);
+    return module && symbolTableOf(module);
+  }
+
+  /**
+   * The modules that spell a word and can bear on code in `subject`: those in its language, and no example or script
+   * unless it is one. `mayFit` spares parsing those whose text rules them out.
+   */
+  tablesMentioning(word: string, subject: SourceFile, mayFit?: (text: string) => boolean): SymbolTable[] {
+    const takesAuxiliary = this.isAuxiliary(subject.path);
+    return this.sources.filesMentioning(word.replace(/^#/, "")).flatMap((path) => {
+      if (languageOf(path) !== subject.language || (!takesAuxiliary && this.isAuxiliary(path))) return [];
+      if (mayFit && !mayFit(this.sources.read(path)?.text ?? "")) return [];
+      const module = this.sources.module(path);
+      return module ? [symbolTableOf(module)] : [];
+    });
+  }
+
+  parentOf(node: Expr | Entry | Spread): Parent | undefined {
+    return this.tableAt(node)?.parents.get(node);
+  }
+
+  variableOf(name: Expr): Variable | undefined {
+    return this.tableAt(name)?.variables.get(name);
+  }
+
+  describe(fn: FunctionDef): FunctionSymbol | undefined {
+    return this.tableAt(fn)?.functions.get(fn);
+  }
+
+  functionAt(at: Span): FunctionDef | undefined {
+    return this.tableAt(at)?.functionAt(at);
+  }
+
+  /** Every read of a field of this name, on any object, that can bear on code in `subject`. */
+  readsOf(name: string, subject: SourceFile): readonly FieldRead[] {
+    const word = name.replace(/\W/g, "\\$&");
+    const read = new RegExp(`[."'{,]\\s*${word}\\b${subject.language === "python" ? "(?!\\s*=[^=])" : ""}`);
+    return memo(this.fieldReads, `${subject.language} ${this.isAuxiliary(subject.path)} ${name}`, () =>
+      this.tablesMentioning(name, subject, (text) => read.test(text)).flatMap(({ reads }) => reads.get(name) ?? []),
+    );
+  }
+
+  /** What a name, or a chain of names through modules, stands for. Undefined for any other expression. */
+  targetOf(expr: Expr): Target | undefined {
+    const table = this.tableAt(expr);
+    if (!table) return undefined;
+    if (expr.kind === "import")
+      return this.imported(table.module, { specifier: expr.specifier, imported: "*" }, "value");
+    if (expr.kind === "member") return this.inside(this.targetOf(expr.object), expr.name, table.module, "value");
+    if (expr.kind !== "name") return undefined;
+    const variable = table.variables.get(expr);
+    if (variable) return this.behind(variable, "value");
+    return this.exportOf(table.module, expr.id, "value") ?? { kind: "external", api: expr.id };
+  }
+
+  /** What a dotted name in a type annotation stands for. */
+  targetOfType(module: Module, dotted: string): Target | undefined {
+    const ref = module.types.get(dotted);
+    if (ref) return { kind: "type", ref, module, name: dotted };
+    const [first = "", ...rest] = dotted.split(".");
+    const table = symbolTableOf(module);
+    const variable = table.topLevel.get(first) ?? table.imports.find(({ name }) => name === first);
+    const start = variable ? this.behind(variable, "type") : this.exportOf(module, first, "type");
+    return rest.reduce((target, name) => this.inside(target, name, module, "type"), start);
+  }
+
+  exportOf(module: Module, name: string, space: Namespace): Target | undefined {
+    const known = memo(this.exported, module, () => new Map<string, Target | undefined>());
+    return this.search(module, name, space, known, new Set());
+  }
+
+  /** Every expression that names a variable, in any module. */
+  referencesTo(variable: Variable): readonly Expr[] {
+    return memo(this.referenced, variable, () => {
+      if (symbolTableOf(variable.module).topLevel.get(variable.name) !== variable) return variable.uses;
+      const means = (target: Target | undefined): boolean =>
+        target?.kind === "variable" && target.variable === variable;
+      const found = new Set<Expr>(variable.uses);
+      for (const [table, name] of this.importersOf(variable.module, variable.name)) {
+        for (const local of table.imports) {
+          const isCandidate = local.definitions.some(
+            (it) => it.kind === "import" && [name, "*"].includes(it.binding.imported),
+          );
+          if (isCandidate && means(this.behind(local, "value"))) for (const use of local.uses) found.add(use);
+        }
+        const others = [...(table.free.get(name) ?? []), ...(table.reads.get(name) ?? []).map(({ at }) => at)];
+        for (const other of others) if (means(this.targetOf(other))) found.add(other);
+      }
+      return [...found];
+    });
+  }
+
+  /** The modules that may see a top-level name of `home`, each with a name that it is exported under. */
+  importersOf(home: Module, local: string, mayFit?: (text: string) => boolean): [SymbolTable, string][] {
+    const names = home.file.language === "python" ? new Set([local]) : new Set(exportedNames(home, local));
+    const found: [SymbolTable, string][] = [];
+    for (const name of names) {
+      // A default export goes by any name, so its importers are found by the name of its file.
+      for (const table of this.tablesMentioning(
+        name === "default" ? stemOf(home.file.path) : name,
+        home.file,
+        mayFit,
+      )) {
+        found.push([table, name]);
+        for (const entry of table.module.exports) {
+          if (entry.kind === "from" && entry.imported === name && entry.name !== "default") names.add(entry.name);
+        }
+      }
+    }
+    return found;
+  }
+
+  /** The definition that an imported variable leads to, or else the variable itself. */
+  behind(variable: Variable, space: Namespace, seen = new Set<Module>()): Target | undefined {
+    const definition = variable.definitions.find(({ kind }) => kind === "import");
+    if (definition?.kind !== "import") return { kind: "variable", variable };
+    return this.imported(variable.module, definition.binding, space, seen);
+  }
+
+  private imported(
+    from: Module,
+    { specifier, imported }: Omit<Binding, "local">,
+    space: Namespace,
+    seen = new Set<Module>(),
+  ): Target | undefined {
+    const module = this.moduleAt(from, specifier);
+    if (imported === "*" || (imported === "default" && !module)) {
+      const main = module?.exports.length === 1 && this.search(module, "default", space, undefined, seen);
+      return main || (module ? { kind: "module", module } : { kind: "external", api: specifier.replace(/^node:/, "") });
+    }
+    const own = module && module !== from ? this.search(module, imported, space, undefined, seen) : undefined;
+    if (own) return own;
+    const dotted = specifier.endsWith(".") ? specifier + imported : `${specifier}.${imported}`;
+    const inner = from.file.language === "python" ? this.moduleAt(from, dotted) : undefined;
+    if (inner ?? (module && imported === "default")) return { kind: "module", module: (inner ?? module) as Module };
+    return module || specifier.startsWith(".") ? undefined : { kind: "external", api: dotted.replace(/^node:/, "") };
+  }
+
+  private inside(outer: Target | undefined, name: string, from: Module, space: Namespace): Target | undefined {
+    const isPython = from.file.language === "python";
+    if (outer?.kind === "module") {
+      const own = this.exportOf(outer.module, name, space);
+      const inner = !own && isPython ? this.moduleAt(outer.module, `.${name}`) : undefined;
+      return inner ? { kind: "module", module: inner } : own;
+    }
+    if (outer?.kind !== "external") return undefined;
+    // A Python namespace package has no file, so only its modules show that it is the project's own.
+    const api = `${outer.api}.${name}`;
+    const module = isPython ? this.moduleAt(from, api) : undefined;
+    return module ? { kind: "module", module } : { kind: "external", api };
+  }
+
+  private search(
+    module: Module,
+    name: string,
+    space: Namespace,
+    known: Map<string, Target | undefined> | undefined,
+    seen: Set<Module>,
+  ): Target | undefined {
+    if (known) return memo(known, `${space} ${name}`, () => this.search(module, name, space, undefined, seen));
+    if (seen.has(module)) return undefined;
+    seen.add(module);
+    const local = (id: string): Target | undefined => {
+      const ref = space === "type" ? module.types.get(id) : undefined;
+      if (ref) return { kind: "type", ref, module, name: id };
+      const variable = symbolTableOf(module).topLevel.get(id);
+      return variable && this.behind(variable, space, seen);
+    };
+    const isPython = module.file.language === "python";
+    const own = isPython ? local(name) : undefined;
+    if (own) return own;
+    for (const entry of module.exports) {
+      if (entry.kind === "all" || entry.name !== name) continue;
+      return entry.kind === "local" ? local(entry.local) : this.imported(module, entry, space, seen);
+    }
+    const wildcards = isPython
+      ? module.body.flatMap((it) => (it.kind === "import" && it.wildcard) || [])
+      : module.exports.flatMap((it) => (it.kind === "all" ? [it.specifier] : []));
+    for (const specifier of wildcards) {
+      const path = this.sources.resolveImport(module.file.path, specifier);
+      const mayHold = [name, isPython ? "import *" : "export *"].some(
+        (word) => path !== undefined && this.sources.filesMentioning(word).includes(path),
+      );
+      const inner = mayHold ? this.moduleAt(module, specifier) : undefined;
+      const found = inner && this.search(inner, name, space, undefined, seen);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  private moduleAt(from: Module, specifier: string): Module | undefined {
+    const path = this.sources.resolveImport(from.file.path, specifier);
+    return path === undefined ? undefined : this.sources.module(path);
+  }
+}
+
+export function exportedNames({ exports }: Module, local: string): string[] {
+  return exports.flatMap((entry) => (entry.kind === "local" && entry.local === local ? [entry.name] : []));
+}
+
+/** The word by which a module is imported: `prompt` for `app/prompt.ts` and for `app/prompt/index.ts`. */
+export function stemOf(path: string): string {
+  const stem = nameOf(path).replace(/\.\w+$/, "");
+  return stem === "index" || stem === "__init__" ? nameOf(folderOf(path)) : stem;
+}
