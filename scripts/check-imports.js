@@ -1,5 +1,5 @@
 // Fails where an import runs against the one direction of the pipeline:
-// files -> front ends -> IR -> program -> sites -> rules -> findings -> reports -> fronts.
+// files -> front ends -> IR -> program -> flow, machine -> sites -> rules -> findings -> reports -> fronts.
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join, posix, sep } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -31,7 +31,9 @@ const MAY_IMPORT = {
   "src/frontends": ["src/ir", "src/files"],
   "src/program": ["src/ir", "src/files", "src/frontends/index", "src/frontends/templates/index"],
   "src/capabilities": ["src/files/package", "src/files/errors", "src/files/nearest", CITED_FACT],
-  "src/analysis": ["src/program", "src/ir", "src/capabilities", ...FILE_TYPES, CITED_FACT],
+  "src/flow": ["src/program", "src/ir", "src/capabilities", ...FILE_TYPES],
+  "src/machine": ["src/program", "src/ir", ...FILE_TYPES],
+  "src/analysis": ["src/flow", "src/machine", "src/program", "src/ir", "src/capabilities", ...FILE_TYPES, CITED_FACT],
   "src/findings": [...FILE_TYPES, "src/files/errors", "src/files/nearest"],
   "src/config": ["src/files", "src/capabilities", "src/findings"],
   "src/suppressions": [...FILE_TYPES, "src/findings", "src/frontends/index"],

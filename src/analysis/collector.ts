@@ -2,7 +2,7 @@ import type { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
 import type { FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
-import type { Machine } from "./machine/machine.js";
+import type { Machine } from "../machine/machine.js";
 import type { Invocation } from "./requests/invocations.js";
 
 export interface Context {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { runEntry } from "../../src/analysis/entries.js";
-import { Evaluator } from "../../src/analysis/machine/concrete.js";
-import { UNKNOWN } from "../../src/analysis/machine/fold.js";
-import { Machine, World } from "../../src/analysis/machine/machine.js";
+import { runEntry } from "../../src/machine/entries.js";
+import { Evaluator } from "../../src/machine/concrete.js";
+import { UNKNOWN } from "../../src/machine/fold.js";
+import { Machine, World } from "../../src/machine/machine.js";
 import { openProject } from "../../src/files/project.js";
 import { loadFrontends } from "../../src/frontends/index.js";
 import { Program } from "../../src/program/program.js";

@@ -2,7 +2,7 @@ import type { Model, Table } from "../../capabilities/table.js";
 import type { SourceFile, Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
 import { anyName } from "../collector.js";
-import { seedOffsets } from "../entries.js";
+import { seedOffsets } from "../../machine/entries.js";
 import type { Names } from "./names.js";
 import { wordsOf } from "./names.js";
 import { usesRouter, WORLDWIDE } from "./routes.js";

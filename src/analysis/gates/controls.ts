@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import type { FunctionDef } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Frame, Moment, Obj, Path, Value } from "../machine/values.js";
-import { compare, not } from "../machine/operators.js";
-import { choice, constant, FALSE, isOp, stringOf, TRUE } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Frame, Moment, Obj, Path, Value } from "../../machine/values.js";
+import { compare, not } from "../../machine/operators.js";
+import { choice, constant, FALSE, isOp, stringOf, TRUE } from "../../machine/values.js";
 import { removesMarkers } from "../markers/idioms.js";
 import type { Names } from "./names.js";
 import type { Gate } from "./site.js";

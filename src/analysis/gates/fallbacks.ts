@@ -1,5 +1,5 @@
-import type { Evaluator } from "../machine/concrete.js";
-import type { Machine } from "../machine/machine.js";
+import type { Evaluator } from "../../machine/concrete.js";
+import type { Machine } from "../../machine/machine.js";
 import type { Invocation } from "../requests/invocations.js";
 import type { ModelTests } from "./model-tests.js";
 

@@ -1,10 +1,10 @@
 import type { Span } from "../../files/source.js";
 import type { Run } from "../collector.js";
 import type { Program } from "../../program/program.js";
-import { Evaluator } from "../machine/concrete.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { TRUE } from "../machine/values.js";
+import { Evaluator } from "../../machine/concrete.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { TRUE } from "../../machine/values.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control, Way } from "./controls.js";
 import { contains, nameSpan } from "./controls.js";

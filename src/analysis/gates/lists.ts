@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { choice, constant, FALSE, stringOf } from "../machine/values.js";
-import { pureMethod } from "../machine/strings.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { choice, constant, FALSE, stringOf } from "../../machine/values.js";
+import { pureMethod } from "../../machine/strings.js";
 import type { Program } from "../../program/program.js";
 import { anyName } from "../collector.js";
-import { seedOffsets } from "../entries.js";
+import { seedOffsets } from "../../machine/entries.js";
 import type { Control } from "./controls.js";
 import { nameSpan } from "./controls.js";
 import type { Catalogue } from "./catalogue.js";

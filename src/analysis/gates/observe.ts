@@ -1,7 +1,7 @@
 import type { Context, Run } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { Value } from "../machine/values.js";
-import { stringOf, TRUE } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Value } from "../../machine/values.js";
+import { stringOf, TRUE } from "../../machine/values.js";
 import { removesMarkers } from "../markers/idioms.js";
 import { keyOf } from "./arrivals.js";
 import type { Catalogue } from "./catalogue.js";

@@ -2,7 +2,7 @@ import type { Model, Table } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
 import { anyName } from "../collector.js";
-import { seedOffsets } from "../entries.js";
+import { seedOffsets } from "../../machine/entries.js";
 import { literalsAround } from "./catalogue.js";
 
 /** A whole id that the project spells, and a model of the table that behaves as it does. */

@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import type { Context, Run } from "../collector.js";
-import { seedOffsets } from "../entries.js";
-import { Evaluator } from "../machine/concrete.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import { seedOffsets } from "../../machine/entries.js";
+import { Evaluator } from "../../machine/concrete.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { findTerm } from "../markers/guards.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";

@@ -2,7 +2,7 @@ import type { Span } from "../../files/source.js";
 import { walk } from "../../ir/walk.js";
 import type { Program } from "../../program/program.js";
 import { anyName } from "../collector.js";
-import { seedOffsets } from "../entries.js";
+import { seedOffsets } from "../../machine/entries.js";
 import { contains } from "./controls.js";
 
 const CALLERS = 4;

@@ -1,6 +1,6 @@
 import { loadGateWords } from "../../capabilities/gate-words.js";
 import type { Context, Run } from "../collector.js";
-import { leaves } from "../machine/cases.js";
+import { leaves } from "../../machine/cases.js";
 import type { Invocation } from "../requests/invocations.js";
 import type { Catalogue } from "./catalogue.js";
 import type { ModelTests } from "./model-tests.js";

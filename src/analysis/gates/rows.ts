@@ -1,6 +1,6 @@
 import type { Context, Run } from "../collector.js";
-import type { Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import type { Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";
 import type { ModelTests } from "./model-tests.js";

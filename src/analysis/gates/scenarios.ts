@@ -1,7 +1,7 @@
-import { excludes } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import { excludes } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import type { Control } from "./controls.js";
 import type { ModelTests } from "./model-tests.js";
 import type { Names } from "./names.js";

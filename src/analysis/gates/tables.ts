@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
 import type { Run } from "../collector.js";
-import type { Constant, Moment, Regex, Value } from "../machine/values.js";
-import { constant, isOp, stringOf, TRUE } from "../machine/values.js";
+import type { Constant, Moment, Regex, Value } from "../../machine/values.js";
+import { constant, isOp, stringOf, TRUE } from "../../machine/values.js";
 import { keyOf } from "./arrivals.js";
 import { nameSpan } from "./controls.js";
 import type { Holder } from "./holders.js";

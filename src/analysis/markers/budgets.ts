@@ -1,6 +1,6 @@
 import type { Expr, FunctionDef, Stmt } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
-import type { Frame } from "../machine/values.js";
+import type { Frame } from "../../machine/values.js";
 import { nameOf, namesMarker, some } from "./idioms.js";
 import type { Marker } from "./placements.js";
 import type { Scene } from "./scene.js";

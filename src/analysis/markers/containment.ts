@@ -1,8 +1,8 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
-import { cases } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Item, List, Loop, Moment, Obj, Term, Value } from "../machine/values.js";
-import { isOp, object, stringOf } from "../machine/values.js";
+import { cases } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Item, List, Loop, Moment, Obj, Term, Value } from "../../machine/values.js";
+import { isOp, object, stringOf } from "../../machine/values.js";
 import type { Invocation } from "../requests/invocations.js";
 import { conditionsOf } from "./guards.js";
 

@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
 import type { Step } from "../../findings/finding.js";
-import type { Loop } from "../machine/values.js";
+import type { Loop } from "../../machine/values.js";
 import type { Invocation } from "../requests/invocations.js";
 import { trimsMarkers } from "./idioms.js";
 import { isInside } from "./lengths.js";

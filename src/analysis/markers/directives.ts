@@ -1,8 +1,8 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
 import { audienceOf, isSwitch } from "../gates/audience.js";
-import type { Machine } from "../machine/machine.js";
-import { calleeApi } from "../machine/types.js";
-import type { Obj } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import { calleeApi } from "../../machine/types.js";
+import type { Obj } from "../../machine/values.js";
 import { holdersOf } from "../requests/fields.js";
 import type { Invocation } from "../requests/invocations.js";
 import { destinationOf } from "./destinations.js";

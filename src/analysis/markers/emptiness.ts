@@ -1,8 +1,8 @@
-import type { Case } from "../machine/cases.js";
-import { cases } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import type { Case } from "../../machine/cases.js";
+import { cases } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { findTerm, isFeasible, isShapeTest, opened, readsMarker } from "./guards.js";
 import type { Marker } from "./placements.js";
 import { isGuessed } from "./placements.js";

@@ -1,10 +1,10 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
-import { Evaluator } from "../machine/concrete.js";
-import { assume, conditionsSince, excludes, truth } from "../machine/conditions.js";
-import { UNKNOWN } from "../machine/fold.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Moment, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, numberOf, stringOf } from "../machine/values.js";
+import { Evaluator } from "../../machine/concrete.js";
+import { assume, conditionsSince, excludes, truth } from "../../machine/conditions.js";
+import { UNKNOWN } from "../../machine/fold.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Moment, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
 
 const VISITS = 600;
 const TRUTH_DEPTH = 8;

@@ -1,10 +1,10 @@
 import type { Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import type { Machine } from "../machine/machine.js";
-import { alternatives, apiOf, typeOf } from "../machine/types.js";
-import type { Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import { alternatives, apiOf, typeOf } from "../../machine/types.js";
+import type { Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "../requests/fields.js";
 import type { Invocation } from "../requests/invocations.js";
 

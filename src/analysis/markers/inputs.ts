@@ -1,8 +1,8 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
 import { memo } from "../../program/memo.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Term, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Term, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { originOf } from "./containment.js";
 import { accessOf, opened } from "./guards.js";
 

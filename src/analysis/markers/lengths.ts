@@ -1,8 +1,8 @@
-import { leaves } from "../machine/cases.js";
-import { fromEnd } from "../machine/lists.js";
-import type { Machine } from "../machine/machine.js";
-import type { Loop, Moment, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, loopsBetween, numberOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { fromEnd } from "../../machine/lists.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, loopsBetween, numberOf } from "../../machine/values.js";
 import { findTerm } from "./guards.js";
 
 /** A number of passes: Infinity for a list of any length, and undefined where something unknown limits it. */

@@ -1,10 +1,10 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
 import { memo } from "../../program/memo.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { BindEvent, StoreEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Loop, Term, Value } from "../machine/values.js";
-import { isOp, loopsBetween, numberOf } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { BindEvent, StoreEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Loop, Term, Value } from "../../machine/values.js";
+import { isOp, loopsBetween, numberOf } from "../../machine/values.js";
 import { withinPrompt } from "./containment.js";
 import { findTerm, isBound, isComparison, isShapeTest, opened } from "./guards.js";
 import type { Passes } from "./lengths.js";

@@ -1,11 +1,11 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import { cases, leaves } from "../machine/cases.js";
-import { compatible } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Frame, Moment, Obj, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, stringOf } from "../machine/values.js";
+import { cases, leaves } from "../../machine/cases.js";
+import { compatible } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Frame, Moment, Obj, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Invocation } from "../requests/invocations.js";
 import type { Containment, Node, Route } from "./containment.js";
 import { withinPrompt } from "./containment.js";

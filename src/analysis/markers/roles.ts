@@ -1,8 +1,8 @@
 import { memo } from "../../program/memo.js";
 import type { FunctionDef } from "../../ir/nodes.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Frame, Loop, Value } from "../machine/values.js";
-import { isOp, loopsBetween, numberOf, stringOf } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Frame, Loop, Value } from "../../machine/values.js";
+import { isOp, loopsBetween, numberOf, stringOf } from "../../machine/values.js";
 import { withinPrompt } from "./containment.js";
 import { accessOf, findTerm } from "./guards.js";
 import { testsRole } from "./idioms.js";

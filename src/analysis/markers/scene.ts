@@ -1,8 +1,8 @@
 import type { Span } from "../../files/source.js";
 import type { FunctionDef } from "../../ir/nodes.js";
 import type { Context, Run } from "../collector.js";
-import type { Machine } from "../machine/machine.js";
-import type { Loop, Moment } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Loop, Moment } from "../../machine/values.js";
 import { Containment } from "./containment.js";
 import { removesMarkers } from "./idioms.js";
 import type { Marker, Placement } from "./placements.js";

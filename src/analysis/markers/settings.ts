@@ -1,10 +1,10 @@
 import type { Span } from "../../files/source.js";
-import { cases, leaves } from "../machine/cases.js";
-import { Evaluator } from "../machine/concrete.js";
-import type { Machine } from "../machine/machine.js";
-import { alternatives, typeOf } from "../machine/types.js";
-import type { Condition, Term, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import { cases, leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
+import type { Machine } from "../../machine/machine.js";
+import { alternatives, typeOf } from "../../machine/types.js";
+import type { Condition, Term, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { isFeasible } from "./guards.js";
 import type { Placement } from "./placements.js";
 import { isLeftOut } from "./placements.js";

@@ -1,10 +1,10 @@
 import { conventions } from "../../capabilities/marker-conventions.js";
 import type { Position } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import { cases, leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Obj, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import { cases, leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Obj, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import type { Node, Route } from "./containment.js";
 import { withinPrompt } from "./containment.js";
 import { emptiness } from "./emptiness.js";

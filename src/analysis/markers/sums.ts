@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
-import { compatible } from "../machine/conditions.js";
-import type { Loop, Term, Value } from "../machine/values.js";
-import { isOp, loopsBetween } from "../machine/values.js";
+import { compatible } from "../../machine/conditions.js";
+import type { Loop, Term, Value } from "../../machine/values.js";
+import { isOp, loopsBetween } from "../../machine/values.js";
 import { withinPrompt } from "./containment.js";
 import type { Count } from "./counts.js";
 import { mayBeTrimmed, REMOVED, sending, sends } from "./counts.js";

@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
-import type { Frame, Loop, Moment } from "../machine/values.js";
-import { isMany, isOp, loopsBetween } from "../machine/values.js";
+import type { Frame, Loop, Moment } from "../../machine/values.js";
+import { isMany, isOp, loopsBetween } from "../../machine/values.js";
 import type { Count } from "./counts.js";
 import { mayBeTrimmed, REMOVED, sending, sends } from "./counts.js";
 import { destinationOf } from "./destinations.js";

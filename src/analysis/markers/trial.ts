@@ -1,9 +1,9 @@
-import { Evaluator } from "../machine/concrete.js";
-import type { Folded } from "../machine/fold.js";
-import { UNKNOWN } from "../machine/fold.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Loop, Term, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import { Evaluator } from "../../machine/concrete.js";
+import type { Folded } from "../../machine/fold.js";
+import { UNKNOWN } from "../../machine/fold.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Loop, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import { findTerm } from "./guards.js";
 import type { Passes } from "./lengths.js";
 import { initial, isInside, sizeOf, variesWith } from "./lengths.js";

@@ -1,10 +1,10 @@
 import type { Section } from "../../capabilities/table.js";
 import { ttlSeconds } from "../../capabilities/table.js";
-import { cases } from "../machine/cases.js";
-import { compatible } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import { cases } from "../../machine/cases.js";
+import { compatible } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import { withinPrompt } from "./containment.js";
 import { destinationOf } from "./destinations.js";
 import { findTerm, isFeasible, isShapeTest } from "./guards.js";

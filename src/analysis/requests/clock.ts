@@ -1,6 +1,6 @@
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import { argumentsOf, makersOf, stringsOf } from "./fields.js";
 
 /** From the finest. `day` stands for anything that changes no more often. */

@@ -2,13 +2,13 @@ import { isNamed } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Wrap } from "../../findings/finding.js";
 import type { Context } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import { isRandomSort } from "../machine/methods.js";
-import { alternatives, calleeApi, typeOf } from "../machine/types.js";
-import type { Item, List, Loop, Moment, Term, Value } from "../machine/values.js";
-import { isMany, loopsBetween, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import { isRandomSort } from "../../machine/methods.js";
+import { alternatives, calleeApi, typeOf } from "../../machine/types.js";
+import type { Item, List, Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isMany, loopsBetween, stringOf } from "../../machine/values.js";
 import type { Cause } from "./request.js";
 
 /** Why the order of some items is not the same each time. */

@@ -1,9 +1,9 @@
-import { leaves } from "../machine/cases.js";
-import { Evaluator } from "../machine/concrete.js";
-import type { Machine } from "../machine/machine.js";
-import { member } from "../machine/members.js";
-import type { Obj, Term, Value } from "../machine/values.js";
-import { isNullish, isOp } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
+import type { Machine } from "../../machine/machine.js";
+import { member } from "../../machine/members.js";
+import type { Obj, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp } from "../../machine/values.js";
 
 /** The objects behind a value whose fields are visible: literals, instances, stores on an unknown, a library class's arguments. */
 export function holdersOf(m: Machine, value: Value): Obj[] {

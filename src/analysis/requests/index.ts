@@ -1,8 +1,8 @@
 import type { Span } from "../../files/source.js";
 import type { Collector, Context, Run } from "../collector.js";
 import { anyName } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { Moment, Value } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Moment, Value } from "../../machine/values.js";
 import { Content } from "./content.js";
 import { argumentsOf, makersOf } from "./fields.js";
 import type { Invocation } from "./invocations.js";

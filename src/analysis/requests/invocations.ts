@@ -2,14 +2,14 @@ import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilitie
 import { dotted, isFrom, lastName } from "../../capabilities/libraries.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { CallEvent } from "../machine/events.js";
-import { EffortExceeded, LIMITS } from "../machine/limits.js";
-import type { Machine } from "../machine/machine.js";
-import { member } from "../machine/members.js";
-import { calleeApi } from "../machine/types.js";
-import type { Moment, Obj, Value } from "../machine/values.js";
-import { listOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { CallEvent } from "../../machine/events.js";
+import { EffortExceeded, LIMITS } from "../../machine/limits.js";
+import type { Machine } from "../../machine/machine.js";
+import { member } from "../../machine/members.js";
+import { calleeApi } from "../../machine/types.js";
+import type { Moment, Obj, Value } from "../../machine/values.js";
+import { listOf } from "../../machine/values.js";
 import { argumentsOf, fieldAt, holdersOf, makersOf } from "./fields.js";
 import type { Marked } from "./library-options.js";
 import {

@@ -3,13 +3,13 @@ import type { ClockOption, LibraryDocument, Marking, RequestSpelling } from "../
 import { LIBRARY_MARKER } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import { seedOffsets } from "../entries.js";
-import { leaves } from "../machine/cases.js";
-import { documentValue } from "../machine/documents.js";
-import type { Machine } from "../machine/machine.js";
-import { rootFrame } from "../machine/machine.js";
-import type { Moment, Obj, Value } from "../machine/values.js";
-import { constant, isOp, listOf, object, stringOf, term, TRUE } from "../machine/values.js";
+import { seedOffsets } from "../../machine/entries.js";
+import { leaves } from "../../machine/cases.js";
+import { documentValue } from "../../machine/documents.js";
+import type { Machine } from "../../machine/machine.js";
+import { rootFrame } from "../../machine/machine.js";
+import type { Moment, Obj, Value } from "../../machine/values.js";
+import { constant, isOp, listOf, object, stringOf, term, TRUE } from "../../machine/values.js";
 import { fieldAt, stringsOf } from "./fields.js";
 import type { Target } from "./request.js";
 

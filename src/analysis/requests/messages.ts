@@ -1,8 +1,8 @@
 import { lastName } from "../../capabilities/libraries.js";
-import { leaves } from "../machine/cases.js";
-import { invoke } from "../machine/calls.js";
-import type { Item, Loop, Moment, Value } from "../machine/values.js";
-import { isMany, isNullish, isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { invoke } from "../../machine/calls.js";
+import type { Item, Loop, Moment, Value } from "../../machine/values.js";
+import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, holdersOf } from "./fields.js";
 import type { Piece } from "./pieces.js";

@@ -1,9 +1,9 @@
 import { isNamed } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
-import type { StoreEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Moment, Phase, Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import type { StoreEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Moment, Phase, Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 
 /** How often the code of a moment runs. A value that is computed on first use and kept counts as its holder does. */
 export function phaseOf(m: Machine, { at, frame, path, loop }: Moment): Phase {

@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Loop, Term, Value } from "../machine/values.js";
+import type { Loop, Term, Value } from "../../machine/values.js";
 import type { Disorder } from "./disorder.js";
 import type { Origin } from "./origins.js";
 import type { Part } from "./request.js";

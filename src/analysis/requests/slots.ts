@@ -1,10 +1,10 @@
 import type { Libraries } from "../../capabilities/libraries.js";
 import { isNamed, says } from "../../capabilities/prompt-words.js";
 import type { FunctionDef } from "../../ir/nodes.js";
-import { leaves } from "../machine/cases.js";
-import type { CallEvent } from "../machine/events.js";
-import type { List, Moment, Obj, Value } from "../machine/values.js";
-import { isMany, isOp, listOf, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { List, Moment, Obj, Value } from "../../machine/values.js";
+import { isMany, isOp, listOf, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import type { Prompt } from "./layout.js";
 import { messageOf, roleName } from "./messages.js";

@@ -1,5 +1,5 @@
 import { isNamed } from "../../capabilities/prompt-words.js";
-import { stringOf } from "../machine/values.js";
+import { stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import type { Change, Part, Request } from "./request.js";
 

@@ -1,10 +1,10 @@
 import { isNamed, says } from "../../capabilities/prompt-words.js";
 import { fileMatches } from "../../files/search.js";
 import { anyName } from "../collector.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Term, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 
 /** Whether a value is, or is made from, what the user last said. */
 function isAsked(m: Machine, given: Value, depth = 0): boolean {

@@ -1,10 +1,10 @@
 import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilities/libraries.js";
 import type { Context } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import { apiOf } from "../machine/types.js";
-import type { List, Obj, Term, Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import { apiOf } from "../../machine/types.js";
+import type { List, Obj, Term, Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "./fields.js";
 import type { Target } from "./request.js";
 

@@ -1,8 +1,8 @@
-import type { CallEvent } from "../machine/events.js";
-import { itemsOf } from "../machine/lists.js";
-import { format } from "../machine/strings.js";
-import type { List, Term, Value } from "../machine/values.js";
-import { constant, isOp, list, listOf, object } from "../machine/values.js";
+import type { CallEvent } from "../../machine/events.js";
+import { itemsOf } from "../../machine/lists.js";
+import { format } from "../../machine/strings.js";
+import type { List, Term, Value } from "../../machine/values.js";
+import { constant, isOp, list, listOf, object } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, makersOf } from "./fields.js";
 import { messageOf } from "./messages.js";

@@ -1,8 +1,8 @@
 import { isNamed, patternOf } from "../../capabilities/prompt-words.js";
 import type { Program } from "../../program/program.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment } from "../machine/values.js";
-import { item, list, loopsBetween } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment } from "../../machine/values.js";
+import { item, list, loopsBetween } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { nameOf } from "./origins.js";
 import type { Slot } from "./slots.js";

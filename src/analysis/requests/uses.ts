@@ -1,7 +1,7 @@
 import { isNamed } from "../../capabilities/prompt-words.js";
-import type { Call } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Value } from "../machine/values.js";
+import type { Call } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Value } from "../../machine/values.js";
 import { nameOf } from "./origins.js";
 import type { Slot } from "./slots.js";
 

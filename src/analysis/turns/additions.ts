@@ -1,8 +1,8 @@
 import { turnConventions } from "../../capabilities/turns.js";
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Item, Moment, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Item, Moment, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Boundaries } from "./boundaries.js";
 import { driverOf } from "./drivers.js";
 import type { Edit } from "./edits.js";

@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Moment, Term } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Moment, Term } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import type { Anchor } from "./conversation.js";
 import { atomsOf, explore, loopsAround, operandsOf } from "./lineage.js";
 import type { Marking } from "./markings.js";

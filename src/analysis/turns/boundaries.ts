@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import { memo } from "../../program/memo.js";
-import { leaves } from "../machine/cases.js";
-import { Evaluator } from "../machine/concrete.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Loop, Moment, Path, Term, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Loop, Moment, Path, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import type { Edit } from "./edits.js";
 import { atomsOf, isInside, isRange, lineageOf, loopsAround, overlaps, runningLoops, traceLineage } from "./lineage.js";
 import type { Distance } from "./measures.js";

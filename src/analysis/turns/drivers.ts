@@ -1,11 +1,11 @@
 import { turnConventions } from "../../capabilities/turns.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { CallEvent, StoreEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, numberOf, stringOf } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { CallEvent, StoreEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Switch } from "./conversation.js";
 import { atomsOf, explore, inputsOf, isHistoryName, isInside, isRange, operandsOf } from "./lineage.js";
 import { isCounter } from "./measures.js";

@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Loop, Moment, Value } from "../machine/values.js";
+import type { Loop, Moment, Value } from "../../machine/values.js";
 import type { Rewrite } from "./conversation.js";
 import type { Distance } from "./measures.js";
 

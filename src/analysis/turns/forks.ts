@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import type { Run } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import { compatible, conditionsSince } from "../machine/conditions.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Obj, Value } from "../machine/values.js";
-import { isNullish, isOp } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { compatible, conditionsSince } from "../../machine/conditions.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Obj, Value } from "../../machine/values.js";
+import { isNullish, isOp } from "../../machine/values.js";
 import type { Fork, Outlet } from "./conversation.js";
 import { historyName } from "./identity.js";
 import { isHistoryName, isInside } from "./lineage.js";

@@ -1,11 +1,11 @@
 import { turnConventions } from "../../capabilities/turns.js";
 import type { FunctionDef } from "../../ir/nodes.js";
 import type { Context } from "../collector.js";
-import { enterUnknown } from "../machine/calls.js";
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Moment, Obj, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import { enterUnknown } from "../../machine/calls.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Moment, Obj, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { holdersOf } from "../requests/fields.js";
 import type { Invocation } from "../requests/invocations.js";
 import type { Outlet } from "./conversation.js";

@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
-import type { Machine } from "../machine/machine.js";
-import { classesOf } from "../machine/types.js";
-import type { Value } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import { classesOf } from "../../machine/types.js";
+import type { Value } from "../../machine/values.js";
 import { isHistoryName } from "./lineage.js";
 
 /** The names by which other runs know a history: the field of a class that keeps it. */

@@ -1,8 +1,8 @@
 import type { Span } from "../../files/source.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isNullish, isOp, numberOf } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, numberOf } from "../../machine/values.js";
 import type { UnstableKey } from "./conversation.js";
 import { atomsOf, explore, inputsOf, isHistoryName } from "./lineage.js";
 import { fromTheEnd, isCounter } from "./measures.js";

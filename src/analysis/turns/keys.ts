@@ -1,8 +1,8 @@
 import type { Context, Run } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Value } from "../machine/values.js";
-import { isNullish, isOp } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Value } from "../../machine/values.js";
+import { isNullish, isOp } from "../../machine/values.js";
 import type { Origin } from "../requests/origins.js";
 import { Origins } from "../requests/origins.js";
 import type { UnstableKey } from "./conversation.js";

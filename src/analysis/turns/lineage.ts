@@ -1,8 +1,8 @@
 import { turnConventions } from "../../capabilities/turns.js";
 import { memo } from "../../program/memo.js";
-import type { Machine } from "../machine/machine.js";
-import type { Item, List, Loop, Moment, Term, Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Item, List, Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import { argumentsOf } from "../requests/fields.js";
 
 /** One walk visits no more than this. What lies further off is taken as unknown. */

@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import { memo } from "../../program/memo.js";
 import type { Context } from "../collector.js";
-import { leaves } from "../machine/cases.js";
-import type { StoreEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Obj, Value } from "../machine/values.js";
-import { isNullish, isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { StoreEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Obj, Value } from "../../machine/values.js";
+import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import { Content } from "../requests/content.js";
 import { holdersAbove } from "./lineage.js";
 

@@ -1,8 +1,8 @@
-import { leaves } from "../machine/cases.js";
-import { assume, conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Loop, Term, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { assume, conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Loop, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import { explore, inputsOf, isRange, lineageOf, overlaps, perValue } from "./lineage.js";
 
 const DEPTH = 8;

@@ -1,9 +1,9 @@
 import { turnConventions } from "../../capabilities/turns.js";
-import type { Case } from "../machine/cases.js";
-import { cases } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, List, Term, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf, UNDEFINED } from "../machine/values.js";
+import type { Case } from "../../machine/cases.js";
+import { cases } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, List, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf, UNDEFINED } from "../../machine/values.js";
 import { atomsOf, perValue } from "./lineage.js";
 import { isSetting } from "./measures.js";
 

@@ -1,11 +1,11 @@
 import type { Span } from "../../files/source.js";
 import { memo } from "../../program/memo.js";
-import { invoke } from "../machine/calls.js";
-import { cases, leaves } from "../machine/cases.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Item, Loop, Moment, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, numberOf } from "../machine/values.js";
+import { invoke } from "../../machine/calls.js";
+import { cases, leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Item, Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, numberOf } from "../../machine/values.js";
 import { atomsOf, explore, isHistory, isRange, lineageOf, loopsAround, perValue, runningLoops } from "./lineage.js";
 import type { Distance } from "./measures.js";
 import { fromTheEnd, isCounter, isSetting, runsBackward } from "./measures.js";

@@ -1,8 +1,8 @@
 import { turnConventions } from "../../capabilities/turns.js";
 import type { Span } from "../../files/source.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import type { Switch } from "./conversation.js";
 import { atomsOf, inputsOf, isHistoryName, isInside, lineageOf } from "./lineage.js";
 import { roleOf } from "./roles.js";

@@ -1,9 +1,9 @@
 import type { Doubt } from "../../findings/finding.js";
 import type { Run } from "../collector.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Moment, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Moment, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
 import { Boundaries } from "./boundaries.js";
 import type { Rewrite } from "./conversation.js";

@@ -1,8 +1,8 @@
-import { leaves } from "../machine/cases.js";
-import { Evaluator } from "../machine/concrete.js";
-import type { Machine } from "../machine/machine.js";
-import type { Term, Value } from "../machine/values.js";
-import { isNullish, isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import { holdersAbove } from "./lineage.js";
 
 /** LangChain's names for each role: the `type` of a message, and its class. */

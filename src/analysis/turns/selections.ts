@@ -1,10 +1,10 @@
 import type { Span } from "../../files/source.js";
-import { cases, leaves } from "../machine/cases.js";
-import { Evaluator } from "../machine/concrete.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Item, Loop, Moment, Term, Value } from "../machine/values.js";
-import { isMany, isOp, numberOf } from "../machine/values.js";
+import { cases, leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Item, Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isMany, isOp, numberOf } from "../../machine/values.js";
 import { isWithin } from "./hooks.js";
 import {
   atomsOf,

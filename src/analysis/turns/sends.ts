@@ -1,7 +1,7 @@
 import type { Context, Run } from "../collector.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Frame, Value } from "../machine/values.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Frame, Value } from "../../machine/values.js";
 import type { Invocation } from "../requests/invocations.js";
 import { fromHook, hooksOf } from "./hooks.js";
 import { lineageOf, loopsAround } from "./lineage.js";

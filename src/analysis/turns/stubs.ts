@@ -1,8 +1,8 @@
 import { turnConventions } from "../../capabilities/turns.js";
-import { assume, compatible, conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, List, Moment, Path, Term, Value } from "../machine/values.js";
-import { isOp, stringOf, UNDEFINED } from "../machine/values.js";
+import { assume, compatible, conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, List, Moment, Path, Term, Value } from "../../machine/values.js";
+import { isOp, stringOf, UNDEFINED } from "../../machine/values.js";
 import type { Boundaries } from "./boundaries.js";
 import type { Edit } from "./edits.js";
 import { contentsOf, holdersAbove, lineageOf, overlaps } from "./lineage.js";

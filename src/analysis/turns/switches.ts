@@ -1,9 +1,9 @@
 import type { Span } from "../../files/source.js";
-import { leaves } from "../machine/cases.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { isNullish, isOp } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { isNullish, isOp } from "../../machine/values.js";
 import { fieldAt } from "../requests/fields.js";
 import type { Switch } from "./conversation.js";
 import { driverOf, strongest } from "./drivers.js";

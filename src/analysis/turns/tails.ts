@@ -1,7 +1,7 @@
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { isMany, isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { isMany, isOp, stringOf } from "../../machine/values.js";
 import { textsOf } from "./additions.js";
 import type { Anchor } from "./conversation.js";
 import { fieldsOf } from "./identity.js";

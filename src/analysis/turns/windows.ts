@@ -1,9 +1,9 @@
 import { turnConventions } from "../../capabilities/turns.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { AppendEvent, DeleteEvent, StoreEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { List, Loop, Moment, Term, Value } from "../machine/values.js";
-import { isNullish, isOp, numberOf, stringOf } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { AppendEvent, DeleteEvent, StoreEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { List, Loop, Moment, Term, Value } from "../../machine/values.js";
+import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
 import { argumentsOf } from "../requests/fields.js";
 import type { Edit } from "./edits.js";
 import { inputsOf, isHistory, isInside, isRange, lineageOf, loopsAround } from "./lineage.js";

@@ -1,8 +1,8 @@
 import { turnConventions } from "../../capabilities/turns.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import { argumentsOf } from "../requests/fields.js";
 import type { Outlet } from "./conversation.js";
 import { isHistory, isSenderName, lineageOf } from "./lineage.js";

@@ -1,9 +1,9 @@
 import { turnConventions } from "../../capabilities/turns.js";
 import type { SourceFile } from "../../files/source.js";
-import { leaves } from "../machine/cases.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Value } from "../machine/values.js";
-import { stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Value } from "../../machine/values.js";
+import { stringOf } from "../../machine/values.js";
 import { argumentsOf } from "../requests/fields.js";
 import type { Send } from "./send.js";
 import { given } from "./send.js";

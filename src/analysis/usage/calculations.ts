@@ -2,10 +2,10 @@
 import type { UsageShapes } from "../../capabilities/usage-shapes.js";
 import { fileMatches } from "../../files/search.js";
 import type { Span } from "../../files/source.js";
-import type { OperationEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import type { Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import type { OperationEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import { isCacheField } from "./shapes.js";
 import type { Addend, Bill, Role, Sum, Calculation } from "./sites.js";
 import type { Sums } from "./sums.js";

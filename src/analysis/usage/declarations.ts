@@ -1,12 +1,12 @@
 // What the project's own types say about a usage object.
 import type { Span } from "../../files/source.js";
 import type { TypeRef } from "../../ir/nodes.js";
-import { foreignBases, lineage } from "../machine/classes.js";
-import type { Machine } from "../machine/machine.js";
-import { lookupDotted } from "../machine/names.js";
-import { alternatives, apiOf, typeOf } from "../machine/types.js";
-import type { Class, Typed, Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import { foreignBases, lineage } from "../../machine/classes.js";
+import type { Machine } from "../../machine/machine.js";
+import { lookupDotted } from "../../machine/names.js";
+import { alternatives, apiOf, typeOf } from "../../machine/types.js";
+import type { Class, Typed, Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 
 export interface Declaration {
   /** The name of its type, where the project defines that. */

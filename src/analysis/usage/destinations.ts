@@ -1,10 +1,10 @@
 // What an object is for, by the place that it is put in.
 import type { Span } from "../../files/source.js";
-import type { Machine } from "../machine/machine.js";
-import { findField } from "../machine/classes.js";
-import { alternatives, classesOf, fieldType, typeOf } from "../machine/types.js";
-import type { Typed, Value } from "../machine/values.js";
-import { stringOf } from "../machine/values.js";
+import type { Machine } from "../../machine/machine.js";
+import { findField } from "../../machine/classes.js";
+import { alternatives, classesOf, fieldType, typeOf } from "../../machine/types.js";
+import type { Typed, Value } from "../../machine/values.js";
+import { stringOf } from "../../machine/values.js";
 import { armsOf } from "./guards.js";
 
 interface Place {

@@ -1,8 +1,8 @@
 // Whether a value can still be null where it is used.
-import { assume, truth } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Path, Value } from "../machine/values.js";
-import { isOp } from "../machine/values.js";
+import { assume, truth } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Path, Value } from "../../machine/values.js";
+import { isOp } from "../../machine/values.js";
 
 /** Conditions with more parts than this are taken to guard everything. */
 const TEST_PARTS = 3000;

@@ -1,7 +1,7 @@
 import { UsageShapes } from "../../capabilities/usage-shapes.js";
 import type { Span } from "../../files/source.js";
 import type { Collector, Context, Run } from "../collector.js";
-import { isOp } from "../machine/values.js";
+import { isOp } from "../../machine/values.js";
 import { placeOf } from "./buckets.js";
 import { unaskedStreams, unreachedUsage } from "./last-chunk.js";
 import { Nulls } from "./nulls.js";

@@ -1,10 +1,10 @@
 // Chat Completions sends usage in one last chunk, if asked. Finds the code that never asks, or never sees that chunk.
 import { fileMatches } from "../../files/search.js";
-import { leaves } from "../machine/cases.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Value } from "../machine/values.js";
-import { isOp, numberOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Value } from "../../machine/values.js";
+import { isOp, numberOf } from "../../machine/values.js";
 import type { Origins } from "./origins.js";
 import type { Counter, StreamUse, UnaskedStream } from "./sites.js";
 

@@ -1,12 +1,12 @@
 // Finds the uses of counters and details objects that cannot take a null.
 import { fieldsOf } from "../../capabilities/usage-shapes.js";
 import type { Span } from "../../files/source.js";
-import { findField } from "../machine/classes.js";
-import type { CallEvent, ReadEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import { typeOf } from "../machine/types.js";
-import type { Moment, Value } from "../machine/values.js";
-import { ABSENT, isNullish, isOp, stringOf } from "../machine/values.js";
+import { findField } from "../../machine/classes.js";
+import type { CallEvent, ReadEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import { typeOf } from "../../machine/types.js";
+import type { Moment, Value } from "../../machine/values.js";
+import { ABSENT, isNullish, isOp, stringOf } from "../../machine/values.js";
 import { isPlainNumber, validates } from "./declarations.js";
 import { armsOf, hasKey, isTested } from "./guards.js";
 import type { Origins } from "./origins.js";

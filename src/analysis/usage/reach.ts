@@ -3,7 +3,7 @@ import type { SourceFile } from "../../files/source.js";
 import type { FunctionDef, Module } from "../../ir/nodes.js";
 import type { Program } from "../../program/program.js";
 import { anyName } from "../collector.js";
-import { seedOffsets } from "../entries.js";
+import { seedOffsets } from "../../machine/entries.js";
 
 /** Nothing in the project uses this function or its class, though it uses their neighbours. */
 export function isUnused(program: Program, fn: FunctionDef): boolean {

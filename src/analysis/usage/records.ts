@@ -2,12 +2,12 @@
 import type { UsageShape } from "../../capabilities/usage-shapes.js";
 import { fileMatches } from "../../files/search.js";
 import type { Span } from "../../files/source.js";
-import { leaves } from "../machine/cases.js";
-import type { CallEvent } from "../machine/events.js";
-import type { Machine } from "../machine/machine.js";
-import { calleeApi } from "../machine/types.js";
-import type { Frame, Moment, Obj, Value } from "../machine/values.js";
-import { isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import { calleeApi } from "../../machine/types.js";
+import type { Frame, Moment, Obj, Value } from "../../machine/values.js";
+import { isOp, stringOf } from "../../machine/values.js";
 import { declarationOf, nameOf } from "./declarations.js";
 import { Destinations } from "./destinations.js";
 import { armsOf } from "./guards.js";

@@ -2,8 +2,8 @@
 import { fileMatches } from "../../files/search.js";
 import type { ShapeField, UsageShape } from "../../capabilities/usage-shapes.js";
 import type { SourceFile, Span } from "../../files/source.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Moment } from "../machine/values.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Moment } from "../../machine/values.js";
 import type { UsageContext } from "./origins.js";
 import { cachingOf } from "./platforms.js";
 import type { Convention, Counter, Origin } from "./sites.js";

@@ -1,10 +1,10 @@
 // Finds what a stream's consumer does with counts that come more than once.
 import type { Span } from "../../files/source.js";
-import { leaves } from "../machine/cases.js";
-import { conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Moment, Value } from "../machine/values.js";
-import { ABSENT, isOp, stringOf } from "../machine/values.js";
+import { leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Moment, Value } from "../../machine/values.js";
+import { ABSENT, isOp, stringOf } from "../../machine/values.js";
 import { fieldAt } from "../requests/fields.js";
 import { armsOf, isTested } from "./guards.js";
 import type { Origins } from "./origins.js";

@@ -2,10 +2,10 @@
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import { memo } from "../../program/memo.js";
-import { compatible, conditionsSince } from "../machine/conditions.js";
-import type { Machine } from "../machine/machine.js";
-import type { Condition, Frame, Moment, Op, Path, Term, Value } from "../machine/values.js";
-import { isOp, numberOf, stringOf } from "../machine/values.js";
+import { compatible, conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Condition, Frame, Moment, Op, Path, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Origins } from "./origins.js";
 import { platformTested } from "./platforms.js";
 import type { Addend, Counter, Sum } from "./sites.js";

@@ -1,8 +1,8 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
-import type { Machine } from "../../machine/machine.js";
-import { alternatives, fieldType, typeOf } from "../../machine/types.js";
-import type { Term, Typed, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import type { Machine } from "../../../machine/machine.js";
+import { alternatives, fieldType, typeOf } from "../../../machine/types.js";
+import type { Term, Typed, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 import type { Established } from "../inputs.js";
 import { answer, isSameShape, shapeOf } from "../inputs.js";
 import type { Forward } from "./forwards.js";

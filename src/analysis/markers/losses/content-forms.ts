@@ -1,10 +1,10 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
 import type { Span } from "../../../files/source.js";
-import { cases, leaves } from "../../machine/cases.js";
-import type { Machine } from "../../machine/machine.js";
-import { alternatives, typeOf } from "../../machine/types.js";
-import type { Obj, Value } from "../../machine/values.js";
-import { isOp, stringOf } from "../../machine/values.js";
+import { cases, leaves } from "../../../machine/cases.js";
+import type { Machine } from "../../../machine/machine.js";
+import { alternatives, typeOf } from "../../../machine/types.js";
+import type { Obj, Value } from "../../../machine/values.js";
+import { isOp, stringOf } from "../../../machine/values.js";
 import { destinationOf } from "../destinations.js";
 import { asksForMarker, conditionsOf, isFeasible, opened } from "../guards.js";
 import { listOnlyGuard } from "../idioms.js";

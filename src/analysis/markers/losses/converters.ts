@@ -1,9 +1,9 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
 import type { Span } from "../../../files/source.js";
-import { compatible } from "../../machine/conditions.js";
-import type { Machine } from "../../machine/machine.js";
-import type { Condition, Term, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import { compatible } from "../../../machine/conditions.js";
+import type { Machine } from "../../../machine/machine.js";
+import type { Condition, Term, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 import type { Invocation } from "../../requests/invocations.js";
 import { destinationOf } from "../destinations.js";
 import { conditionsOf, findTerm, isDirectiveKey, opened } from "../guards.js";

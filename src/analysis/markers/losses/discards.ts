@@ -1,5 +1,5 @@
-import { leaves } from "../../machine/cases.js";
-import type { Value } from "../../machine/values.js";
+import { leaves } from "../../../machine/cases.js";
+import type { Value } from "../../../machine/values.js";
 import { destinationOf } from "../destinations.js";
 import { isResultUnused } from "../idioms.js";
 import type { Scene } from "../scene.js";

@@ -1,10 +1,10 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
 import type { Step } from "../../../findings/finding.js";
-import { leaves } from "../../machine/cases.js";
-import type { Machine } from "../../machine/machine.js";
-import { member } from "../../machine/members.js";
-import type { Condition, Obj, Term, Value } from "../../machine/values.js";
-import { isOp, stringOf } from "../../machine/values.js";
+import { leaves } from "../../../machine/cases.js";
+import type { Machine } from "../../../machine/machine.js";
+import { member } from "../../../machine/members.js";
+import type { Condition, Obj, Term, Value } from "../../../machine/values.js";
+import { isOp, stringOf } from "../../../machine/values.js";
 import type { Route } from "../containment.js";
 import { destinationOf } from "../destinations.js";
 import { conditionsOf, findTerm, isDirectiveKey } from "../guards.js";

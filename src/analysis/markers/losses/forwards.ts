@@ -1,9 +1,9 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
 import type { Span } from "../../../files/source.js";
 import { memo } from "../../../program/memo.js";
-import type { Machine } from "../../machine/machine.js";
-import type { Condition, Term, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import type { Machine } from "../../../machine/machine.js";
+import type { Condition, Term, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 import { accessOf, conditionsOf, findTerm, isDirectiveKey } from "../guards.js";
 import type { Shape } from "../inputs.js";
 import { fieldsRead, isInBag, ownerOf, shapeOf } from "../inputs.js";

@@ -1,7 +1,7 @@
-import { leaves } from "../../machine/cases.js";
-import type { Machine } from "../../machine/machine.js";
-import type { Text, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import { leaves } from "../../../machine/cases.js";
+import type { Machine } from "../../../machine/machine.js";
+import type { Text, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 
 /** The innermost text that has such a piece. */
 export function joinOf(

@@ -1,9 +1,9 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
-import { findField } from "../../machine/classes.js";
-import type { Machine } from "../../machine/machine.js";
-import { classesOf, fieldType, typeOf } from "../../machine/types.js";
-import type { Obj, Term, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import { findField } from "../../../machine/classes.js";
+import type { Machine } from "../../../machine/machine.js";
+import { classesOf, fieldType, typeOf } from "../../../machine/types.js";
+import type { Obj, Term, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 import { destinationOf } from "../destinations.js";
 import { fieldsRead } from "../inputs.js";
 import type { Scene } from "../scene.js";

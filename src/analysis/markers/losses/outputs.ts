@@ -1,7 +1,7 @@
 import { conventions } from "../../../capabilities/marker-conventions.js";
-import type { Machine } from "../../machine/machine.js";
-import type { Obj, Text, Value } from "../../machine/values.js";
-import { isOp } from "../../machine/values.js";
+import type { Machine } from "../../../machine/machine.js";
+import type { Obj, Text, Value } from "../../../machine/values.js";
+import { isOp } from "../../../machine/values.js";
 import type { Invocation } from "../../requests/invocations.js";
 import { labelOf } from "../placements.js";
 import type { Scene } from "../scene.js";

@@ -1,5 +1,5 @@
-import { member } from "../../machine/members.js";
-import type { Term } from "../../machine/values.js";
+import { member } from "../../../machine/members.js";
+import type { Term } from "../../../machine/values.js";
 import { destinationOf } from "../destinations.js";
 import { accessOf, isDirectiveKey, markedBy } from "../guards.js";
 import { fieldsRead, shapeOf } from "../inputs.js";

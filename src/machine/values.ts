@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { ClassDef, FunctionDef, Module, Primitive, TypeRef } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { ClassDef, FunctionDef, Module, Primitive, TypeRef } from "../ir/nodes.js";
 import type { Scope } from "./scope.js";
 
 /**

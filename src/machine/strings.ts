@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { leaves } from "./cases.js";
 import { guarded } from "./conditions.js";
 import { foldMethod, isArray, UNKNOWN } from "./fold.js";

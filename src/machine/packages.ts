@@ -1,5 +1,5 @@
 // What well-known packages do to the values and functions that pass through them.
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import type { Builtin } from "./builtins.js";
 import { invoke } from "./calls.js";
 import { truth } from "./conditions.js";

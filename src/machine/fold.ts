@@ -1,4 +1,4 @@
-import type { Primitive } from "../../ir/nodes.js";
+import type { Primitive } from "../ir/nodes.js";
 import type { Anchor, Expression } from "./regexes.js";
 import { compile, firstMatch, groupNames } from "./regexes.js";
 

@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { invoke } from "./calls.js";
 import { leaves } from "./cases.js";
 import { findMethod } from "./classes.js";

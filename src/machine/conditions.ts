@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { EffortExceeded, LIMITS } from "./limits.js";
 import type { Condition, Path, Value } from "./values.js";
 import { choice, FALSE, isMany, isOp, TRUE } from "./values.js";

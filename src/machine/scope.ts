@@ -1,5 +1,5 @@
-import type { Expr, Module, Pattern, Stmt } from "../../ir/nodes.js";
-import { walk } from "../../ir/walk.js";
+import type { Expr, Module, Pattern, Stmt } from "../ir/nodes.js";
+import { walk } from "../ir/walk.js";
 import type { Class, Frame, Slot, Value } from "./values.js";
 
 /** Statements that run only when one of the names that they define is looked up. */

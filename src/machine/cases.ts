@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { assume, truth } from "./conditions.js";
 import { LIMITS } from "./limits.js";
 import type { Machine } from "./machine.js";

@@ -1,4 +1,4 @@
-import type { Pattern } from "../../ir/nodes.js";
+import type { Pattern } from "../ir/nodes.js";
 import type { StoreEvent } from "./events.js";
 import { evaluate } from "./expressions.js";
 import { append, itemsOf, slice } from "./lists.js";

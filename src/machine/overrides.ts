@@ -1,5 +1,5 @@
 // Which code may run for a method of an object whose exact class is not known.
-import type { ClassDef, Expr, FunctionDef, Method } from "../../ir/nodes.js";
+import type { ClassDef, Expr, FunctionDef, Method } from "../ir/nodes.js";
 import { classOf } from "./classes.js";
 import type { Machine } from "./machine.js";
 import type { Class } from "./values.js";

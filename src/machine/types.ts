@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { Module, TypeRef } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { Module, TypeRef } from "../ir/nodes.js";
 import { leaves } from "./cases.js";
 import { findField, foreignBases } from "./classes.js";
 import type { Call } from "./events.js";

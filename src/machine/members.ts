@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { anyOf, leaves, mapCases, runCases } from "./cases.js";
 import { classMember, fieldOfUnknown } from "./classes.js";
 import { conditionsSince, guarded, narrow } from "./conditions.js";

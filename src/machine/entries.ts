@@ -2,15 +2,15 @@ import type { SourceFile } from "../files/source.js";
 import type { FunctionDef, Module, Stmt } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import type { Routine } from "../program/outline.js";
-import { enterUnknown } from "./machine/calls.js";
-import { bindMethod, classOf } from "./machine/classes.js";
-import { EffortExceeded, LIMITS } from "./machine/limits.js";
-import type { Machine } from "./machine/machine.js";
-import { rootFrame } from "./machine/machine.js";
-import { lazyScope, lookup, moduleScope } from "./machine/names.js";
-import { Scope } from "./machine/scope.js";
-import { execute } from "./machine/statements.js";
-import type { Closure, Value } from "./machine/values.js";
+import { enterUnknown } from "./calls.js";
+import { bindMethod, classOf } from "./classes.js";
+import { EffortExceeded, LIMITS } from "./limits.js";
+import type { Machine } from "./machine.js";
+import { rootFrame } from "./machine.js";
+import { lazyScope, lookup, moduleScope } from "./names.js";
+import { Scope } from "./scope.js";
+import { execute } from "./statements.js";
+import type { Closure, Value } from "./values.js";
 
 /** Where a run starts: a function, or statements at a module's top level. */
 export interface Entry {

@@ -1,6 +1,6 @@
-import type { SourceFile, Span } from "../../files/source.js";
-import type { ClassDef, FunctionDef, Module } from "../../ir/nodes.js";
-import type { Program } from "../../program/program.js";
+import type { SourceFile, Span } from "../files/source.js";
+import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
+import type { Program } from "../program/program.js";
 import { Events } from "./events.js";
 import { EffortExceeded, LIMITS } from "./limits.js";
 import type { Scope } from "./scope.js";

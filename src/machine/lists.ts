@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { anyOf, runCases } from "./cases.js";
 import { conditionsSince, guarded, narrow, truth } from "./conditions.js";
 import { LIMITS } from "./limits.js";

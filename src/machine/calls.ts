@@ -1,7 +1,7 @@
-import type { Span } from "../../files/source.js";
-import { writtenName } from "../../ir/access.js";
-import type { ExprOf, FunctionDef, Method } from "../../ir/nodes.js";
-import { symbolTableOf } from "../../program/symbol-table.js";
+import type { Span } from "../files/source.js";
+import { writtenName } from "../ir/access.js";
+import type { ExprOf, FunctionDef, Method } from "../ir/nodes.js";
+import { symbolTableOf } from "../program/symbol-table.js";
 import { readAsset, renderCall, renderNamed } from "./assets.js";
 import { callBuiltin } from "./builtins.js";
 import { anyOf, runCases, under } from "./cases.js";

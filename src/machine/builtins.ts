@@ -1,4 +1,4 @@
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import { invoke } from "./calls.js";
 import { Evaluator, isOfMatch } from "./concrete.js";
 import { anyOf, leaves } from "./cases.js";

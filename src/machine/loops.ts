@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { Stmt } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { Stmt } from "../ir/nodes.js";
 import { anyOf } from "./cases.js";
 import { assume, conditionsSince, joinPaths, truth } from "./conditions.js";
 import { LIMITS } from "./limits.js";

@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { ClassDef, Field, FunctionDef, Method, Module } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { ClassDef, Field, FunctionDef, Method, Module } from "../ir/nodes.js";
 import { enter } from "./calls.js";
 import { anyOf } from "./cases.js";
 import type { CallEvent } from "./events.js";

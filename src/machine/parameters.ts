@@ -1,4 +1,4 @@
-import type { Param } from "../../ir/nodes.js";
+import type { Param } from "../ir/nodes.js";
 import { evaluate } from "./expressions.js";
 import type { Machine } from "./machine.js";
 import { member, merge, orElse, withUsual } from "./members.js";

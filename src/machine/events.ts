@@ -1,4 +1,4 @@
-import type { ExprOf, FunctionDef } from "../../ir/nodes.js";
+import type { ExprOf, FunctionDef } from "../ir/nodes.js";
 import type { Closure, Item, Moment, Obj, Term, Value } from "./values.js";
 
 /** What the interpreter saw in one run, in order. Forcing a value may add to these lists. */

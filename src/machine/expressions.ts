@@ -1,4 +1,4 @@
-import type { Clause, Entry, Expr, ExprOf, Spread } from "../../ir/nodes.js";
+import type { Clause, Entry, Expr, ExprOf, Spread } from "../ir/nodes.js";
 import { evaluateCall } from "./calls.js";
 import { under } from "./cases.js";
 import { printed } from "./classes.js";

@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { Stmt, StmtOf } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { Stmt, StmtOf } from "../ir/nodes.js";
 import { evaluateCall } from "./calls.js";
 import { assume, conditionsSince, guarded, joinPaths, truth } from "./conditions.js";
 import { evaluate } from "./expressions.js";

@@ -1,7 +1,7 @@
-import { fileMatches } from "../../files/search.js";
-import type { SourceFile, Span } from "../../files/source.js";
-import type { Binding, Module, Stmt } from "../../ir/nodes.js";
-import { memo } from "../../program/memo.js";
+import { fileMatches } from "../files/search.js";
+import type { SourceFile, Span } from "../files/source.js";
+import type { Binding, Module, Stmt } from "../ir/nodes.js";
+import { memo } from "../program/memo.js";
 import { conditionsSince, guarded, narrow } from "./conditions.js";
 import { documentValue } from "./documents.js";
 import type { Machine } from "./machine.js";

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { Span } from "../../files/source.js";
+import type { Span } from "../files/source.js";
 import type { Machine } from "./machine.js";
 import type { Value } from "./values.js";
 import { constant, listOf, object } from "./values.js";

@@ -1,5 +1,5 @@
-import type { Span } from "../../files/source.js";
-import type { BinaryOperator, LogicalOperator } from "../../ir/nodes.js";
+import type { Span } from "../files/source.js";
+import type { BinaryOperator, LogicalOperator } from "../ir/nodes.js";
 import { mapCases, under } from "./cases.js";
 import { lineage } from "./classes.js";
 import { truth } from "./conditions.js";

@@ -1,4 +1,4 @@
-import type { SourceFile, Span } from "../../files/source.js";
+import type { SourceFile, Span } from "../files/source.js";
 import { leaves } from "./cases.js";
 import { documentValue } from "./documents.js";
 import type { Call } from "./events.js";

@@ -1,0 +1,122 @@
+// What is known of the request behind a response: where it goes, whether it is marked, and whether it can be repeated.
+import type { Libraries } from "../capabilities/libraries.js";
+import { lastName } from "../capabilities/libraries.js";
+import { stringIn } from "../ir/access.js";
+import type { Expr } from "../ir/nodes.js";
+import type { Facts } from "../program/facts.js";
+import { memo } from "../program/memo.js";
+import { isLibraryValue } from "../program/origin.js";
+import type { Call, Source } from "../program/symbol-table.js";
+import { argumentsOf, type RequestCall, RequestCalls } from "./requests.js";
+import { Slice } from "./slice.js";
+
+/** About the 1,024 tokens below which no provider caches. */
+const LONG_TEXT = 4000;
+const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base"];
+const URL = /^https?:\/\/[^\s/]+\.[^\s]+$|^https?:\/\/localhost\b/;
+const HTTP_CLIENT = /^(?:fetch|httpx|requests|aiohttp|axios|ky|got|undici|node-fetch|urllib)\b/;
+
+export class Exchange {
+  /** Empty where the response is read from HTTP, a file or a caller that the project does not hold. */
+  readonly requests: readonly RequestCall[];
+  readonly calls: RequestCalls;
+  private readonly slices = new Map<"sent", Slice>();
+
+  /** `made` holds the calls by which the response was reached. */
+  constructor(
+    private readonly facts: Facts,
+    private readonly libraries: Libraries,
+    private readonly response: Source | undefined,
+    private readonly made: readonly Call[],
+  ) {
+    this.calls = new RequestCalls(facts, libraries);
+    this.requests = [...new Set(made)].flatMap((call) => this.calls.at(call) ?? []);
+  }
+
+  /** A cache marker that may go with the request. */
+  get marker(): Expr | undefined {
+    const { markers } = this.libraries;
+    return this.sent.find((node) => {
+      const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
+      return name !== undefined && markers.has(name) && node;
+    });
+  }
+
+  /** The request is in sight, with all that goes into it. */
+  get isClosed(): boolean {
+    const isSent = this.requests.length > 0 || this.httpCalls.length > 0;
+    return isSent && this.sent.find(() => false) === undefined && !this.sent.isOpen;
+  }
+
+  /** No history goes with any of the requests, nor a text that is long enough to be cached by itself. */
+  get isShortAndSingle(): boolean {
+    const isSingle = this.requests.length > 0 && this.requests.every((it) => this.calls.isSingleTurn(it));
+    const lengthOf = (node: Expr): number => (node.kind === "template" ? node.end - node.start : 0);
+    return isSingle && !this.sent.find((node) => (stringIn(node)?.length ?? lengthOf(node)) >= LONG_TEXT);
+  }
+
+  /** The addresses that the client or the HTTP call is given in the source. */
+  get urls(): string[] {
+    const { facts } = this;
+    const clients = this.requests.flatMap(({ call }) => facts.origins(call.callee)).filter(isLibraryValue);
+    const options = clients.flatMap(({ calls }) => calls.slice(0, 1)).flatMap((call) => urlOptions(call));
+    const addresses = this.httpCalls.flatMap((call) => argumentsOf(call).slice(0, 1));
+    return [...new Set([...options, ...addresses].flatMap((source) => this.textsOf(source, 2)))].filter((text) =>
+      URL.test(text),
+    );
+  }
+
+  /** Some client is given an address, which may be any. */
+  get hasOwnAddress(): boolean {
+    const clients = this.requests.flatMap(({ call }) => this.facts.origins(call.callee)).filter(isLibraryValue);
+    const makers = clients.flatMap(({ calls }) => calls.slice(0, 1));
+    const isGiven = ({ args, keywords }: Call): boolean =>
+      [...args.flatMap((arg): Call["keywords"] => (arg.kind === "object" ? arg.entries : [])), ...keywords].some(
+        (it) => it.kind === "spread" || URL_OPTIONS.includes(stringIn(it.key) ?? ""),
+      ) || args.some(({ kind }) => kind !== "object");
+    return makers.length === 0 || makers.some(isGiven);
+  }
+
+  private get httpCalls(): Call[] {
+    const isHttp = (call: Call): boolean =>
+      this.facts
+        .origins(call.callee)
+        .some((it) => isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api)));
+    return [...new Set(this.made)].filter(isHttp);
+  }
+
+  private get sent(): Slice {
+    return memo(this.slices, "sent", () => {
+      const calls = [...this.requests.map(({ call }) => call), ...this.httpCalls];
+      const keys = calls.flatMap(({ keywords }) => keywords.flatMap((it) => (it.kind === "entry" ? [it.key] : [])));
+      // A framework takes its options where the model or agent is made.
+      const makers = this.requests.flatMap(({ call, spelling }) => (spelling.format ? [] : [call.callee]));
+      const roots = [...keys, ...calls.flatMap(argumentsOf), ...makers];
+      return new Slice(this.facts, roots.length > 0 || !this.response ? roots : [this.response]);
+    });
+  }
+
+  /** The strings that a value may be, or may start with. */
+  private textsOf(source: Expr | Source, depth: number): string[] {
+    return this.facts.origins(source).flatMap((origin) => {
+      if (origin.kind !== "literal") return [];
+      if (origin.expr.kind !== "template") return stringIn(origin.expr) ?? [];
+      const first = origin.expr.parts.find((part) => stringIn(part) !== "");
+      return first && depth > 0 ? this.textsOf(first, depth - 1) : [];
+    });
+  }
+}
+
+const SENDS = /^(?:fetch|post|request|stream|axios|ky|got|urlopen|node-fetch)$/;
+
+function urlOptions({ args, keywords }: Call): (Expr | Source)[] {
+  const bags = [...args, ...keywords].flatMap((it) =>
+    it.kind === "entry" ? [] : it.kind === "spread" ? it.value : it,
+  );
+  return [
+    ...keywords.flatMap((it) => (it.kind === "entry" && URL_OPTIONS.includes(stringIn(it.key) ?? "") ? it.value : [])),
+    ...bags.flatMap((value) =>
+      URL_OPTIONS.map((name): Source => ({ kind: "value", value, steps: [{ kind: "field", name }] })),
+    ),
+  ];
+}
