@@ -176,6 +176,7 @@ export function fieldOfUnknown(m: Machine, self: Term, cls: Class, field: Term):
   if (method) return classMember(m, cls, self, key, at) ?? field;
   const declared = findField(m, cls, key);
   if (declared?.[0].type) annotate(m, field, { ref: declared[0].type, scope: declared[1].scope });
+  if (m.focus.leavesFields) return field;
   const name = `${cls.def.file.path}:${cls.def.start}.${key}`;
   const earlier = m.world.fields.get(name);
   if (earlier) return earlier;

@@ -19,6 +19,8 @@ export interface Focus {
   describes(api: string, from: SourceFile): boolean;
   /** This code holds a site, so it is run even where nothing visible calls it. */
   holdsSite(span: Span): boolean;
+  /** The fields of an instance that was made elsewhere stay unknown: the reader finds their writers for itself. */
+  readonly leavesFields?: boolean;
 }
 
 /** The module-level values of one run, each computed once. */
