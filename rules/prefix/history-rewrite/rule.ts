@@ -1,11 +1,11 @@
 import type { Sites } from "../../../src/analysis/sites.js";
 import type { Rewrite } from "../../../src/analysis/turns/conversation.js";
-import { savingFacts, stakeOf, stepTo } from "../../../src/analysis/turns/stakes.js";
-import type { Severity } from "../../../src/findings/finding.js";
+import { assumed, savingFacts, sinkDoubts, stakeOf, stepTo } from "../../../src/analysis/turns/stakes.js";
+import type { Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 /** Up to this many plain chat messages are seldom long enough to be cached. */
-const FEW = 20;
+const FEW = 10;
 /** So few are the input of a side question, such as a routing decision, even where that has a tool. */
 const GLIMPSE = 6;
 
@@ -37,31 +37,30 @@ const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label
   ],
 };
 
-function severityOf({ kind, kept, cadence, outlet }: Rewrite, sites: Sites): Severity | undefined {
+function evidenceOf(rewrite: Rewrite, sites: Sites): Pick<Verdict, "impact" | "doubts"> | undefined {
+  const { kind, at, kept, cadence, outlet } = rewrite;
   const { cachesHistory, isMarked, isToy } = stakeOf(sites, outlet);
-  if (cachesHistory === "no") return undefined;
   // Histories are cut for display and for logs too, but only a request is worth a placeholder.
-  if (!outlet)
-    return kind !== "stub"
-      ? undefined
-      : cadence === "every-turn" && kept !== 1 && kept !== "turn" && sites.turns.usesMarkers
-        ? "warning"
-        : "note";
-  if (cadence !== "every-turn" || cachesHistory === "unlikely" || isToy) return "note";
-  // Keeping only the newest result is meant for bulky ones, such as screenshots, and loses little of the prefix.
-  if (kind === "stub" && kept === 1) return "note";
-  // A line at the current turn stays where it is for all the steps of that turn.
-  if (kind === "stub" && kept === "turn") return "note";
-  if (isMarked) return "warning";
+  if (cachesHistory === "no" || (!outlet && kind !== "stub")) return undefined;
+  const doubts = [
+    ...rewrite.doubts,
+    ...(outlet
+      ? sinkDoubts(outlet, cachesHistory)
+      : [assumed("sink", at, "no request is seen to send these messages")]),
+    ...(cadence === "every-turn" ? [] : [assumed("source", at, "this may happen rarely, with its result kept")]),
+  ];
   const isSmall = {
-    window: outlet.hasTools ? !outlet.inLoop && Number(kept) <= GLIMPSE : Number(kept ?? 0) <= FEW,
-    fit: !outlet.hasTools && outlet.kind === "wrapper",
-    stub: false,
+    window: !isMarked && !outlet?.inLoop && Number(kept) <= (outlet?.hasTools ? GLIMPSE : FEW),
+    fit: false,
+    // Sparing only the newest result or the current turn loses little of the prefix.
+    stub: kept === 1 || kept === "turn",
     // Only the newest message is lost, unless a whole tool loop has been built on it.
-    addition: !outlet.hasTools || !outlet.runsSteps,
+    addition: !isMarked && !(outlet?.hasTools && outlet.runsSteps),
     opening: false,
   };
-  return isSmall[kind] ? "note" : "warning";
+  if (kind === "window" && kept === undefined && !isMarked && !outlet?.hasTools)
+    doubts.push(assumed("loss", at, "the window may be too short to be cached"));
+  return { impact: isSmall[kind] || isToy ? "note" : "warning", doubts };
 }
 
 const rule: Rule = {
@@ -71,22 +70,21 @@ const rule: Rule = {
     "Do the earlier messages stay as they were sent on most turns, because this change is rare or is made in large steps and kept?",
   *check(sites) {
     for (const rewrite of sites.turns.rewrites) {
-      const severity = severityOf(rewrite, sites);
-      if (!severity) continue;
-      const { kind, at, edit, outlet, doubts } = rewrite;
+      const evidence = evidenceOf(rewrite, sites);
+      if (!evidence) continue;
+      const { kind, at, edit, outlet } = rewrite;
       const [message, label, help] = WORDING[kind];
       const primary = { at, label };
       const change =
         edit && edit !== at ? [{ at: edit, label: kind === "opening" ? "from this value" : "changed here" }] : [];
       yield {
-        impact: severity,
-        kind: "any",
+        ...evidence,
+        kind,
         message,
         primary,
         path: [primary, ...change, ...stepTo(outlet)],
         facts: savingFacts(outlet?.target),
         help,
-        doubts,
         inLoop: outlet?.inLoop,
       };
     }

@@ -1,7 +1,7 @@
 import type { Sites } from "../../../src/analysis/sites.js";
 import type { Anchor } from "../../../src/analysis/turns/conversation.js";
 import { type Placement, placementsIn } from "../../../src/analysis/turns/placements.js";
-import { hasToolRole, isSamePlace } from "../../../src/analysis/turns/stakes.js";
+import { assumed, hasToolRole, isSamePlace, named } from "../../../src/analysis/turns/stakes.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -35,8 +35,12 @@ function ofPlacement({ kind, request, marker, input, fixedTokens, isLarge }: Pla
   const primary = { at: marker ?? request.at, label };
   const write = request.target.models[0]?.write;
   return {
-    impact: isLarge ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind,
+    doubts: [
+      ...(isLarge ? [] : [assumed("loss", primary.at, "the fixed text may be too short to be cached")]),
+      ...(kind === "fused" && input ? [named("source", input.at, "only its name says that this differs by user")] : []),
+    ],
     message,
     primary,
     path: [
@@ -92,13 +96,18 @@ function ofAnchor({ role, at, marker, isToolRoleSeen }: Anchor, { turns, request
       (other) => other.marker.file === marker.file && (role === "first" ? other.role !== role : other.role === "any"),
     ) ||
     (role === "first" && requests.some(({ automaticMarker }) => automaticMarker));
-  // Many agents end each step's message with a text of their own, which a marker on text does follow.
-  const isCostly = role !== "unkept" && role !== "text" && !hasAlternative && outlets.some(({ hasTools }) => hasTools);
+  const doubts = [
+    ...(outlets.some(({ hasTools }) => hasTools) ? [] : [assumed("sink", at, "no request with tools is seen")]),
+    ...(hasAlternative ? [assumed("loss", at, "another marker may follow the conversation")] : []),
+    ...(role === "text" ? [assumed("loss", at, "each step may end with a text of its own")] : []),
+    ...(role === "unkept" ? [assumed("flow", marker, "code that was not followed may keep this message")] : []),
+  ];
   const [message, label] = FOLLOWING[role];
   const primary = { at, label };
   return {
-    impact: isCostly ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: role === "unkept" ? role : role === "first" ? "still" : "skips results",
+    doubts,
     message,
     primary,
     path:

@@ -1,6 +1,6 @@
 import type { Sites } from "../../../src/analysis/sites.js";
 import type { Fork, Switch } from "../../../src/analysis/turns/conversation.js";
-import { lossOn, stakeOf, stepTo } from "../../../src/analysis/turns/stakes.js";
+import { assumed, lossOn, sinkDoubts, stakeOf, stepTo } from "../../../src/analysis/turns/stakes.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -11,23 +11,28 @@ const HELP: Readonly<Record<string, string>> = {
 };
 
 function ofSwitch({ what, at, driver, source, outlet, doubts }: Switch, sites: Sites): Verdict | undefined {
-  const { cachesPrefix, isToy, fixedTokens } = stakeOf(sites, outlet);
+  const { cachesPrefix, cachesHistory, isToy, fixedTokens } = stakeOf(sites, outlet);
   const loss = lossOn(outlet.target, what);
   const isSection = what === "tools" || what === "system";
   if (cachesPrefix === "no" || loss?.value === "nothing" || (!isSection && !loss)) return undefined;
-  const isCertain =
-    isSection && (driver === "mode" || driver === "phase") && cachesPrefix === "yes" && !isToy && doubts.length === 0;
+  const isRecurring = driver !== "count" && driver !== "growth";
+  const isSeen = driver !== "state";
   const subject =
     what === "tools" ? "the tools differ" : what === "system" ? "the system text differs" : `${what} differs`;
   return {
-    impact: isCertain ? "warning" : "note",
-    kind: "any",
+    impact: isSection && isRecurring && !isToy ? "warning" : "note",
+    kind: !isSection ? "parameter" : driver === "input" ? "tools by input" : what,
     message: `${subject} between the steps of one conversation, so each change loses the cached history`,
     primary: { at, label: "built anew for each step" },
     path: [source, ...stepTo(outlet)],
     facts: loss ? [cite(loss)] : [],
     help: HELP[what] ?? `keep ${what} the same for a whole conversation`,
-    doubts,
+    doubts: [
+      ...doubts,
+      ...sinkDoubts(outlet, cachesHistory),
+      ...(isSeen ? [] : [assumed("source", source.at, "no step is seen to change this")]),
+      ...(driver === "input" ? [assumed("loss", at, "the shorter list of tools may save more than it loses")] : []),
+    ],
     tokensLost: isSection && fixedTokens > 0 ? fixedTokens : undefined,
     inLoop: outlet.inLoop,
   };
@@ -42,8 +47,13 @@ function ofFork({ what, main, side, isSameModel, isFallback, isKept }: Fork, sit
     label: what === "tools" ? "sends it without the tools" : "sends it under another system text",
   };
   return {
-    impact: isSameModel && isKept && !isFallback && !isToy && cachesHistory === "yes" ? "warning" : "note",
-    kind: "any",
+    impact: isFallback || isToy ? "note" : "warning",
+    kind: "fork",
+    doubts: [
+      ...sinkDoubts(main, cachesHistory),
+      ...(isSameModel ? [] : [assumed("provider", side.at, "the two requests may go to different models")]),
+      ...(isKept ? [] : [assumed("loss", main.at, "nothing is seen to keep this history, so it may be short")]),
+    ],
     message: "this request sends the conversation's history behind another prefix, so it pays for all of it again",
     primary,
     path: [{ at: main.at, label: "the history is cached behind this request's tools and system text" }, primary],

@@ -1,4 +1,5 @@
 import type { UnstableKey } from "../../../src/analysis/turns/conversation.js";
+import { assumed, named } from "../../../src/analysis/turns/stakes.js";
 import { cite } from "../../../src/capabilities/table.js";
 import { turnConventions } from "../../../src/capabilities/turns.js";
 import type { Rule } from "../../rule.js";
@@ -24,14 +25,18 @@ const rule: Rule = {
         target?.surface?.outcome(directive, directive.includes("-") ? "header" : "request");
       const primary = { at, label: "differs for each request" };
       yield {
-        impact: made === "per-request" ? "warning" : "note",
-        kind: "any",
+        impact: "warning",
+        kind: cause === "history" || cause === "newest" ? "from messages" : "volatile",
         message: `${name} is made from ${SOURCES[cause]}, so requests that share a prefix are not routed to one cache`,
         primary,
         path: [{ at: source, label: `${SOURCES[cause]}, from here` }, primary],
         facts: fact ? [cite(fact)] : [],
         help: "use the conversation's id, or a hash of its opening messages",
-        doubts,
+        doubts: [
+          ...doubts,
+          ...(made === "per-request" ? [] : [assumed("source", source, "this may run only once in a conversation")]),
+          ...(cause === "request" ? [named("source", source, "only its name says that each request has its own")] : []),
+        ],
       };
     }
     for (const { request, sibling } of turns.missingKeys) {
@@ -40,7 +45,7 @@ const rule: Rule = {
       const primary = { at: request.at, label: `has no ${sibling.name}` };
       yield {
         impact: "note",
-        kind: "any",
+        kind: "missing",
         message: `this request sends no ${sibling.name} though its sibling does, so a conversation's requests may reach different caches`,
         primary,
         path: [{ at: sibling.at, label: "the sibling's key" }, primary],
@@ -56,7 +61,7 @@ const rule: Rule = {
       const primary = { at: outlet.at, label: `has no ${key}` };
       yield {
         impact: "note",
-        kind: "any",
+        kind: "missing",
         message: `this provider caches requests that carry ${key}, and this conversation sends none`,
         primary,
         path: [primary],

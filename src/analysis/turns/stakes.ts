@@ -2,7 +2,7 @@ import type { Section, Surface } from "../../capabilities/table.js";
 import { cite } from "../../capabilities/table.js";
 import { turnConventions } from "../../capabilities/turns.js";
 import type { Span } from "../../files/source.js";
-import type { CitedFact, Step } from "../../findings/finding.js";
+import type { CitedFact, Doubt, Link, Step } from "../../findings/finding.js";
 import { USUAL_MINIMUM } from "../requests/breaks.js";
 import type { Request, Target } from "../requests/request.js";
 import type { Sites } from "../sites.js";
@@ -89,6 +89,20 @@ export function stakeOf({ requests, turns }: Sites, outlet: Outlet | undefined):
               each.parts.some(({ section }) => section === "messages"),
           ))),
   };
+}
+
+export function assumed(link: Link, at: Span, text: string): Doubt {
+  return { link, strength: "assumed", at, text };
+}
+
+export function named(link: Link, at: Span, text: string): Doubt {
+  return { link, strength: "named", at, text };
+}
+
+/** What is not known about where an outlet's requests go, and whether they are cached there. */
+export function sinkDoubts({ kind, at }: Outlet, caches: Stake["cachesHistory"]): Doubt[] {
+  if (kind === "wrapper") return [named("sink", at, "only its name says that this call sends a request")];
+  return caches === "yes" ? [] : [assumed("loss", at, "this provider needs a marker, and none is seen here")];
 }
 
 export function stepTo(outlet: Outlet | undefined): Step[] {
