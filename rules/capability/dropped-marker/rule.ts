@@ -1,5 +1,4 @@
 import type { MarkerLoss } from "../../../src/analysis/markers/sites.js";
-import { isSample } from "../../../src/analysis/samples.js";
 import { cite, works } from "../../../src/capabilities/table.js";
 import type { Rule } from "../../rule.js";
 
@@ -43,6 +42,16 @@ const WORDING: Record<MarkerLoss["kind"], Wording> = {
   }),
 };
 
+const KINDS = {
+  joined: "joined",
+  rebuilt: "rebuilt",
+  ttl: "ttl",
+  string: "content form",
+  list: "content form",
+  unused: "unused copy",
+  option: "option",
+};
+
 export default {
   id: "capability/dropped-marker",
   summary: "Code that handles cache markers loses one, or its TTL, on the way to the request",
@@ -52,10 +61,12 @@ export default {
       const { message, label, help } = WORDING[loss.kind](loss.spelling ?? loss.key, loss.subject ?? "block");
       const { surface } = loss.destination;
       const fact = loss.kind === "ttl" ? surface.directive(loss.key)?.shape : surface.mode;
-      const isSure = loss.isSure && !isSample(loss.at.file.path);
       yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
+        impact: "warning",
+        kind: KINDS[loss.kind],
+        doubts: loss.isSure
+          ? []
+          : [{ link: "source", strength: "assumed", at: loss.at, text: "nothing is seen to send such input here" }],
         message,
         primary: { at: loss.at, label },
         path: loss.steps,

@@ -15,7 +15,12 @@ const TARGETS: Partial<Record<Position, readonly [string, string]>> = {
 };
 
 const VERBS = { always: "stands", sometimes: "can stand", perhaps: "may stand" } as const;
-const CONFIDENCES = { always: "high", sometimes: "medium", perhaps: "low" } as const;
+const KINDS: Partial<Record<Position, string>> = {
+  "shared-element": "shared block",
+  "tool-result-content": "tool result",
+  "empty-text": "empty text",
+  thinking: "thinking",
+};
 
 export default {
   id: "capability/invalid-marker",
@@ -36,8 +41,12 @@ function* wrongTarget({ key, position, destination, frequency, ...use }: Directi
   const isTranslated = position === "message" ? !destination.isDirect : destination.translator && key === "cachePoint";
   if (!target || outcome?.value !== "rejected" || isTranslated) return;
   yield {
-    impact: frequency === "perhaps" ? "note" : frequency === "always" && supportsError(outcome) ? "error" : "warning",
-    kind: "any",
+    impact: frequency === "always" && supportsError(outcome) ? "error" : "warning",
+    kind: (position && KINDS[position]) ?? "holder",
+    doubts:
+      frequency === "perhaps"
+        ? [{ link: "flow", strength: "assumed", at: use.placed, text: "no run is seen in which the marker gets there" }]
+        : [],
     message: `${key} ${VERBS[frequency]} ${target[0]}, which ${destination.surface.name} refuses`,
     primary: { at: use.placed, label: target[0] },
     path: [
@@ -63,7 +72,7 @@ function* wrongShape({ key, at, settings, fields, destination }: DirectiveUse): 
   const example = required.map((field) => `"${field}": "${allowed[field]?.[0]}"`).join(", ");
   yield {
     impact: supportsError(shape, otherValue) && !destination.translator ? "error" : "warning",
-    kind: "any",
+    kind: "shape",
     message: `${key} ${fault}, so it is not a marker that ${destination.surface.name} takes`,
     primary: { at: wrong?.at ?? at, label: "not a valid marker" },
     path: destination.request ? [{ at: destination.request, label: "sent here" }] : [],

@@ -3,6 +3,7 @@ import type { Fact, MarkerLimit, Table } from "../../../src/capabilities/table.j
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Rule } from "../../rule.js";
 
+const KINDS = { sum: "sum", each: "per element", pile: "accumulated" };
 const HELP = {
   sum: "drop the markers that matter least: one on the system prompt also covers the tools before it",
   each: "mark only the last element: a marker covers everything before it",
@@ -20,8 +21,9 @@ export default {
       const effect = `${isRefused ? "refuses a request with more than" : "takes at most"} ${limit.value.max}`;
       const doubt = tally.doubt ? `, unless ${tally.doubt}` : "";
       yield {
-        impact: tally.doubt || !isRefused ? "note" : supportsError(limit) ? "error" : "warning",
-        kind: "any",
+        impact: !isRefused ? "note" : supportsError(limit) ? "error" : "warning",
+        kind: KINDS[tally.kind],
+        doubts: tally.doubt ? [{ link: "flow", strength: "assumed", at: tally.at, text: tally.doubt }] : [],
         message: `${describe(tally)}, and the provider ${effect}${doubt}`,
         primary: { at: tally.at, label: tally.kind === "pile" ? "never taken off again" : "places a marker" },
         path: tally.steps,

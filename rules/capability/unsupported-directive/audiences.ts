@@ -26,7 +26,7 @@ export function tooWide(uses: readonly DirectiveUse[], gates: readonly Gate[]): 
     if (sure.length === 0 && audience.by !== "admits") continue;
     // One test lets a model through to all the markers behind it.
     const cause = `${audience.test ? keyOf(audience.test) : use.at.file.path} ${use.key}`;
-    if (found.get(cause)?.impact === "warning") continue;
+    if (found.get(cause)?.doubts?.length === 0) continue;
     found.set(cause, verdictOf(use, audience, sure.length > 0 ? sure : audience.refusals, sure.length > 0));
   }
   return [...found.values()];
@@ -41,8 +41,11 @@ export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
     const where = model.caching?.value === "markers" ? " among the tools" : "";
     return [
       {
-        impact: outcome.firm ? "warning" : "note",
-        kind: "any",
+        impact: "warning",
+        kind: "model",
+        doubts: outcome.firm
+          ? []
+          : [{ link: "provider", strength: "assumed", at: at, text: "no report confirms the refusal" }],
         message: `${flag} allows a cache point${where} for ${spelling}, which refuses the request`,
         primary: { at, label: "not supported" },
         path: [],
@@ -94,8 +97,18 @@ function verdictOf(use: DirectiveUse, { by, test }: Audience, all: readonly Refu
     primary,
   ];
   return {
-    impact: isSure ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: "model",
+    doubts: isSure
+      ? []
+      : [
+          {
+            link: "provider",
+            strength: "assumed",
+            at: use.placed,
+            text: "no report confirms the refusal, and the project does not list the model",
+          },
+        ],
     message: `${what} is also sent to ${listed(alike.map((each) => each.spelling))}, which ${alike.length > 1 ? "refuse" : "refuses"} the request`,
     primary,
     path: steps.flatMap((step) => step ?? []),

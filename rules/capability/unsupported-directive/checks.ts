@@ -36,7 +36,7 @@ export function unknownKey({ key, spelling, at, position, destination }: Directi
   return (
     fact && {
       impact: "warning",
-      kind: "any",
+      kind: "unread",
       message: `${translator?.name ?? surface.name} does not read ${spelling} here, so it marks nothing`,
       primary: { at, label: "not a marker for this library" },
       path: sent(destination),
@@ -53,7 +53,7 @@ export function stray({ at, written, wanted }: StrayOption): Verdict {
   const { text, source, checked } = conventions.bagKeys;
   return {
     impact: "warning",
-    kind: "any",
+    kind: "unread",
     message: `the AI SDK does not read ${written}, so it marks nothing`,
     primary: { at, label: "not read" },
     path: [],
@@ -69,7 +69,7 @@ export function unsupported(use: DirectiveUse): Verdict | undefined {
   const verdicts = [destination.surface, ...(isSentWhenOn ? otherHosts : [])].flatMap(
     (surface) => unsupportedOn(surface, use) ?? [],
   );
-  return verdicts.find(({ impact }) => impact !== "note") ?? unsupportedOn(destination.surface, use);
+  return verdicts.find(({ doubts }) => !doubts?.length) ?? unsupportedOn(destination.surface, use);
 }
 
 function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined {
@@ -90,7 +90,7 @@ function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined
     return {
       ...base,
       impact: "warning",
-      kind: "any",
+      kind: "unread",
       message,
       facts: [cite(own.shape)],
       help: `use ${own.key}`,
@@ -99,15 +99,46 @@ function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined
   if (!outcome) {
     const isForeign = !surface.directive(key) && surface.outcome(key, position) === undefined;
     const message = `${key} is not a directive of ${surface.name}, and what it does there is not known`;
-    return isForeign && isAlwaysSent ? { ...base, impact: "note", kind: "any", message, facts: [], help } : undefined;
+    return isForeign && isAlwaysSent
+      ? {
+          ...base,
+          impact: "warning",
+          kind: "position",
+          doubts: [
+            { link: "provider", strength: "assumed", at: at, text: "what the provider does with it is not known" },
+          ],
+          message,
+          facts: [],
+          help,
+        }
+      : undefined;
   }
   const isRefused = outcome.value === "rejected";
   const cachesAnyway = surface.mode?.value === "implicit" || surface.mode?.value === "both";
   if (!isRefused && cachesAnyway) return undefined;
   return {
     ...base,
-    impact: !isSentWhenOn || !outcome.firm ? "note" : isRefused && isAlwaysSent && isOnly ? "error" : "warning",
-    kind: "any",
+    impact: isRefused && isAlwaysSent && isOnly ? "error" : "warning",
+    kind: "position",
+    doubts: !isSentWhenOn
+      ? [
+          {
+            link: "flow",
+            strength: "assumed",
+            at: at,
+            text: "a test that was not understood decides whether it is sent",
+          },
+        ]
+      : outcome.firm
+        ? []
+        : [
+            {
+              link: "provider",
+              strength: "assumed",
+              at: at,
+              text: "no report confirms what the provider does with it",
+            },
+          ],
     message: isRefused
       ? `${subject} refuses a request with ${key} here`
       : `${subject} ignores ${key} here, so nothing is cached`,
@@ -145,7 +176,7 @@ export function wrongValues({ key, spelling, settings, destination }: DirectiveU
     return [
       {
         impact: request ? severityOf(outcome) : "warning",
-        kind: "any",
+        kind: "value",
         message: `${subject} does not take ${JSON.stringify(value)} as ${name}`,
         primary: { at, label: "not supported" },
         path: sent(destination),
@@ -167,8 +198,12 @@ export function conflicts({ key, spelling, at, companions, destination }: Direct
   const names = refused.map((each) => each.key).join(", ");
   return [
     {
-      impact: has("always") ? severityOf(first.outcome) : has("computed") ? "warning" : "note",
-      kind: "any",
+      impact: has("always") ? severityOf(first.outcome) : "warning",
+      kind: "conflict",
+      doubts:
+        has("always") || has("computed")
+          ? []
+          : [{ link: "source", strength: "assumed", at: at, text: "no caller is seen to give both" }],
       message: `${spelling} ${has("always") ? "is" : "can be"} sent together with ${names}, which ${destination.surface.name} refuses`,
       primary: { at, label: "names a stored cache" },
       path: refused.map((each) => ({ at: each.at, label: "is in the same request" })),
@@ -183,8 +218,11 @@ export function tooLong({ key, at, length, destination }: DirectiveUse): Verdict
   if (!limit || length <= limit.value) return [];
   return [
     {
-      impact: destination.isDirect ? severityOf(limit) : "note",
-      kind: "any",
+      impact: severityOf(limit),
+      kind: "value",
+      doubts: destination.isDirect
+        ? []
+        : [{ link: "provider", strength: "assumed", at: at, text: "the request is not seen to go to that provider" }],
       message: `${key} has at least ${length} characters, and ${destination.surface.name} refuses more than ${limit.value}`,
       primary: { at, label: "too long" },
       path: sent(destination),
@@ -200,7 +238,7 @@ export function risingTtl({ earlier, later, destination, isSure }: TtlRise): Ver
   return [
     {
       impact: isSure ? severityOf(outcome) : "warning",
-      kind: "any",
+      kind: "ttl order",
       message: `a ${later.ttl} marker ${isSure ? "follows" : "can follow"} a ${earlier.ttl} marker, which ${destination.surface.name} refuses`,
       primary: { at: later.at, label: `${later.ttl}, later in the prefix` },
       path: [{ at: earlier.at, label: `${earlier.ttl}, earlier in the prefix` }, ...sent(destination)],
