@@ -3,7 +3,7 @@ import { about, largestOf, sendersOf, tokensOf } from "../../../src/analysis/gat
 import type { Send } from "../../../src/analysis/gates/sends.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import { cite } from "../../../src/capabilities/table.js";
-import type { Verdict } from "../../../src/findings/finding.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 /** Tokenizers differ, so "clearly shorter" leaves this much room. */
@@ -51,13 +51,25 @@ function check({ send, requests }: Sender, markersInProject: number): Verdict | 
   // A history from elsewhere may bring markers of its own, and this one then only waits for a longer prompt.
   const mayBeMarkedLater =
     markersInProject > Math.max(1, markers.length) && request.parts.some(({ kind }) => kind === "history");
-  const isConclusive = minimum.firm && !mayBeMarkedLater && requests.some(({ target }) => target.isModelFixed);
+  const { at } = request;
+  const isModelFixed = requests.some(({ target }) => target.isModelFixed);
+  const doubts: (Doubt | false)[] = [
+    !minimum.firm && {
+      link: "provider",
+      strength: "assumed",
+      at,
+      text: `no source confirms the minimum of ${model.id}`,
+    },
+    !isModelFixed && { link: "provider", strength: "assumed", at, text: `${model.id} is only the default model` },
+    mayBeMarkedLater && { link: "flow", strength: "assumed", at, text: "the history may bring markers of its own" },
+  ];
   const size = about(sizeOf(prefix));
   const primary = { at: request.automaticMarker ?? markers.at(-1)?.at ?? request.at, label: `marks ${size}` };
   const silence = request.target.surface?.belowMinimum;
   return {
-    impact: isConclusive ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: request.parts.some(({ kind }) => kind === "history") ? "before history" : "single turn",
+    doubts: doubts.flatMap((doubt) => doubt || []),
     message: `the marked prefix has ${size} and ${model.id} caches nothing below ${minimum.value.toLocaleString("en-US")}, so this marker has no effect`,
     primary,
     path: [

@@ -1,11 +1,10 @@
 import type { Sender } from "../../../src/analysis/gates/prefixes.js";
 import { fixedPrefix, isMarked, largestOf, sendersOf, tokensOf } from "../../../src/analysis/gates/prefixes.js";
 import { placeOf } from "../../../src/analysis/markers/sites.js";
-import { isSample } from "../../../src/analysis/samples.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import type { Sites } from "../../../src/analysis/sites.js";
 import type { Model } from "../../../src/capabilities/table.js";
-import type { Verdict } from "../../../src/findings/finding.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 import { unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
 
@@ -22,7 +21,8 @@ export default {
     sendersOf(sites.requests, sites.sends).flatMap((sender) => {
       const verdict = check(sender, sites);
       const twin = sites.unmarkedTwins.find(({ at }) => placeOf(at) === placeOf(sender.send.at));
-      const isOpen = twin && verdict?.impact !== "warning" && !sender.requests.some(isMarked);
+      const isOpen =
+        twin && (verdict?.impact !== "warning" || Boolean(verdict.doubts?.length)) && !sender.requests.some(isMarked);
       return isOpen ? unmarkedTwin(twin) : (verdict ?? []);
     }),
 } satisfies Rule;
@@ -55,7 +55,16 @@ function check({ send, requests }: Sender, sites: Sites): Verdict | undefined {
     sites.markerNames.size > 0 && (send.hasOpenOptions || (!sibling && request.parts.some(mayHideMarker)));
   if (!isLarge && (mayBeMarked || !(request.inLoop || send.explicitMode))) return undefined;
   const isDoubtful = mayBeMarked || (send.speaksOfCaching && !sibling && !send.explicitMode);
-  const isConclusive = isLarge && !isDoubtful && !isSample(send.at.file.path);
+  const { at } = send;
+  const doubts: (Doubt | false)[] = [
+    isDoubtful && {
+      link: "flow",
+      strength: "assumed",
+      at,
+      text: "a marker may come in through code that was not followed",
+    },
+    !isLarge && { link: "loss", strength: "assumed", at, text: "the prompt may be too short to be cached" },
+  ];
   return unmarkedPrefix({
     request,
     send,
@@ -63,7 +72,7 @@ function check({ send, requests }: Sender, sites: Sites): Verdict | undefined {
     models,
     choice: choices[0],
     sibling,
-    isConclusive,
+    doubts: doubts.flatMap((doubt) => doubt || []),
   });
 }
 

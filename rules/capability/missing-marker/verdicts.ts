@@ -2,11 +2,10 @@ import { nameSpan } from "../../../src/analysis/gates/controls.js";
 import { about, largestOf, tokensOf } from "../../../src/analysis/gates/prefixes.js";
 import type { Choice, Send } from "../../../src/analysis/gates/sends.js";
 import type { UnmarkedTwin } from "../../../src/analysis/markers/sites.js";
-import { isSample } from "../../../src/analysis/samples.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
-import type { CitedFact, Step, Verdict } from "../../../src/findings/finding.js";
+import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/finding.js";
 
 export interface Unmarked {
   readonly request: Request;
@@ -17,10 +16,10 @@ export interface Unmarked {
   readonly choice: Choice | undefined;
   /** The marker that another request puts on the same text. */
   readonly sibling: Part["at"] | undefined;
-  readonly isConclusive: boolean;
+  readonly doubts: readonly Doubt[];
 }
 
-export function unmarkedPrefix({ request, send, prefix, models, choice, sibling, isConclusive }: Unmarked): Verdict {
+export function unmarkedPrefix({ request, send, prefix, models, choice, sibling, doubts }: Unmarked): Verdict {
   const { surface } = request.target;
   const [text, tokens] = [largestOf(prefix), tokensOf(prefix)];
   const model = models.find(({ caching }) => caching?.value === "markers") ?? models[0];
@@ -37,8 +36,9 @@ export function unmarkedPrefix({ request, send, prefix, models, choice, sibling,
   ];
   const facts = send.explicitMode ? [model?.read] : [model?.caching ?? surface?.mode, model?.read];
   return {
-    impact: isConclusive ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: send.explicitMode ? "explicit mode" : text ? "fixed prompt" : "tool loop",
+    doubts,
     message: `${what} sent ${send.explicitMode ? "in explicit mode with no breakpoint" : "with no marker"}, ${effect}`,
     primary,
     path: steps.flatMap((step) => step ?? []),
@@ -58,7 +58,7 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
   const why = outdated === undefined ? "reads none of this request's markers" : `${outdated} cannot send markers`;
   return {
     impact: "warning",
-    kind: "any",
+    kind: "other provider",
     message: `${adapter.package} ${why}, so choosing it loses the caching that the request asks for`,
     primary,
     path: [
@@ -77,8 +77,9 @@ export function unmarkedHistory(request: Request): Verdict {
   const primary = { at: nameSpan(request.at, ""), label: "resends the whole history" };
   const mode = request.target.surface?.mode;
   return {
-    impact: "note",
-    kind: "any",
+    impact: "warning",
+    kind: "history",
+    doubts: [{ link: "loss", strength: "assumed", at: primary.at, text: "the conversation may stay short" }],
     message: "no marker follows the history, so each step pays for the whole conversation again",
     primary,
     path: [{ at: marker, label: "the last marker" }, primary],
@@ -90,10 +91,9 @@ export function unmarkedHistory(request: Request): Verdict {
 
 export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin): Verdict {
   const primary = { at: nameSpan(at, ""), label: "sent with no marker" };
-  const isConclusive = !isSample(at.file.path);
   return {
-    impact: isConclusive ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: "twin",
     message: `this request has no marker, although ${name} marks the same prompt, so caching depends on which is called`,
     primary,
     path: [{ at: marker, label: `${name} places its marker here` }, primary],

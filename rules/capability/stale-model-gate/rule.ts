@@ -2,7 +2,7 @@ import { keyOf } from "../../../src/analysis/gates/arrivals.js";
 import { lineOf } from "../../../src/analysis/gates/catalogue.js";
 import type { Gate, ModelRow, Outcome } from "../../../src/analysis/gates/index.js";
 import type { Model } from "../../../src/capabilities/table.js";
-import type { Verdict } from "../../../src/findings/finding.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 import { gateVerdict, providerVerdict, rowVerdict, startOf } from "./verdicts.js";
 
@@ -41,10 +41,38 @@ function checkGate(gate: Gate): Verdict[] {
   const stale = leftOut.filter((outcome) => isInUse(outcome) || isNewestOfLine(outcome));
   if (stale.length === 0) return [];
   // A model that is singled out may be excluded on purpose, and a plain list of models may be all that is on offer.
-  const isConclusive =
-    gate.purpose !== "other" &&
-    stale.some((outcome) => outcome.result === "refused" && (gate.purpose === "caching" || isInUse(outcome)));
-  return [gateVerdict(gate, leftOut, leftOut.find(isInUse), isConclusive)];
+  const refused = stale.filter(({ result }) => result === "refused");
+  const { at, effect, purpose } = gate;
+  const doubts: (Doubt | false)[] = [
+    refused.length === 0 && {
+      link: "loss",
+      strength: "assumed",
+      at,
+      text: "the test names these models, so it may exclude them on purpose",
+    },
+    purpose === "other" && { link: "flow", strength: "assumed", at, text: "the test may be there for another feature" },
+    purpose === "models" &&
+      !stale.some(isInUse) && {
+        link: "source",
+        strength: "assumed",
+        at,
+        text: "the list may hold all the models that are on offer",
+      },
+    effect.kind !== "marker" && {
+      link: "sink",
+      strength: "named",
+      at: effect.at,
+      text: `only its name says that ${effect.name} controls a marker`,
+    },
+  ];
+  return [
+    gateVerdict(
+      gate,
+      leftOut,
+      leftOut.find(isInUse),
+      doubts.flatMap((doubt) => doubt || []),
+    ),
+  ];
 }
 
 /** The rows of one table that are wrong in the same way are one finding. */

@@ -1,7 +1,7 @@
 import type { Gate, ModelRow, Outcome, ProviderGate } from "../../../src/analysis/gates/index.js";
 import type { Fact, Model } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
-import type { CitedFact, Step, Verdict } from "../../../src/findings/finding.js";
+import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/finding.js";
 
 const NAMED = 3;
 
@@ -37,7 +37,7 @@ export function gateVerdict(
   { at, list, test, effect }: Gate,
   leftOut: readonly Outcome[],
   inUse: Outcome | undefined,
-  isConclusive: boolean,
+  doubts: readonly Doubt[],
 ): Verdict {
   const outcomes = oneOfEach(leftOut, inUse);
   const models = outcomes.map(({ spelling }) => spelling);
@@ -54,8 +54,9 @@ export function gateVerdict(
     },
   ];
   return {
-    impact: isConclusive ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: effect.isTtl ? "ttl" : isPrefixed ? "spelling" : inUse ? "offered model" : "new model",
+    doubts,
     message: `${list ?? "this test"} leaves out ${listed(models)}, which can cache but ${models.length === 1 ? "gets" : "get"} no ${effect.isTtl ? "one-hour TTL" : "marker"}`,
     primary,
     path: steps.flatMap((step) => step || []),
@@ -72,7 +73,7 @@ export function providerVerdict({ at, effect, leftOut }: ProviderGate): Verdict 
   const primary = { at, label: `leaves out ${names}` };
   return {
     impact: "warning",
-    kind: "any",
+    kind: "provider",
     message: `this test on the provider leaves out Claude on ${names}, which can cache but gets no marker`,
     primary,
     path: [
@@ -93,8 +94,11 @@ export function rowVerdict(row: ModelRow, others: readonly ModelRow[], isConclus
   const fact = lacksMessages ? model.sections : model.caching;
   const rows = others.length > 0 ? "these rows" : "this row";
   return {
-    impact: isConclusive ? "warning" : "note",
-    kind: "any",
+    impact: "warning",
+    kind: "row",
+    doubts: isConclusive
+      ? []
+      : [{ link: "provider", strength: "assumed", at, text: `no source confirms that ${model.id} takes markers` }],
     message: lacksMessages
       ? `${flag} allows no marker on messages for ${listed(models)}, so conversations are never cached`
       : `${flag} is off for ${listed(models)}, which can cache but ${others.length > 0 ? "get" : "gets"} no marker`,
