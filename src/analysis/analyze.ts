@@ -7,7 +7,7 @@ import type { FunctionDef, Module } from "../ir/nodes.js";
 import { sameItems } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
-import type { Collector, Context, Run } from "./collector.js";
+import type { Collector, Context, Run, Start } from "./collector.js";
 import type { Entry, Route } from "../machine/entries.js";
 import { entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
 import { EffortExceeded, LIMITS } from "../machine/limits.js";
@@ -152,14 +152,20 @@ export class Analysis {
 
   private findEntries(path: string): Entry[] {
     const file = this.context.program.project.read(path);
-    return this.entriesAt(
-      path,
-      file
-        ? this.offsetsIn(file)
-            .flat()
-            .sort((a, b) => a - b)
-        : [],
-    );
+    const seeded = file ? this.offsetsIn(file).flat() : [];
+    return this.oneForEach([
+      ...this.entriesAt(
+        path,
+        seeded.sort((a, b) => a - b),
+      ),
+      ...this.startsIn(path).flatMap(({ offset, toward }) =>
+        this.entriesAt(path, [offset], { distance: 0, callees: [], toward }),
+      ),
+    ]);
+  }
+
+  private startsIn(path: string): Start[] {
+    return this.collectors.flatMap((collector) => collector.starts?.(path) ?? []);
   }
 
   private entriesAt(path: string, offsets: readonly number[], route?: Route): Entry[] {
@@ -234,6 +240,7 @@ export class Analysis {
         libraries.describes(api) || (EXAMPLES.test(from.path) && libraries.ownerOf(api) !== undefined),
       holdsSite: ({ file, start, end }) =>
         this.offsetsIn(file).some((offsets) => offsets.some((offset) => start <= offset && offset < end)) ||
+        this.startsIn(file.path).some(({ offset }) => start <= offset && offset < end) ||
         callees.some((callee) => ["(", "<"].some((opener) => file.text.slice(start, end).includes(callee + opener))),
     };
   }

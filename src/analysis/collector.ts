@@ -25,6 +25,12 @@ export interface Run {
   widen(fn: FunctionDef): void;
 }
 
+export interface Start {
+  readonly offset: number;
+  /** The names of the calls that a run from there follows at once. */
+  readonly toward: readonly string[];
+}
+
 /**
  * Finds one kind of site. What it takes from a run must be plain data (spans, strings, numbers, table facts) and must
  * depend on that run alone: values die with the run, and the same code is seen by several runs.
@@ -32,6 +38,8 @@ export interface Run {
 export interface Collector<Seen, Found> {
   /** Source text that may hold a site. Each function that has a match becomes an entry point. */
   readonly seeds: RegExp;
+  /** The places in a file that flow has shown to hold a site. Their functions become entry points too. */
+  starts?(path: string): readonly Start[];
   /** Callees that are followed at once, by name. Other calls wait until their value is forced. */
   readonly follows?: RegExp;
   /** Fields whose reads are recorded. A call that is handed a field or variable of such a name is followed at once. */
