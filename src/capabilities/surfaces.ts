@@ -20,6 +20,7 @@ const SECTIONS: Readonly<Partial<Record<Position, Section>>> = {
   system: "system",
   message: "messages",
   content: "messages",
+  "after-non-text": "messages",
 };
 
 export function readSurface(id: string, all: Readonly<Record<string, SurfaceDocument>>, reader: FactReader): Surface {

@@ -30,6 +30,8 @@ export type Position =
   | "message"
   /** An ordinary block of a message's content. */
   | "content"
+  /** A marker that is an element of a message's content, straight after a tool use, tool result, image or video. */
+  | "after-non-text"
   | "empty-text"
   | "thinking"
   /** A block inside a tool result's own content. */

@@ -16,6 +16,7 @@ export const PLACES: Readonly<Record<Position, string>> = {
   system: "in the system prompt",
   message: "on a message object",
   content: "in a message's content",
+  "after-non-text": "straight after a tool use, tool result, image or video",
   "empty-text": "on an empty text block",
   thinking: "on a thinking block",
   "tool-result-content": "inside a tool result's content",

@@ -24,6 +24,20 @@ describe("identify", () => {
     ["gpt-4o-2024-05-13", "gpt-4o-2024-05-13", "openai"],
     ["openai:gpt-5.6", "gpt-5.6-sol", "openai"],
     ["azure/gpt-5", "gpt-5", "azure"],
+    ["google:gemini-3.8-flash", "gemini-3.8-flash", "gemini"],
+    ["google-interactions:gemini-3.8-flash", "gemini-3.8-flash", "gemini"],
+    ["google-cloud:gemini-3.8-flash", "gemini-3.8-flash", "vertex"],
+    ["azure-responses:gpt-5.4", "gpt-5.4", "azure"],
+    ["gateway/openai:gpt-5.4", "gpt-5.4", "openai"],
+    ["google_anthropic_vertex:claude-opus-4-7", "claude-opus-4-7", "vertex"],
+    ["bedrock/claude_platform/claude-opus-4-7", "claude-opus-4-7", "claude-aws"],
+    ["dashscope/qwen3.7-max", "qwen3.7-max", "alibaba"],
+    ["zai/glm-5.4", "glm-5.4", "zai"],
+    ["mistral/mistral-large-latest", "mistral-large-latest", "mistral"],
+    ["us.openai.gpt-6.2-sol", "gpt-6.2-sol", "bedrock"],
+    ["us.xai.grok-4.7", "grok-4.7", "bedrock"],
+    ["us.zai.glm-5.4", "glm-5.4", "bedrock"],
+    ["us.anthropic.claude-mythos-5-2", "claude-mythos-5-2", "bedrock"],
   ])("%s", (spelling, id, platform) => {
     expect(table.identify(spelling)).toMatchObject({ id, platform });
   });
@@ -45,6 +59,17 @@ describe("identify", () => {
     expect(table.identify("anthropic/claude-sonnet-5", "openrouter")?.platform).toBe("openrouter");
   });
 
+  test.each([
+    ["anthropic_bedrock:us.anthropic.claude-opus-4-7", "bedrock-invoke"],
+    ["bedrock_mantle_anthropic:anthropic.claude-opus-4-7", "bedrock-mantle"],
+    ["bedrock_mantle/anthropic.claude-opus-4-7", "bedrock-mantle"],
+    ["bedrock_mantle/openai.gpt-6-sol", "bedrock-responses"],
+    ["bedrock-mantle:openai.gpt-6-sol", "bedrock-responses"],
+    ["bedrock_mantle_openai:openai.gpt-6-sol", "bedrock-chat"],
+  ])("the prefix of %s chooses a surface", (spelling, id) => {
+    expect(table.surfaceByPrefix(spelling, table.identify(spelling)!)?.id).toBe(id);
+  });
+
   test("a shared name means the newest snapshot of the day", () => {
     const slug = "anthropic/claude-3.5-sonnet";
     expect(on("2024-09-06").identify(slug)?.id).toBe("claude-3-5-sonnet-20240620");
@@ -58,6 +83,12 @@ describe("as of a day", () => {
   test("the release day counts and the retirement day does not", () => {
     const days = ["2025-05-21", "2025-05-22", "2026-06-14", "2026-06-15"];
     expect(days.map((day) => alive(day, "claude-sonnet-4-0"))).toEqual([false, true, true, false]);
+  });
+
+  test("Azure serves a model after OpenAI has retired it", () => {
+    const days = ["2026-12-10", "2026-12-11", "2027-02-09"];
+    expect(days.map((day) => alive(day, "gpt-5"))).toEqual([true, false, false]);
+    expect(days.map((day) => alive(day, "azure/gpt-5"))).toEqual([true, true, false]);
   });
 
   test("a model with no release day lives from the day a source shows it", () => {

@@ -4,6 +4,7 @@ import type { Gate, ModelRow } from "../../../src/analysis/gates/index.js";
 import type { DirectiveUse } from "../../../src/analysis/markers/sites.js";
 import type { Table } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
+import { PLACES } from "../../../src/capabilities/wording.js";
 import type { Step, Verdict } from "../../../src/findings/finding.js";
 import { listed } from "../stale-model-gate/verdicts.js";
 
@@ -84,11 +85,11 @@ function verdictOf(use: DirectiveUse, { by, test }: Audience, all: readonly Refu
   const refusals = all.filter((each, index) => all.findIndex(({ model }) => model === each.model) === index);
   const [{ ttl, outcome, offered, spelling, model }] = refusals as [Refusal];
   const alike = refusals.filter((each) => each.ttl === ttl && each.model.caching?.value === model.caching?.value);
-  const isSection = ttl === undefined && model.caching?.value === "markers";
+  const isSection = ttl === undefined && (model.caching?.value === "markers" || model.caching?.value === "both");
   const what = ttl
     ? `${use.spelling} with the TTL "${ttl}"`
     : isSection
-      ? `${use.spelling} among the tools`
+      ? `${use.spelling} ${use.position === "after-non-text" ? PLACES[use.position] : "among the tools"}`
       : use.spelling;
   const primary = { at: use.placed, label: `refused by ${spelling}` };
   const steps: (Step | undefined)[] = [

@@ -6,7 +6,7 @@ import { cite, supportsError, works } from "../../../src/capabilities/table.js";
 import type { Severity, Step, Verdict } from "../../../src/findings/finding.js";
 
 /** The other positions are wrong on every surface, which is capability/invalid-marker's to report. */
-const POSITIONS = new Set(["request", "tool", "system", "content"]);
+const POSITIONS = new Set(["request", "tool", "system", "content", "after-non-text"]);
 
 function sent({ request }: Destination): Step[] {
   return request ? [{ at: request, label: "sent here" }] : [];
@@ -81,7 +81,11 @@ function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined
   const subject =
     models.length > 0 ? `${surface.name}, with ${models.map(({ id }) => id).join(" or ")},` : surface.name;
   const base = { primary: { at, label: "not supported" }, path: sent(destination) };
-  const help = `send ${key} only to the providers and models that take it there`;
+  const isMisplaced =
+    position === "after-non-text" && !failure(models, (model) => surface.outcome(key, "content", model));
+  const help = isMisplaced
+    ? `put ${key} straight after a text block`
+    : `send ${key} only to the providers and models that take it there`;
   // Whether another provider's marker is refused or dropped, a surface that caches only at its own caches nothing.
   const own = surface.directives.find(({ kind }) => kind === "marker");
   const isMistaken = isMarkerKey(key) && !surface.directive(key) && surface.mode?.value === "opt-in" && !outcome?.firm;

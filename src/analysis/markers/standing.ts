@@ -26,6 +26,8 @@ export interface Standing {
 }
 
 const THINKING = ["thinking", "redacted_thinking"];
+// Whether a document may be followed by a cache point depends on its format.
+const NON_TEXT = ["toolUse", "toolResult", "image", "video"];
 const ELEMENT = /(^|\.)(content|system|tools)\[\]$/;
 
 /** What a marker stands on. */
@@ -35,6 +37,7 @@ export function standingOf(scene: Scene, marker: Marker): Standing {
   const inResult = inToolResult(scene, marker, edges);
   if (inResult) return inResult;
   if (marker.key === "cachePoint" && sharesElement(m, marker)) return { position: "shared-element" };
+  if (marker.key === "cachePoint" && followsNonText(m, edges)) return { position: "after-non-text" };
   const thinking = onThinking(scene, marker, edges);
   if (thinking) return { position: "thinking", frequency: thinking };
   const empty = emptiness(scene, marker);
@@ -76,6 +79,16 @@ function sharesElement(m: Machine, marker: Marker): boolean {
   if (isFragment(holder) || when.some(({ test }) => asksForMarker(m, test))) return false;
   const sources = holder.kind === "term" ? [holder] : holder.rest;
   return (isStore && section !== undefined) || sources.some((source) => ELEMENT.test(shapeOf(m, source).path));
+}
+
+/** `[{"toolResult": result}, {"cachePoint": point}]`, where the first element is always there. */
+function followsNonText(m: Machine, [inList]: Route): boolean {
+  if (inList?.parent.kind !== "list" || typeof inList.index !== "number") return false;
+  const before = inList.parent.items[inList.index - 1];
+  if (!before || before.spread || !before.when.every((each) => inList.when.includes(each))) return false;
+  return leaves(m, before.value).every(
+    (leaf) => leaf.kind === "object" && NON_TEXT.some((key) => leaf.fields.has(key)),
+  );
 }
 
 /** Content that a cache point gets afterwards is under a test that rules cache points out, so it does not count. */
