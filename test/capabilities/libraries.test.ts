@@ -1,9 +1,11 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { Ajv } from "ajv";
+import { format } from "prettier";
 import { expect, test } from "vitest";
-import { Libraries } from "../../src/capabilities/libraries.js";
+import { Libraries, shippedLibraries } from "../../src/capabilities/libraries.js";
 import { loadTable } from "../../src/capabilities/table.js";
 import { packageFile } from "../../src/files/package.js";
+import { libraryPage } from "./library-page.js";
 
 const read = (...path: string[]) => JSON.parse(readFileSync(packageFile("capabilities", ...path), "utf8"));
 const validate = new Ajv({ allErrors: true }).compile(read("library.schema.json"));
@@ -18,6 +20,11 @@ test.each(readdirSync(packageFile("capabilities", "libraries")))("%s fits the sc
   expect(Object.values(library.platforms ?? {}).filter((id) => !table.platform(id) && !table.surface(id))).toEqual([]);
   expect(platforms.filter((id) => !table.platform(id))).toEqual([]);
   expect(layouts.flatMap(({ format }) => format ?? []).filter((id) => !table.surface(id))).toEqual([]);
+});
+
+test("the manual's page on libraries is current", async () => {
+  const page = await format(libraryPage(shippedLibraries()), { parser: "markdown" });
+  await expect(page).toMatchFileSnapshot(packageFile("docs", "libraries.md"));
 });
 
 test("a package's name matches whole, unless it ends in a star", () => {
