@@ -25,11 +25,21 @@ test.each([
   [
     "langchain_aws",
     "ChatAnthropicBedrock",
-    '(model="us.anthropic.claude-opus-4-7").invoke(messages)',
+    '(model="us.anthropic.claude-opus-4-7").invoke([("system", "Be brief."), *messages])',
     "bedrock-invoke",
   ],
-  ["langchain_aws", "ChatAnthropicMantle", '(model="anthropic.claude-opus-4-7").invoke(messages)', "bedrock-mantle"],
-  ["langchain_aws", "ChatOpenAIMantle", '(model="openai.gpt-6-sol").invoke(messages)', "bedrock-chat"],
+  [
+    "langchain_aws",
+    "ChatAnthropicMantle",
+    '(model="anthropic.claude-opus-4-7").invoke([("system", "Be brief."), *messages])',
+    "bedrock-mantle",
+  ],
+  [
+    "langchain_aws",
+    "ChatOpenAIMantle",
+    '(model="openai.gpt-6-sol").invoke([("system", "Be brief."), *messages])',
+    "bedrock-chat",
+  ],
 ])("%s.%s chooses its surface", async (module, client, call, id) => {
   await expectSurface(
     "app.py",
@@ -40,7 +50,7 @@ test.each([
 
 test.each([
   ["@anthropic-ai/bedrock-sdk", "AnthropicBedrockMantle", "bedrock-mantle"],
-  ["@anthropic-ai/foundry-sdk", "AnthropicFoundry", "foundry"],
+  ["@anthropic-ai/foundry-sdk", "AnthropicFoundry", "foundry-anthropic"],
   ["@anthropic-ai/aws-sdk", "AnthropicAws", "claude-aws"],
   ["@anthropic-ai/google-cloud-sdk", "AnthropicGoogleCloud", "claude-google-cloud"],
 ])("%s's %s chooses its surface", async (module, client, id) => {
@@ -49,5 +59,14 @@ test.each([
     "app.ts",
     `import { ${client} } from "${module}";\nexport function ask(messages) { return ${call}; }\n`,
     id,
+  );
+});
+
+test("the AI SDK sends a model's plain name to Vercel's gateway", async () => {
+  const call = 'generateText({ model: "anthropic/claude-sonnet-5.5", messages })';
+  await expectSurface(
+    "app.ts",
+    `import { generateText } from "ai";\nexport function ask(messages) { return ${call}; }\n`,
+    "vercel-gateway",
   );
 });

@@ -57,6 +57,7 @@ describe("identify", () => {
   test("a platform decides between a routing prefix and a gateway's slug", () => {
     expect(table.identify("anthropic/claude-sonnet-5")?.platform).toBe("anthropic");
     expect(table.identify("anthropic/claude-sonnet-5", "openrouter")?.platform).toBe("openrouter");
+    expect(table.identify("anthropic/claude-sonnet-5.5", "vercel")?.platform).toBe("vercel");
   });
 
   test.each([

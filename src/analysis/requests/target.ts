@@ -66,7 +66,9 @@ export function targetOf(
     platform && isClientKnown
       ? table.surfaces(platform).find(({ format }) => format === (layout.format ?? format))
       : undefined;
-  const surface = hosted ?? byClient ?? byModel ?? byPlatform;
+  // A platform that lists no models of its own, such as Foundry, still has its own surface.
+  const isReseller = platform !== undefined && table.models(platform).length === 0;
+  const surface = hosted ?? byClient ?? (isReseller ? (byPlatform ?? byModel) : (byModel ?? byPlatform));
   const isModelFixed = !open && ids.length > 0;
   return {
     library: library.name,
