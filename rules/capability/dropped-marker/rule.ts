@@ -1,4 +1,4 @@
-import type { MarkerLoss } from "../../../src/analysis/markers/sites.js";
+import type { MarkerLoss } from "../../../src/model/markers/sites.js";
 import { cite, works } from "../../../src/capabilities/table.js";
 import type { Rule } from "../../rule.js";
 

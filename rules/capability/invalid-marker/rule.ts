@@ -1,4 +1,4 @@
-import type { DirectiveUse } from "../../../src/analysis/markers/sites.js";
+import type { DirectiveUse } from "../../../src/model/markers/sites.js";
 import type { Position } from "../../../src/capabilities/table.js";
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";

@@ -1,4 +1,4 @@
-import type { Tally } from "../../../src/analysis/markers/sites.js";
+import type { Tally } from "../../../src/model/markers/sites.js";
 import type { Fact, MarkerLimit, Table } from "../../../src/capabilities/table.js";
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Rule } from "../../rule.js";

@@ -1,6 +1,6 @@
-import { isMarkerKey } from "../../../src/analysis/markers/scene.js";
-import type { Destination, DirectiveUse, StrayOption, TtlRise } from "../../../src/analysis/markers/sites.js";
-import { conventions } from "../../../src/capabilities/marker-conventions.js";
+import { isMarkerKey } from "../../../src/model/markers/scene.js";
+import type { Destination, DirectiveUse, StrayOption, TtlRise } from "../../../src/model/markers/sites.js";
+import { conventions } from "../../../src/capabilities/directives.js";
 import type { Fact, Model, Outcome, Surface, Table } from "../../../src/capabilities/table.js";
 import { cite, supportsError, works } from "../../../src/capabilities/table.js";
 import type { Severity, Step, Verdict } from "../../../src/findings/finding.js";

@@ -6,7 +6,7 @@ import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Term, Value } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
-import { findTerm } from "../markers/guards.js";
+import { findTerm } from "../../model/markers/conditions.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";
 import { nameSpan } from "./controls.js";

@@ -1,0 +1,49 @@
+import { isFrom } from "../../capabilities/libraries.js";
+import { conventions } from "../../capabilities/directives.js";
+import type { Span } from "../../files/source.js";
+import type { Context } from "../../analysis/collector.js";
+import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Destination } from "./sites.js";
+
+/** Where a directive goes: to its request if it has one, and else to the surface that its key and its file suggest. */
+export function destinationOf(
+  context: Context,
+  key: string,
+  at: Span,
+  request: Invocation | undefined,
+): Destination | undefined {
+  const { target, call } = request ?? {};
+  const named = target?.surface?.format === (target?.format ?? target?.surface?.format) ? target?.surface : undefined;
+  // A library that translates picks the surface by the model, which the code may well have tested.
+  const isOwn = target?.format !== undefined || named?.directive(key) !== undefined || key === "cache_control";
+  const surface = (isOwn ? named : undefined) ?? context.table.surface(homeOf(key, at));
+  if (!surface) return undefined;
+  const name = call ? (target?.library ?? "") : onlyLibraryOf(context, at);
+  const library = Object.hasOwn(conventions.libraries, name) ? conventions.libraries[name] : undefined;
+  return {
+    surface,
+    request: request?.moment.at,
+    isDirect: call !== undefined && target?.format === named?.format && named !== undefined,
+    models: target?.isModelFixed ? target.models : [],
+    translator: library && { ...library, name },
+  };
+}
+
+function homeOf(key: string, { file }: Span): string {
+  // Nova's own InvokeModel body is the one place where a cache point shares its block.
+  const isNovaBody =
+    key === "cachePoint" && /invoke_?model|schemaVersion/i.test(file.text) && !/converse/i.test(file.text);
+  return isNovaBody ? "bedrock-invoke-nova" : (conventions.homes[key] ?? "");
+}
+
+/** The name of the one library for requests that a file imports. */
+function onlyLibraryOf({ program, libraries }: Context, { file }: Span): string {
+  const specifiers = (program.module(file.path)?.body ?? []).flatMap((statement) =>
+    statement.kind === "import" ? statement.bindings.map(({ specifier }) => specifier) : [],
+  );
+  const imported = libraries.all.filter(
+    (library) => library.requests && specifiers.some((name) => isFrom(library, name)),
+  );
+  // An import of the AI SDK is as often for its types, by code that writes a provider's own format.
+  return imported.length === 1 && file.language === "python" ? (imported[0]?.name ?? "") : "";
+}

@@ -1,0 +1,104 @@
+import { conventions } from "../../capabilities/directives.js";
+import { audienceOf, isSwitch } from "../../analysis/gates/audience.js";
+import type { Machine } from "../../machine/machine.js";
+import { calleeApi } from "../../machine/types.js";
+import type { Obj } from "../../machine/values.js";
+import { holdersOf } from "../../analysis/requests/fields.js";
+import type { Invocation } from "../../analysis/requests/invocations.js";
+import { destinationOf } from "./destinations.js";
+import { conditionsOf, evaluatorOf, isShapeTest, opened } from "./conditions.js";
+import type { Marker, Placement } from "./placements.js";
+import { fieldsOf, labelOf } from "./placements.js";
+import type { Scene } from "./scene.js";
+import { isMarkerKey } from "./scene.js";
+import { otherHostsOf } from "./hosts.js";
+import { baggedMarkers } from "./option-bags.js";
+import { companionsOf, leastLength, settingsOf } from "./settings.js";
+import type { DirectiveUse } from "./sites.js";
+import type { Standing } from "./standing.js";
+import { standingOf } from "./standing.js";
+
+export function directivesIn(scene: Scene): DirectiveUse[] {
+  const options = scene.placements.flatMap((placement) => {
+    const request = requestWith(scene, placement);
+    if (!request && (isMarkerKey(placement.key) || isForProject(scene, placement) || isSettings(placement))) return [];
+    return useOf(scene, placement, request, { position: "request" });
+  });
+  const markers = scene.markers
+    .filter((marker) => !requestWith(scene, marker) && !isForProject(scene, marker) && looksLikeMarker(scene.m, marker))
+    .flatMap((marker) => useOf(scene, marker, marker.request, standingOf(scene, marker)));
+  const bagged = baggedMarkers(scene).flatMap((marker) =>
+    useOf(scene, marker, marker.request, { position: undefined }),
+  );
+  return [...options, ...markers, ...bagged];
+}
+
+/** The request that has the directive among its own options. */
+function requestWith({ m, run }: Scene, { holder }: Placement): Invocation | undefined {
+  const holds = (options: Obj): boolean =>
+    options === holder ||
+    conventions.envelopes.some((key) => {
+      const inner = options.fields.get(key);
+      return inner !== undefined && holdersOf(m, inner).some((each) => each === holder);
+    });
+  return run.invocations().find(({ options }) => options.some(holds));
+}
+
+/** Arguments of a function that is not a library's, which may well check or translate them. */
+function isForProject({ m }: Scene, { holder }: Placement): boolean {
+  const call = m.events.calls.find(({ keywords, args }) => keywords === holder || args.includes(holder));
+  if (!call || /^(append|push|insert|splice|unshift|update|assign)$/.test(call.key)) return false;
+  return call.entered.length > 0 || calleeApi(m, call) === undefined;
+}
+
+/** An object that names a stored cache and has no prompt of its own is not yet a request. */
+function isSettings({ key, holder }: Placement): boolean {
+  const fields = holder.kind === "object" ? [...holder.fields.keys()] : [];
+  return key === "cachedContent" && !fields.some((name) => /^(contents|system_?instruction)$/i.test(name));
+}
+
+/** HTTP has a cache control too. */
+function looksLikeMarker(m: Machine, { key, holder, value, request }: Marker): boolean {
+  const fields = fieldsOf(value)?.fields;
+  if (fields) return key !== "cache_control" || fields.has("type") || request !== undefined;
+  return request !== undefined || labelOf(m, holder, "type") === "text";
+}
+
+function useOf(
+  scene: Scene,
+  placement: Placement,
+  request: Invocation | undefined,
+  standing: Standing,
+): DirectiveUse[] {
+  const { m } = scene;
+  const { at, key, spelling, value, when } = placement;
+  const destination = destinationOf(scene.context, key, at, request);
+  if (!destination) return [];
+  const shared = request ? opened(m, conditionsOf(request.moment)) : [];
+  const evaluator = evaluatorOf(m);
+  const open = when.filter(
+    ({ test }) =>
+      !isShapeTest(m, test) && evaluator.truth(test) === undefined && !shared.some((each) => each.test === test),
+  );
+  const fields = fieldsOf(value);
+  const named = [...(fields?.fields ?? [])].flatMap(([field, inner]) => settingsOf(m, field, inner, when, at));
+  return [
+    {
+      at,
+      key,
+      spelling,
+      destination,
+      position: standing.position,
+      placed: standing.placed ?? at,
+      frequency: standing.frequency ?? "always",
+      isAlwaysSent: open.length === 0,
+      isSentWhenOn: open.every(isSwitch),
+      otherHosts: request ? otherHostsOf(scene.context, m, request) : [],
+      settings: fields ? named : settingsOf(m, "", value, when, at),
+      fields: fields?.rest.length === 0 && !fields.cls ? [...fields.fields.keys()] : undefined,
+      length: leastLength(m, value),
+      companions: companionsOf(scene, placement, destination),
+      audience: audienceOf(scene, placement, request, destination, standing.position),
+    },
+  ];
+}
