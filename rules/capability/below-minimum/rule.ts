@@ -1,6 +1,6 @@
-import type { Sender } from "../../../src/analysis/gates/prefixes.js";
-import { about, largestOf, sendersOf, tokensOf } from "../../../src/analysis/gates/prefixes.js";
-import type { Send } from "../../../src/analysis/gates/sends.js";
+import type { Sender } from "../../../src/model/gates/prefixes.js";
+import { about, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
+import type { Send } from "../../../src/model/gates/sends.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";

@@ -1,5 +1,5 @@
-import type { Sender } from "../../../src/analysis/gates/prefixes.js";
-import { fixedPrefix, isMarked, largestOf, sendersOf, tokensOf } from "../../../src/analysis/gates/prefixes.js";
+import type { Sender } from "../../../src/model/gates/prefixes.js";
+import { fixedPrefix, isMarked, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import { placeOf } from "../../../src/model/markers/sites.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import type { Sites } from "../../../src/analysis/sites.js";

@@ -1,6 +1,6 @@
-import { nameSpan } from "../../../src/analysis/gates/controls.js";
-import { about, largestOf, tokensOf } from "../../../src/analysis/gates/prefixes.js";
-import type { Choice, Send } from "../../../src/analysis/gates/sends.js";
+import { nameSpan } from "../../../src/model/gates/controls.js";
+import { about, largestOf, tokensOf } from "../../../src/model/gates/prefixes.js";
+import type { Choice, Send } from "../../../src/model/gates/sends.js";
 import type { UnmarkedTwin } from "../../../src/model/markers/sites.js";
 import type { Part, Request } from "../../../src/analysis/requests/request.js";
 import type { Model } from "../../../src/capabilities/table.js";

@@ -1,6 +1,6 @@
-import { keyOf } from "../../../src/analysis/gates/arrivals.js";
-import { lineOf } from "../../../src/analysis/gates/catalogue.js";
-import type { Gate, ModelRow, Outcome } from "../../../src/analysis/gates/index.js";
+import { keyOf } from "../../../src/model/gates/arrivals.js";
+import { lineOf } from "../../../src/model/gates/catalogue.js";
+import type { Gate, ModelRow, Outcome } from "../../../src/model/gates/index.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";

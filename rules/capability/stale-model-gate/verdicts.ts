@@ -1,4 +1,4 @@
-import type { Gate, ModelRow, Outcome, ProviderGate } from "../../../src/analysis/gates/index.js";
+import type { Gate, ModelRow, Outcome, ProviderGate } from "../../../src/model/gates/index.js";
 import type { Fact, Model } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/finding.js";

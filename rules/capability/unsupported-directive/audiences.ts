@@ -1,6 +1,6 @@
-import { keyOf } from "../../../src/analysis/gates/arrivals.js";
-import type { Audience, Refusal } from "../../../src/analysis/gates/audience.js";
-import type { Gate, ModelRow } from "../../../src/analysis/gates/index.js";
+import { keyOf } from "../../../src/model/gates/arrivals.js";
+import type { Audience, Refusal } from "../../../src/model/gates/audience.js";
+import type { Gate, ModelRow } from "../../../src/model/gates/index.js";
 import type { DirectiveUse } from "../../../src/model/markers/sites.js";
 import type { Table } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";

@@ -1,5 +1,5 @@
 import { conventions } from "../../capabilities/directives.js";
-import { audienceOf, isSwitch } from "../../analysis/gates/audience.js";
+import { audienceOf, isSwitch } from "../gates/audience.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Obj } from "../../machine/values.js";

@@ -1,7 +1,7 @@
 import type { Model, Position, Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { CitedFact, Step } from "../../findings/finding.js";
-import type { Audience } from "../../analysis/gates/audience.js";
+import type { Audience } from "../gates/audience.js";
 
 export interface MarkerSites {
   readonly directives: readonly DirectiveUse[];

@@ -4,7 +4,7 @@ import type { Value } from "../../machine/values.js";
 import { choice, constant, FALSE, stringOf } from "../../machine/values.js";
 import { pureMethod } from "../../machine/strings.js";
 import type { Program } from "../../program/program.js";
-import { anyName } from "../collector.js";
+import { anyName } from "../../analysis/collector.js";
 import { seedOffsets } from "../../machine/entries.js";
 import type { Control } from "./controls.js";
 import { nameSpan } from "./controls.js";

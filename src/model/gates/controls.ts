@@ -6,7 +6,7 @@ import type { Machine } from "../../machine/machine.js";
 import type { Condition, Frame, Moment, Obj, Path, Value } from "../../machine/values.js";
 import { compare, not } from "../../machine/operators.js";
 import { choice, constant, FALSE, isOp, stringOf, TRUE } from "../../machine/values.js";
-import { removesMarkers } from "../../model/markers/detection.js";
+import { removesMarkers } from "../markers/detection.js";
 import type { Names } from "./names.js";
 import type { Gate } from "./site.js";
 

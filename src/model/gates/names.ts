@@ -1,5 +1,5 @@
 import { loadGateWords } from "../../capabilities/gate-words.js";
-import type { Context } from "../collector.js";
+import type { Context } from "../../analysis/collector.js";
 
 /** Names of cache support. The pattern starts at the cache word, since a leading literal is quick to search for. */
 export const SUPPORT =

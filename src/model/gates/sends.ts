@@ -1,14 +1,14 @@
 import type { Adapter, Adapters } from "../../capabilities/adapters.js";
 import type { Model } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { Context, Run } from "../collector.js";
+import type { Context, Run } from "../../analysis/collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import { apiOf } from "../../machine/types.js";
 import type { Obj } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
-import { argumentsOf, fieldAt, makersOf, stringsOf } from "../requests/fields.js";
-import type { Invocation } from "../requests/invocations.js";
+import { argumentsOf, fieldAt, makersOf, stringsOf } from "../../analysis/requests/fields.js";
+import type { Invocation } from "../../analysis/requests/invocations.js";
 import { runsOnce } from "./reuse.js";
 
 /** Fields of a content block, and options of a request, that bring in tokens which a prompt's parts do not show. */

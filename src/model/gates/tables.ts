@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Run } from "../collector.js";
+import type { Run } from "../../analysis/collector.js";
 import type { Constant, Moment, Regex, Value } from "../../machine/values.js";
 import { constant, isOp, stringOf, TRUE } from "../../machine/values.js";
 import { keyOf } from "./arrivals.js";

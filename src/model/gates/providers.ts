@@ -1,12 +1,12 @@
 import type { Span } from "../../files/source.js";
-import type { Context, Run } from "../collector.js";
+import type { Context, Run } from "../../analysis/collector.js";
 import { seedOffsets } from "../../machine/entries.js";
 import { Evaluator } from "../../machine/concrete.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Term, Value } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
-import { findTerm } from "../../model/markers/conditions.js";
+import { findTerm } from "../markers/conditions.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";
 import { nameSpan } from "./controls.js";

@@ -3,7 +3,7 @@ import { memo } from "../../program/memo.js";
 import { leaves } from "../../machine/cases.js";
 import { Evaluator, isOfMatch } from "../../machine/concrete.js";
 import { UNKNOWN } from "../../machine/fold.js";
-import { findTerm } from "../../model/markers/conditions.js";
+import { findTerm } from "../markers/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Item, Term, Value } from "../../machine/values.js";
 import { isOp, numberOf, stringOf } from "../../machine/values.js";

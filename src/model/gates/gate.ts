@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Run } from "../collector.js";
+import type { Run } from "../../analysis/collector.js";
 import type { Program } from "../../program/program.js";
 import { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";

@@ -1,7 +1,7 @@
 import { loadAdapters } from "../../capabilities/adapters.js";
 import type { Span } from "../../files/source.js";
-import type { Collector, Context } from "../collector.js";
-import { anyName } from "../collector.js";
+import type { Collector, Context } from "../../analysis/collector.js";
+import { anyName } from "../../analysis/collector.js";
 import { seedOffsets } from "../../machine/entries.js";
 import type { Arrival } from "./arrivals.js";
 import { arrivalsIn, keyOf, withArrivals } from "./arrivals.js";

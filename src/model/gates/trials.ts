@@ -1,5 +1,5 @@
 import { memo } from "../../program/memo.js";
-import type { Run } from "../collector.js";
+import type { Run } from "../../analysis/collector.js";
 import { cases } from "../../machine/cases.js";
 import type { Supposition } from "../../machine/concrete.js";
 import { Evaluator, Results } from "../../machine/concrete.js";

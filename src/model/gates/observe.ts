@@ -1,8 +1,8 @@
-import type { Context, Run } from "../collector.js";
+import type { Context, Run } from "../../analysis/collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Value } from "../../machine/values.js";
 import { stringOf, TRUE } from "../../machine/values.js";
-import { removesMarkers } from "../../model/markers/detection.js";
+import { removesMarkers } from "../markers/detection.js";
 import { keyOf } from "./arrivals.js";
 import type { Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";

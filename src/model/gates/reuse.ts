@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
 import { walk } from "../../ir/walk.js";
 import type { Program } from "../../program/program.js";
-import { anyName } from "../collector.js";
+import { anyName } from "../../analysis/collector.js";
 import { seedOffsets } from "../../machine/entries.js";
 import { contains } from "./controls.js";
 

@@ -1,4 +1,4 @@
-import type { Context, Run } from "../collector.js";
+import type { Context, Run } from "../../analysis/collector.js";
 import type { Value } from "../../machine/values.js";
 import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Catalogue } from "./catalogue.js";
