@@ -113,7 +113,7 @@ test.each([
   ['["first", *set(names)]', '["first", *set(names)]'],
 ])("--fix turns a join of %s into one of %s", async (before, after) => {
   const source = (joined) =>
-    `TOOLS = {"read", "write"}\ndef build_system_prompt(names):\n    return "Use " + ", ".join(${joined})\n`;
+    `TOOLS = {"read", "write"}\ndef opening(names, history):\n    return [{"role": "system", "content": "Use " + ", ".join(${joined})}, *history]\n`;
   const root = temporaryProject({ "prompt.py": source(before) });
   await command(root, "--fix");
   expect(readFileSync(join(root, "prompt.py"), "utf8")).toBe(source(after));

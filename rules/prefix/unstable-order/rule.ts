@@ -1,6 +1,13 @@
-import { type Break, breaksBySource, pathOf, placeOf, priceFacts } from "../../../src/analysis/requests/breaks.js";
+import {
+  type Break,
+  breaksBySource,
+  doubtsOf,
+  pathOf,
+  placeOf,
+  priceFacts,
+} from "../../../src/analysis/requests/breaks.js";
 import type { Cause } from "../../../src/analysis/requests/request.js";
-import type { Severity } from "../../../src/findings/finding.js";
+import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 const WORDING: Partial<Record<Cause, readonly [order: string, label: string]>> = {
@@ -10,26 +17,29 @@ const WORDING: Partial<Record<Cause, readonly [order: string, label: string]>> =
   shuffle: ["a shuffle", "shuffles the items"],
 };
 
-/** Undefined where a change of order loses nothing. */
-function severityOf({
-  request,
-  part,
-  change,
-  history,
-  marker,
-  isLarge,
-  caches,
-  isMarking,
-}: Break): Severity | undefined {
-  if (caches === "no" || (!request.recurs && request.continuation === "none")) return undefined;
-  const isPrefix = part.section !== "messages";
-  if (!isPrefix && !isLarge) return undefined;
-  const isReused = isLarge || history !== undefined || marker !== undefined || request.continuation !== "none";
-  // One machine lists a folder the same way each time, so a listing only matters where the cache is plainly meant.
-  const isFaint = change.cause === "listing" && !isLarge && !isMarking && history === undefined;
-  // Of a registry that tasks fill, only the store is in sight, and not the order in which it is read.
-  const isRegistry = change.cause === "race" && request.kind === "builder" && request.at === change.source;
-  return isReused && caches === "yes" && !isFaint && !isRegistry ? "warning" : "note";
+function losesSomething({ request, part, isLarge, caches }: Break): boolean {
+  return (
+    caches !== "no" && (request.recurs || request.continuation !== "none") && (part.section !== "messages" || isLarge)
+  );
+}
+
+function weakLinks(found: Break): Doubt[] {
+  const { request, part, change, history, marker, isLarge } = found;
+  // A tool call is answered by a further request.
+  const isContinued =
+    request.continuation === "conversation" || (part.section === "tools" && request.continuation === "unknown");
+  const isReused = isLarge || history !== undefined || marker !== undefined || isContinued;
+  const doubts = doubtsOf(found);
+  if (!isReused) {
+    const text = "neither a history nor enough fixed text is seen after these items";
+    doubts.push({ link: "loss", strength: "assumed", at: request.at, text });
+  }
+  if (change.cause === "listing" && !change.isRemote) {
+    const text =
+      "one disk lists a folder the same way each time, so this costs only where several machines share a prompt";
+    doubts.push({ link: "source", strength: "assumed", at: change.source, text });
+  }
+  return doubts;
 }
 
 const rule: Rule = {
@@ -38,7 +48,7 @@ const rule: Rule = {
   question: "Are these items sorted, or otherwise put in a fixed order, before they reach the request?",
   *check({ requests, table }) {
     for (const group of breaksBySource(requests, "order")) {
-      const found = group.find((each) => severityOf(each) === "warning") ?? group.find(severityOf);
+      const [found] = group.filter(losesSomething).sort((a, b) => weakLinks(a).length - weakLinks(b).length);
       if (!found) continue;
       const { request, change, fixedTokens } = found;
       // Other machines have other files in such a folder, so no order would let them share a prefix.
@@ -50,14 +60,14 @@ const rule: Rule = {
           ? [{ at: change.made, label: "the set" }]
           : [];
       yield {
-        impact: isLocal ? "note" : (severityOf(found) ?? "note"),
-        kind: "any",
+        impact: isLocal ? "note" : "warning",
+        kind: change.cause,
         message: `the order in ${placeOf(found)} is that of ${order}, so equal requests miss the cache`,
         primary,
         path: [...made, ...pathOf(found, primary)],
         facts: priceFacts(found, table),
         help: "sort the items by name before they go into the request",
-        doubts: change.doubts,
+        doubts: weakLinks(found),
         fix: change.fix,
         tokensLost: fixedTokens > 0 ? fixedTokens : undefined,
         inLoop: request.inLoop,

@@ -1,6 +1,13 @@
-import { type Break, breaksBySource, pathOf, placeOf, priceFacts } from "../../../src/analysis/requests/breaks.js";
+import {
+  type Break,
+  breaksBySource,
+  doubtsOf,
+  pathOf,
+  placeOf,
+  priceFacts,
+} from "../../../src/analysis/requests/breaks.js";
 import type { Cause } from "../../../src/analysis/requests/request.js";
-import type { Severity } from "../../../src/findings/finding.js";
+import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 const WORDING: Partial<Record<Cause, readonly [what: string, help: string]>> = {
@@ -14,8 +21,8 @@ const WORDING: Partial<Record<Cause, readonly [what: string, help: string]>> = {
   memory: ["memory that is read again each time", "read it once per conversation, or put it after the fixed text"],
 };
 
-/** Undefined where a change loses nothing. */
-function severityOf(found: Break): Severity | undefined {
+/** What a change costs. Undefined where it loses nothing. */
+function lossOf(found: Break): "history" | "fixed-text" | "unknown" | undefined {
   const { request, part, change, history, marker, isLarge, caches } = found;
   if (caches === "no" || (part.rate !== "turn" && part.rate !== "conversation")) return undefined;
   const isPrefix = part.section !== "messages";
@@ -28,10 +35,21 @@ function severityOf(found: Break): Severity | undefined {
   const losesHistory = part.rate === "turn" && !isKept && isContinued;
   const mayLoseHistory = isPrefix && request.continuation === "unknown" && part.rate === "turn";
   const isMarked = isPrefix && marker !== undefined && part.rate === "turn";
-  const isLost = isLarge || losesHistory || isMarked || (mayLoseHistory && change.cause === "clock");
-  if (!isLost) return isPrefix && (mayLoseHistory || found.hasUnknownBehind) ? "note" : undefined;
-  const maySeldomChange = change.cause === "memory" || change.cause === "progress";
-  return caches === "unlikely" || change.isRemote || change.isGuessed || maySeldomChange ? "note" : "warning";
+  if (losesHistory) return "history";
+  if (isLarge || isMarked) return "fixed-text";
+  return isPrefix && (mayLoseHistory || found.hasUnknownBehind) ? "unknown" : undefined;
+}
+
+function kindOf(found: Break): string {
+  if (!["clock", "random", "signature"].includes(found.change.cause)) return "state";
+  if (found.part.section === "messages" && found.part.isRepeated) return "conversion";
+  return lossOf(found) === "fixed-text" ? "fixed-text" : "history";
+}
+
+function weakLinks(found: Break): Doubt[] {
+  const text = "neither a history nor enough fixed text is seen after the change";
+  const loss: Doubt = { link: "loss", strength: "assumed", at: found.request.at, text };
+  return [...doubtsOf(found), ...(lossOf(found) === "unknown" ? [loss] : [])];
 }
 
 const rule: Rule = {
@@ -40,13 +58,15 @@ const rule: Rule = {
   question:
     "Does the code make this value the same from one request to the next, by coarsening, freezing or dropping it?",
   *check({ requests, table }) {
-    const isWarning = (found: Break): boolean => severityOf(found) === "warning";
+    const isWarning = (found: Break): boolean =>
+      lossOf(found) !== "unknown" && found.caches === "yes" && !found.change.isRemote;
     const worst = breaksBySource(requests, "value").flatMap((group) => {
       const lossy = group
-        .filter(severityOf)
+        .filter(lossOf)
         .sort(
           (a, b) =>
             Number(isWarning(b)) - Number(isWarning(a)) ||
+            weakLinks(a).length - weakLinks(b).length ||
             Number(b.request.kind === "call") - Number(a.request.kind === "call") ||
             b.fixedTokens - a.fixedTokens,
         );
@@ -59,7 +79,12 @@ const rule: Rule = {
       const isWith = (other: Break): boolean =>
         other.change.source.file === change.source.file || !other.part.isOptional || !part.isOptional;
       const others = worst.filter(
-        (other) => other.request === request && other !== found && isWarning(other) && isWith(other),
+        (other) =>
+          other.request === request &&
+          other !== found &&
+          isWarning(other) &&
+          weakLinks(other).length <= weakLinks(found).length &&
+          isWith(other),
       );
       if (others.some((other) => position(other) < position(found))) continue;
       const [what, help] = WORDING[change.cause] ?? ["a changing value", "move it after the fixed text"];
@@ -71,14 +96,14 @@ const rule: Rule = {
       const [source, ...rest] = pathOf(found, primary);
       const later = others.map((other) => ({ at: other.change.source, label: "this changes too, further on" }));
       yield {
-        impact: severityOf(found) ?? "note",
-        kind: "any",
+        impact: change.cause === "memory" || change.cause === "progress" ? "note" : "warning",
+        kind: kindOf(found),
         message: `${how} ${change.cause === "recent" ? "are" : "is"} in ${placeOf(found)}, so nothing after it is cached`,
         primary,
         path: [source ?? primary, ...later, ...rest],
         facts: priceFacts(found, table),
         help,
-        doubts: change.doubts,
+        doubts: weakLinks(found),
         tokensLost: fixedTokens > 0 ? fixedTokens : undefined,
         inLoop: request.inLoop && part.rate === "turn",
       };

@@ -1,7 +1,7 @@
 import type { Model, Table } from "../../capabilities/table.js";
 import { cite } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { CitedFact, Step } from "../../findings/finding.js";
+import type { CitedFact, Doubt, Step } from "../../findings/finding.js";
 import type { Change, Part, Request } from "./request.js";
 
 /** The shortest prefix that most models cache, which stands in where the model is not known. */
@@ -141,6 +141,19 @@ const SECTIONS = { tools: "the tools", system: "the system prompt", messages: "t
 
 export function placeOf({ part }: Break): string {
   return SECTIONS[part.section];
+}
+
+/** The links between a change and a cache that the code does not prove. */
+export function doubtsOf({ request, change, caches }: Break): Doubt[] {
+  const doubts = [...change.doubts];
+  const add = (link: Doubt["link"], strength: Doubt["strength"], at: Span, text: string): void =>
+    void doubts.push({ link, strength, at, text });
+  if (change.isGuessed) add("source", "named", change.source, "only its name says that this value changes");
+  if (change.isRemote && change.doubts.length === 0)
+    add("flow", "assumed", change.source, "this may not reach the prompt, or may be the same each time");
+  if (request.isNamed) add("sink", "named", request.at, "only a name says that this is sent to a model");
+  if (caches === "unlikely") add("provider", "assumed", request.at, "no marker is seen after the change");
+  return doubts;
 }
 
 /** From the source to the request. */

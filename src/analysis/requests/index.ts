@@ -61,7 +61,7 @@ function observe(run: Run, context: Context, sources: Sources): Seen {
   const describe = (
     moment: Moment,
     layout: Layout,
-    own: Pick<Request, "kind" | "target" | "automaticMarker" | "isOpen">,
+    own: Pick<Request, "kind" | "isNamed" | "target" | "automaticMarker" | "isOpen">,
     given?: Request["continuation"],
   ): void => {
     const { parts, isGrown } = layout;
@@ -89,7 +89,13 @@ function observe(run: Run, context: Context, sources: Sources): Seen {
     describe(
       slot.moment,
       layout,
-      { kind: slot.kind, target: NO_TARGET, automaticMarker: undefined, isOpen: true },
+      {
+        kind: slot.kind,
+        isNamed: slot.isNamed ?? slot.kind === "builder",
+        target: NO_TARGET,
+        automaticMarker: undefined,
+        isOpen: true,
+      },
       continuationOf(slot, layout),
     );
   }
@@ -101,7 +107,13 @@ function observe(run: Run, context: Context, sources: Sources): Seen {
     const layout = layOut(content, slot);
     const shown = requests.filter(({ continuation }) => continuation !== "unknown" || slot.kind === "builder");
     if (changesOf(layout).every((source) => shown.some((request) => changesOf(request).includes(source)))) continue;
-    const own = { kind: slot.kind, target: NO_TARGET, automaticMarker: undefined, isOpen: true };
+    const own = {
+      kind: slot.kind,
+      isNamed: slot.isNamed ?? true,
+      target: NO_TARGET,
+      automaticMarker: undefined,
+      isOpen: true,
+    };
     describe(slot.moment, layout, own, continuationOf(slot, layout));
   }
   if (isAboutChange && run.fn && sources.areReturned(run, content)) run.widen(run.fn);

@@ -27,7 +27,7 @@ export interface Origin {
   readonly isRemote: boolean;
   /** It is one field of an object, so another field that is read from there is free of it. */
   readonly isField: boolean;
-  /** Only the name of a call says that it changes. */
+  /** Only a name says that it changes. */
   readonly isGuessed?: boolean;
 }
 
@@ -105,7 +105,7 @@ export class Origins {
 
   private ofTerm(term: Term, depth: number): readonly Origin[] {
     const [first, second] = term.args;
-    if (term.op === "len") return HISTORY.test(nameOf(first)) ? [origin("counter", term)] : [];
+    if (term.op === "len") return HISTORY.test(nameOf(first)) ? [{ ...origin("counter", term), isGuessed: true }] : [];
     if (TESTS.has(term.op)) return [];
     const isRange = term.op === "element" && isOp(first, "call") && first.key === "range";
     if (isRange) return [origin("counter", term)];
@@ -114,9 +114,9 @@ export class Origins {
     const search = term.op === "method" && term.key === "search" ? this.searches.around(term) : undefined;
     if (search) return [{ ...origin("retrieval", term), moment: search.moment, isGuessed: true }];
     if (isCounter(term)) return [origin("counter", term)];
-    if (isProgress(term)) return [origin("progress", term)];
+    if (isProgress(term)) return [{ ...origin("progress", term), isGuessed: true }];
     if (term.op === "slice" && isTail(second) && (HISTORY.test(nameOf(first)) || isFileText(first)))
-      return [origin("recent", term)];
+      return [{ ...origin("recent", term), isGuessed: true }];
     // The earlier of now and another time is that other time.
     if (term.op === "carried" || term.op === "min") return [];
     const isPart = term.op === "member" || term.op === "element" || term.op === "index";
@@ -147,7 +147,7 @@ export class Origins {
     if (search) return [{ ...origin("retrieval", call), moment: search.moment, isGuessed: true }];
     if (readsWorkspace(this.m, call)) return [origin("progress", call)];
     if (isFileText(call) && /memor/i.test(call.made.frame.fn?.name ?? textOf(call.made.at)))
-      return [origin("memory", call)];
+      return [{ ...origin("memory", call), isGuessed: true }];
     const fromReceiver = this.all([call.receiver], depth).filter(({ isRemote }) => !isRemote);
     const fromArguments = this.all([...call.args, ...(call.keywords?.fields.values() ?? [])], depth);
     if (fromReceiver.length + fromArguments.length === 0) return [];

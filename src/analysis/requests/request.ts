@@ -92,6 +92,8 @@ export interface Request {
    * field that names itself part of a prompt; a `builder` is the result of a function that names itself so.
    */
   readonly kind: "call" | "body" | "slot" | "builder";
+  /** Only a name in the project says that this is part of a prompt. */
+  readonly isNamed?: boolean | undefined;
   readonly target: Target;
   readonly parts: readonly Part[];
   /** What follows the parts: nothing, the turns of a conversation, or what the code does not show. */

@@ -21,6 +21,7 @@ export interface Slot extends Prompt {
   readonly continuation: Request["continuation"] | undefined;
   /** Messages that show no history may still be the start of one, as in the first state of an agent. */
   readonly mayGrow?: boolean;
+  readonly isNamed?: boolean;
 }
 
 const SYSTEM_FIELD = /^_*(base_?)?system_?(prompt|instructions?|message)$/i;
@@ -31,7 +32,8 @@ const REMARK_TOKENS = 50;
 const CONVERTER = /^_*(convert|format|serialize|transform|to)\w*(messages|prompt)/i;
 
 export function findSlots(content: Content): Slot[] {
-  return [...messageSlots(content), ...fieldSlots(content), ...callSlots(content), ...builderSlots(content)];
+  const named = fieldSlots(content).map((slot) => ({ ...slot, isNamed: true }));
+  return [...messageSlots(content), ...named, ...callSlots(content), ...builderSlots(content)];
 }
 
 /** Every value that the run held under a name, passed or gave back. */
@@ -56,7 +58,15 @@ export function openingSlots(content: Content): Slot[] {
       !isForDisplay(first.value) &&
       rest.some(({ spread, value }) => spread && isNamed(nameOf(value), "history"));
     return isOpening
-      ? [{ kind: "slot", moment: { ...first.added, time: Infinity }, messages: list, continuation: undefined }]
+      ? [
+          {
+            kind: "slot",
+            moment: { ...first.added, time: Infinity },
+            messages: list,
+            continuation: undefined,
+            isNamed: false,
+          },
+        ]
       : [];
   });
 }
