@@ -13,7 +13,7 @@ import { entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
 import { EffortExceeded, LIMITS } from "../machine/limits.js";
 import type { Focus } from "../machine/machine.js";
 import { Machine, World } from "../machine/machine.js";
-import { invocationFinder } from "./requests/invocations.js";
+import { invocationFinder } from "../model/prompts/invocations.js";
 import type { Sites } from "./sites.js";
 import { collectorsFor } from "./sites.js";
 

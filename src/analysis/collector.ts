@@ -3,7 +3,7 @@ import type { Table } from "../capabilities/table.js";
 import type { FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import type { Machine } from "../machine/machine.js";
-import type { Invocation } from "./requests/invocations.js";
+import type { Invocation } from "../model/prompts/invocations.js";
 
 export interface Context {
   readonly program: Program;

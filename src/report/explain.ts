@@ -1,4 +1,4 @@
-import type { Cause, Part, Rate, Request } from "../analysis/requests/request.js";
+import type { Cause, Part, Rate, Request } from "../model/prompts/request.js";
 import type { Sites } from "../analysis/sites.js";
 import { positionOf } from "../files/positions.js";
 import type { Span } from "../files/source.js";

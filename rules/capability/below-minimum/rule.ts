@@ -1,7 +1,7 @@
 import type { Sender } from "../../../src/model/gates/prefixes.js";
 import { about, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Send } from "../../../src/model/gates/sends.js";
-import type { Part, Request } from "../../../src/analysis/requests/request.js";
+import type { Part, Request } from "../../../src/model/prompts/request.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";

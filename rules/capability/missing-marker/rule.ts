@@ -1,7 +1,7 @@
 import type { Sender } from "../../../src/model/gates/prefixes.js";
 import { fixedPrefix, isMarked, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import { placeOf } from "../../../src/model/markers/sites.js";
-import type { Part, Request } from "../../../src/analysis/requests/request.js";
+import type { Part, Request } from "../../../src/model/prompts/request.js";
 import type { Sites } from "../../../src/analysis/sites.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";

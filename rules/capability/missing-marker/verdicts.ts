@@ -2,7 +2,7 @@ import { nameSpan } from "../../../src/model/gates/controls.js";
 import { about, largestOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Choice, Send } from "../../../src/model/gates/sends.js";
 import type { UnmarkedTwin } from "../../../src/model/markers/sites.js";
-import type { Part, Request } from "../../../src/analysis/requests/request.js";
+import type { Part, Request } from "../../../src/model/prompts/request.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/finding.js";

@@ -5,8 +5,8 @@ import {
   pathOf,
   placeOf,
   priceFacts,
-} from "../../../src/analysis/requests/breaks.js";
-import type { Cause } from "../../../src/analysis/requests/request.js";
+} from "../../../src/model/prompts/breaks.js";
+import type { Cause } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 

@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
 import type { Doubt, Step } from "../../findings/finding.js";
-import type { Target } from "../requests/request.js";
+import type { Target } from "../../model/prompts/request.js";
 
 /** The place from which a conversation's requests leave. */
 export interface Outlet {

@@ -2,7 +2,7 @@ import type { Span } from "../../files/source.js";
 import type { Collector, Context, Run } from "../collector.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Moment } from "../../machine/values.js";
-import { fieldAt } from "../requests/fields.js";
+import { fieldAt } from "../../model/prompts/fields.js";
 import { anchorsAmong, distinctAnchors } from "./anchors.js";
 import type { Anchor, Fork, Keying, MissingKey, Rewrite, Sending, Switch, UnstableKey } from "./conversation.js";
 import type { Opening } from "./forks.js";

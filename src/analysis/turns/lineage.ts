@@ -3,7 +3,7 @@ import { memo } from "../../program/memo.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Item, List, Loop, Moment, Term, Value } from "../../machine/values.js";
 import { isOp } from "../../machine/values.js";
-import { argumentsOf } from "../requests/fields.js";
+import { argumentsOf } from "../../model/prompts/fields.js";
 
 /** One walk visits no more than this. What lies further off is taken as unknown. */
 const NODES = 400;

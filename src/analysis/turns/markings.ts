@@ -6,7 +6,7 @@ import type { StoreEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Moment, Obj, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
-import { Content } from "../requests/content.js";
+import { Content } from "../../model/prompts/content.js";
 import { holdersAbove } from "./lineage.js";
 
 /** A place that writes a marker. */

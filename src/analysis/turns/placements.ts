@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Part, Request } from "../requests/request.js";
+import type { Part, Request } from "../../model/prompts/request.js";
 import type { Sites } from "../sites.js";
 import { hasBreakpoints, isOptIn, isSamePlace, minimumOf } from "./stakes.js";
 

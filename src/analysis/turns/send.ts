@@ -4,7 +4,7 @@ import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Frame, Loop, Moment, Obj, Value } from "../../machine/values.js";
 import { isNullish, isOp } from "../../machine/values.js";
-import type { Invocation } from "../requests/invocations.js";
+import type { Invocation } from "../../model/prompts/invocations.js";
 import type { Outlet } from "./conversation.js";
 import { isInside, lineageOf, loopsAround } from "./lineage.js";
 

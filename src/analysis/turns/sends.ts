@@ -2,7 +2,7 @@ import type { Context, Run } from "../collector.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Frame, Value } from "../../machine/values.js";
-import type { Invocation } from "../requests/invocations.js";
+import type { Invocation } from "../../model/prompts/invocations.js";
 import { fromHook, hooksOf } from "./hooks.js";
 import { lineageOf, loopsAround } from "./lineage.js";
 import type { Given, Send } from "./send.js";

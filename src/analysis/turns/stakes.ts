@@ -3,8 +3,8 @@ import { cite } from "../../capabilities/table.js";
 import { turnConventions } from "../../capabilities/turns.js";
 import type { Span } from "../../files/source.js";
 import type { CitedFact, Doubt, Link, Step } from "../../findings/finding.js";
-import { USUAL_MINIMUM } from "../requests/breaks.js";
-import type { Request, Target } from "../requests/request.js";
+import { USUAL_MINIMUM } from "../../model/prompts/breaks.js";
+import type { Request, Target } from "../../model/prompts/request.js";
 import type { Sites } from "../sites.js";
 import type { Outlet } from "./conversation.js";
 

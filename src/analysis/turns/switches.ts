@@ -4,7 +4,7 @@ import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Value } from "../../machine/values.js";
 import { isNullish, isOp } from "../../machine/values.js";
-import { fieldAt } from "../requests/fields.js";
+import { fieldAt } from "../../model/prompts/fields.js";
 import type { Switch } from "./conversation.js";
 import { driverOf, strongest } from "./drivers.js";
 import { explore, isInside } from "./lineage.js";

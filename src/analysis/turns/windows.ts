@@ -4,7 +4,7 @@ import type { AppendEvent, DeleteEvent, StoreEvent } from "../../machine/events.
 import type { Machine } from "../../machine/machine.js";
 import type { List, Loop, Moment, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
-import { argumentsOf } from "../requests/fields.js";
+import { argumentsOf } from "../../model/prompts/fields.js";
 import type { Edit } from "./edits.js";
 import { inputsOf, isHistory, isInside, isRange, lineageOf, loopsAround } from "./lineage.js";
 import type { Distance } from "./measures.js";

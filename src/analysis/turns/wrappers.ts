@@ -3,7 +3,7 @@ import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Value } from "../../machine/values.js";
 import { isOp } from "../../machine/values.js";
-import { argumentsOf } from "../requests/fields.js";
+import { argumentsOf } from "../../model/prompts/fields.js";
 import type { Outlet } from "./conversation.js";
 import { isHistory, isSenderName, lineageOf } from "./lineage.js";
 import type { Send } from "./send.js";

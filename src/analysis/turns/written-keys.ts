@@ -4,7 +4,7 @@ import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Moment, Value } from "../../machine/values.js";
 import { stringOf } from "../../machine/values.js";
-import { argumentsOf } from "../requests/fields.js";
+import { argumentsOf } from "../../model/prompts/fields.js";
 import type { Send } from "./send.js";
 import { given } from "./send.js";
 

@@ -8,7 +8,7 @@ import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Condition, Item, Moment, Value } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
-import type { Invocation } from "../requests/invocations.js";
+import type { Invocation } from "../../model/prompts/invocations.js";
 import type { UsageContext } from "./origins.js";
 import type { Caching, Origin } from "./sites.js";
 

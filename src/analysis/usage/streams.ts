@@ -5,7 +5,7 @@ import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Moment, Value } from "../../machine/values.js";
 import { ABSENT, isOp, stringOf } from "../../machine/values.js";
-import { fieldAt } from "../requests/fields.js";
+import { fieldAt } from "../../model/prompts/fields.js";
 import { armsOf, isTested } from "./guards.js";
 import type { Origins } from "./origins.js";
 import { isCacheField } from "./shapes.js";

@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
 import type { Run } from "../../analysis/collector.js";
-import { stringsOf } from "../../analysis/requests/fields.js";
+import { stringsOf } from "../prompts/fields.js";
 import type { SeenGate } from "./gate.js";
 import { namesModel } from "./names.js";
 

@@ -8,7 +8,7 @@ import type { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Condition, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import type { Scene } from "../markers/scene.js";
 import { conditionsOf, findTerm, isShapeTest } from "../markers/conditions.js";
 import type { Placement } from "../markers/placements.js";

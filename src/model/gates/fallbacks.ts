@@ -1,6 +1,6 @@
 import type { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import type { ModelTests } from "./model-tests.js";
 
 /** Tells the ids that the code does not know and replaces with its default, so that no request goes to their model. */

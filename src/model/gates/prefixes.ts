@@ -1,4 +1,4 @@
-import type { Part, Request } from "../../analysis/requests/request.js";
+import type { Part, Request } from "../prompts/request.js";
 import { keyOf } from "./arrivals.js";
 import type { Send } from "./sends.js";
 

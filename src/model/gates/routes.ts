@@ -1,7 +1,7 @@
 import { loadGateWords } from "../../capabilities/gate-words.js";
 import type { Context, Run } from "../../analysis/collector.js";
 import { leaves } from "../../machine/cases.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import type { Catalogue } from "./catalogue.js";
 import type { ModelTests } from "./model-tests.js";
 import type { Candidate } from "./site.js";

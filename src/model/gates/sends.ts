@@ -7,8 +7,8 @@ import type { Machine } from "../../machine/machine.js";
 import { apiOf } from "../../machine/types.js";
 import type { Obj } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
-import { argumentsOf, fieldAt, makersOf, stringsOf } from "../../analysis/requests/fields.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
+import type { Invocation } from "../prompts/invocations.js";
 import { runsOnce } from "./reuse.js";
 
 /** Fields of a content block, and options of a request, that bring in tokens which a prompt's parts do not show. */

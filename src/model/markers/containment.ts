@@ -3,7 +3,7 @@ import { cases } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Condition, Item, List, Loop, Moment, Obj, Term, Value } from "../../machine/values.js";
 import { isOp, object, stringOf } from "../../machine/values.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import { conditionsOf } from "./conditions.js";
 
 export type Node = Obj | List | Term;

@@ -1,7 +1,7 @@
 import type { Span } from "../../files/source.js";
 import type { Step } from "../../findings/finding.js";
 import type { Loop } from "../../machine/values.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import { trimsMarkers } from "./idioms.js";
 import { isInside } from "./lengths.js";
 import type { Marker } from "./placements.js";

@@ -2,7 +2,7 @@ import { isFrom } from "../../capabilities/libraries.js";
 import { conventions } from "../../capabilities/directives.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../../analysis/collector.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import type { Destination } from "./sites.js";
 
 /** Where a directive goes: to its request if it has one, and else to the surface that its key and its file suggest. */

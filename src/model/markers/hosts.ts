@@ -5,8 +5,8 @@ import type { Machine } from "../../machine/machine.js";
 import { alternatives, apiOf, typeOf } from "../../machine/types.js";
 import type { Value } from "../../machine/values.js";
 import { isOp } from "../../machine/values.js";
-import { argumentsOf, fieldAt, makersOf, stringsOf } from "../../analysis/requests/fields.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
+import type { Invocation } from "../prompts/invocations.js";
 
 const URL_OPTIONS = ["base_url", "baseURL", "baseUrl"];
 const MOST_FILES = 12;

@@ -6,7 +6,7 @@ import { compatible } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Condition, Frame, Moment, Obj, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import type { Containment, Node, Route } from "./containment.js";
 import { withinPrompt } from "./containment.js";
 import { conditionsOf, isDirectiveKey, isFeasible, opened } from "./conditions.js";

@@ -7,7 +7,7 @@ import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Term, Value } from "../../machine/values.js";
 import { isOp } from "../../machine/values.js";
-import type { Invocation } from "../../analysis/requests/invocations.js";
+import type { Invocation } from "../prompts/invocations.js";
 import { findTerm, isDirectiveKey } from "./conditions.js";
 import { shapeOf } from "./inputs.js";
 import { forwardsIn } from "./losses/forwards.js";

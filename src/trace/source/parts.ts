@@ -1,5 +1,5 @@
 // Finds a break among the parts of the prompts that the static analysis laid out.
-import type { Part, Request } from "../../analysis/requests/request.js";
+import type { Part, Request } from "../../model/prompts/request.js";
 import type { Difference } from "../result.js";
 
 /** How much of the fixed text on each side of a value is compared. */

@@ -1,7 +1,7 @@
 // Ties each miss to the line that builds the changed text, and to the static finding that foretold it.
 import { realpathSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
-import type { Request } from "../../analysis/requests/request.js";
+import type { Request } from "../../model/prompts/request.js";
 import type { Project, Span } from "../../files/source.js";
 import { describeFinding } from "../../findings/describe.js";
 import type { IdentifiedFinding } from "../../findings/fingerprint.js";

@@ -4,7 +4,7 @@ import { compatible } from "../../../machine/conditions.js";
 import type { Machine } from "../../../machine/machine.js";
 import type { Condition, Term, Value } from "../../../machine/values.js";
 import { isOp } from "../../../machine/values.js";
-import type { Invocation } from "../../../analysis/requests/invocations.js";
+import type { Invocation } from "../../prompts/invocations.js";
 import { destinationOf } from "../destinations.js";
 import { conditionsOf, findTerm, isDirectiveKey, opened } from "../conditions.js";
 import type { Established, Shape } from "../inputs.js";

@@ -2,7 +2,7 @@ import { conventions } from "../../../capabilities/directives.js";
 import type { Machine } from "../../../machine/machine.js";
 import type { Obj, Text, Value } from "../../../machine/values.js";
 import { isOp } from "../../../machine/values.js";
-import type { Invocation } from "../../../analysis/requests/invocations.js";
+import type { Invocation } from "../../prompts/invocations.js";
 import { labelOf } from "../placements.js";
 import type { Scene } from "../scene.js";
 

@@ -2,7 +2,7 @@ import { says } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { FunctionDef } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
-import type { Run } from "../collector.js";
+import type { Run } from "../../analysis/collector.js";
 import type { Content } from "./content.js";
 import { announcedClock, CLOCKS, ORDERS } from "./seeds.js";
 

@@ -1,6 +1,6 @@
 import { isNamed, says } from "../../capabilities/prompt-words.js";
 import { fileMatches } from "../../files/search.js";
-import { anyName } from "../collector.js";
+import { anyName } from "../../analysis/collector.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Frame, Term, Value } from "../../machine/values.js";

@@ -1,6 +1,6 @@
 import type { Libraries } from "../../capabilities/libraries.js";
 import { patternOf } from "../../capabilities/prompt-words.js";
-import { anyName } from "../collector.js";
+import { anyName } from "../../analysis/collector.js";
 
 const SLOTS = [
   String.raw`role["']?(: ?|=)(["'](system|developer)["'](?! ?[|;])|\w+\.(SYSTEM|System))`,
