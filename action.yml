@@ -18,8 +18,8 @@ inputs:
     description: In a pull request or merge queue, count only the findings that touch a changed line.
     default: "false"
   fail-on:
-    description: The least severity that fails the step (note, warning or error), or never.
-    default: warning
+    description: The least severity that fails the step (note, warning or error), or never. By default it is the configuration's failOn, or else warning.
+    default: ""
   upload:
     description: Upload the results to code scanning. Without it, or where it fails, findings become annotations.
     default: "true"

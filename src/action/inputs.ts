@@ -27,8 +27,9 @@ function isOn(name: string, usual: "true" | "false"): boolean {
   return choice(name, ["true", "false"], usual) === "true";
 }
 
-export function failOn(): Severity | "never" {
-  return choice("fail-on", [...SEVERITIES, "never"], "warning");
+/** Undefined leaves it to the configuration. */
+export function failOn(): Severity | "never" | undefined {
+  return input("fail-on") ? choice<Severity | "never">("fail-on", [...SEVERITIES, "never"], "warning") : undefined;
 }
 
 export function readInputs(): Inputs {
@@ -37,8 +38,9 @@ export function readInputs(): Inputs {
   const guard = isOn("guard", "false")
     ? ["--guard", ...["guard-model", "guard-base-url", "guard-max-calls"].flatMap(passed)]
     : [];
+  const level = failOn();
   return {
-    flags: [`--fail-on=${failOn()}`, ...passed("config"), ...passed("baseline"), ...guard],
+    flags: [...(level ? [`--fail-on=${level}`] : []), ...passed("config"), ...passed("baseline"), ...guard],
     paths: input("path")
       .split("\n")
       .map((line) => line.trim())

@@ -67,8 +67,10 @@ export function concludeStep(): number {
     announce("notice", `the upload failed, so findings are annotations. It needs ${needs}; "upload: false" skips it`);
   }
   if (upload !== "success") process.stdout.write(renderGithub(result));
-  if (!fails(result, failOn())) return 0;
-  log(`cachelint has ${counted(result.findings.length, "finding")}, and fail-on is ${failOn()}. See the job summary.`);
+  const level = failOn();
+  if (!fails(result, level)) return 0;
+  const reason = level ? `, and fail-on is ${level}` : "";
+  log(`cachelint has ${counted(result.findings.length, "finding")}${reason}. See the job summary.`);
   return 1;
 }
 

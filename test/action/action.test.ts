@@ -157,6 +157,11 @@ test("config and baseline reach the scan", () => {
   expect(run(workspace, { inputs: { baseline: "base.json" } })).toMatchObject({ status: 0, results: [] });
 });
 
+test("the configuration's failOn holds unless fail-on is given", () => {
+  const workspace = temporaryProject({ "bot.py": BOT, "cachelint.json": '{ "failOn": "error" }' });
+  expect([run(workspace).status, run(workspace, { inputs: { "fail-on": "warning" } }).status]).toEqual([0, 1]);
+});
+
 describe("changed-only", () => {
   const git = (cwd, ...args) =>
     execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
