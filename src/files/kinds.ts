@@ -2,15 +2,15 @@
 // where no product code would bear it. Anywhere else it takes evidence from the content.
 import type { Language, LeftOutKind, SourceFile } from "./source.js";
 
-/** What a file's extension says. A script that has none counts as `text` here: see `languageOfScript`. */
+/** What a file's extension says, in any case. A script that has none counts as `text` here: see `languageOfScript`. */
 export function languageOf(path: string): Language {
-  if (/\.(?:py|pyw|ipynb)$/.test(path)) return "python";
-  return /\.(?:[cm]?[jt]s|[jt]sx)$/.test(path) || isComponent(path) ? "typescript" : "text";
+  if (/\.(?:py|pyw|ipynb)$/i.test(path)) return "python";
+  return /\.(?:[cm]?[jt]s|[jt]sx)$/i.test(path) || isComponent(path) ? "typescript" : "text";
 }
 
 /** Markup with blocks of script in it. */
 export function isComponent(path: string): boolean {
-  return /\.(?:vue|svelte|astro)$/.test(path);
+  return /\.(?:vue|svelte|astro)$/i.test(path);
 }
 
 /** What the shebang says, such as `#!/usr/bin/python3` or `#!/usr/bin/env -S uv run --script`. */
@@ -48,7 +48,7 @@ const LIKELY_TEST_FILE = /^test_.*\.py$|(?:^|_)tests?\.py$|_test\.[jt]s$|\.cy\.[
 const PYTHON_TEST_IMPORT = /^[ \t]*(?:import|from) (?:pytest|unittest|django\.test)\b/m;
 const PYTHON_TEST_DEFINITION = /^[ \t]*(?:(?:async )?def test|class Test)/m;
 const SCRIPT_TEST_CALL = /^[ \t]*(?:describe|it|test|suite|Deno\.test)(?:\.\w+)?\(/m;
-const DECLARATIONS = /\.d\.[cm]?ts$/;
+const DECLARATIONS = /\.d\.[cm]?ts$/i;
 /** The files that make a folder a route in Next.js and SvelteKit. */
 const ROUTE_FILE = /^(?:route|page|\+server|\+page(?:\.server)?)\.(?:[jt]sx?|svelte)$/;
 const LICENCE = /^(?:licen[cs]e|copying)(?:$|[.-](?!py$|[cm]?[jt]sx?$))/i;

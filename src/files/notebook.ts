@@ -10,6 +10,7 @@ interface Notebook {
   };
 }
 
+const CELL_TYPES = new Set<unknown>(["code", "markdown", "raw"]);
 /** Cell magics whose body is still Python. */
 const PYTHON_CELL_MAGIC = /^%%(?:time|timeit|capture|prun|debug|python3?)\b/;
 const ESCAPE = /^(\s*)(?:[%!?]|[\w.]+\?\??\s*$|(?:pip|conda|uv) +(?:install|add|pip)\b)/;
@@ -58,6 +59,8 @@ export function readNotebook(path: string, json: string): SourceFile | undefined
     return undefined;
   }
   if (!notebook?.cells || !(notebook.cells instanceof Array)) return undefined;
+  // A cell of no known type may hold code.
+  if (!notebook.cells.every((cell) => CELL_TYPES.has(cell?.cell_type))) return undefined;
   const kernel = notebook.metadata?.kernelspec?.language ?? notebook.metadata?.language_info?.name;
   const isPython = typeof kernel !== "string" || /python|^$/i.test(kernel);
 

@@ -179,7 +179,7 @@ class DiskProject implements Project {
 
   private load(path: string): SourceFile | Unreadable | "bundle" {
     const language = this.languageOf(path);
-    const isNotebook = path.endsWith(".ipynb");
+    const isNotebook = /\.ipynb$/i.test(path);
     // A bundle is often larger than source may be, and only its content shows that it is one.
     const mayBeLarge = isNotebook || language === "text" || path.endsWith("js");
     const absolute = `${this.root}/${this.links.get(path) ?? path}`;

@@ -96,5 +96,5 @@ export function leftOutCounts({ leftOut }: ScanResult): string[] {
 
 /** A skip in a notebook counts lines within a cell, which would point at another line of the file. */
 export function lineInFile({ path, line }: ScanSkip): number | undefined {
-  return path.endsWith(".ipynb") ? undefined : line;
+  return /\.ipynb$/i.test(path) ? undefined : line;
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { applyEdits } from "../../src/files/encoding.js";
+import { readNotebook } from "../../src/files/notebook.js";
 import { lineText, positionOf } from "../../src/files/positions.js";
 import { open, writeTree } from "./tree.js";
 
@@ -65,4 +66,8 @@ test("a notebook is its code cells without IPython's syntax, placed by cell and 
   expect(positionOf(file, file.text.indexOf("now"))).toEqual({ cell: 4, line: 3, column: 3 });
   expect(lineText(file, 3, 4)).toBe("% now)");
   expect(read("r.ipynb", JSON.stringify({ cells, metadata: { kernelspec: { language: "R" } } })).text).toBe("");
+});
+
+test.each(["Code", null, undefined])("a notebook with a cell of the type %s is refused, not read as empty", (type) => {
+  expect(readNotebook("a.ipynb", JSON.stringify({ cells: [{ cell_type: type, source: "x = 1" }] }))).toBeUndefined();
 });

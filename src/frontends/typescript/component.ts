@@ -18,7 +18,7 @@ function attribute(attributes: string, name: string): string | undefined {
 
 /** The script blocks of a Vue, Svelte or Astro file as one module. The markup is blanked, so that offsets hold. */
 export function scriptOfComponent(path: string, text: string): Script {
-  const isAstro = path.endsWith(".astro");
+  const isAstro = /\.astro$/i.test(path);
   let dialect: Dialect = isAstro ? "ts" : "jsx";
   let code = "";
   const markup: Range[] = [];
