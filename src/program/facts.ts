@@ -5,8 +5,8 @@ import { CallGraph } from "./call-graph.js";
 import { Contents } from "./contents.js";
 import { Liveness } from "./liveness.js";
 import { memo } from "./memo.js";
-import type { Origin } from "./origin.js";
-import { MAX_ORIGINS, type Origins, PointsTo } from "./points-to.js";
+import { type Origin, roomForOrigins } from "./origin.js";
+import { type Origins, PointsTo } from "./points-to.js";
 import { Solver } from "./solver.js";
 import { type Call, type Source, type Step, valueSource } from "./symbol-table.js";
 import { type Sources, Symbols } from "./symbols.js";
@@ -62,7 +62,7 @@ export class Facts {
   /** The origins of a value within its own function, where a parameter stands for itself. */
   localOrigins(value: Expr | Source): Origin[] {
     const source = "steps" in value ? value : valueSource(value);
-    return this.solver.read(this.solver.cell<Origin>(({ add }) => this.pointsTo.from(source, add), MAX_ORIGINS));
+    return this.solver.read(this.solver.cell<Origin>(({ add }) => this.pointsTo.from(source, add), roomForOrigins()));
   }
 
   /** The origins of a value, through all the callers that it may come from. */
@@ -70,7 +70,7 @@ export class Facts {
     const make = (source: Source): Origins =>
       this.solver.cell<Origin>(({ add }) => {
         this.pointsTo.from(source, (local) => this.pointsTo.resolve(local, "all", add));
-      }, MAX_ORIGINS);
+      }, roomForOrigins());
     return this.solver.read(
       "steps" in value ? make(value) : memo(this.resolved, value, () => make(valueSource(value))),
     );
@@ -81,7 +81,7 @@ export class Facts {
     const { pointsTo, solver } = this;
     const parts = solver.cell<Origin>(({ add }) => {
       origins.forEach(pointsTo.along(steps, (part) => pointsTo.resolve(part, "all", add)));
-    }, MAX_ORIGINS);
+    }, roomForOrigins());
     return solver.read(parts);
   }
 

@@ -18,12 +18,17 @@ export type Origin =
   | AccessPath;
 
 export type Root =
-  /** A name from outside the project. `isType` where a value is only declared to be an instance of it. */
-  | { readonly kind: "library"; readonly api: string; readonly isType: boolean }
+  /**
+   * A name from outside the project. `isType` where a value is only declared to be an instance of it. `isStandard` for
+   * the language's own library, whose results are not told apart beyond the first call.
+   */
+  | { readonly kind: "library"; readonly api: string; readonly isType: boolean; readonly isStandard: boolean }
   /** `isNominal` where its declared class or library type tells what its methods are. */
   | { readonly kind: "parameter"; readonly fn: FunctionDef; readonly param: Param; readonly isNominal: boolean };
 
-const MAX_STEPS = 10;
+const MAX_STEPS = 9;
+/** Any part of a value, at any depth. */
+const ANY_PART: Step = { kind: "field", name: "*" };
 
 /** A value that is only known by how it was reached, such as `anthropic.Anthropic().messages.create().usage`. */
 export class AccessPath {
@@ -36,10 +41,16 @@ export class AccessPath {
   ) {}
 
   /** Undefined where the step is on the path already, as in `node = node.parent`, or the path is too long. */
-  extend(step: Step): AccessPath | undefined {
+  extend(given: Step): AccessPath | undefined {
+    const { root, steps } = this;
+    if (steps.at(-1) === ANY_PART) return this;
+    const isOpaque =
+      root.kind === "library" && root.isStandard && (root.isType || this.calls.length > 0 || steps.length > 1);
+    const step = isOpaque ? ANY_PART : given;
     const key = keyOf(step);
     return memo((this.next ??= new Map<string | Call, AccessPath | undefined>()), key, () => {
-      const isRepeat = step.kind !== "element" && this.steps.some((earlier) => keyOf(earlier) === key);
+      const repeats = this.steps.filter((it) => (step.kind === "element" ? it.kind === "element" : keyOf(it) === key));
+      const isRepeat = repeats.length > (step.kind === "element" ? 1 : 0);
       return isRepeat || this.steps.length >= MAX_STEPS ? undefined : new AccessPath(this.root, [...this.steps, step]);
     });
   }
@@ -61,6 +72,29 @@ export class AccessPath {
 }
 
 const SPELLING = { field: ".", element: "[]", call: "()" } as const;
+
+/**
+ * A value with more origins of one sort than this is a general-purpose one, and further ones would tell nothing. The
+ * sorts are counted apart, so that strings and library values do not crowd out the project's own objects.
+ */
+const CAPACITY = { own: 128, text: 24, list: 24, library: 24, standard: 8, parameter: 24 } as const;
+
+/** A test that passes origins for as long as their sort has room. */
+export function roomForOrigins(): (origin: Origin) => boolean {
+  const counts = { own: 0, text: 0, list: 0, library: 0, standard: 0, parameter: 0 };
+  return (origin) => {
+    const sort = sortOf(origin);
+    return counts[sort]++ < CAPACITY[sort];
+  };
+}
+
+function sortOf(origin: Origin): keyof typeof CAPACITY {
+  if (origin.kind === "path")
+    return origin.root.kind === "library" && origin.root.isStandard ? "standard" : origin.root.kind;
+  if (origin.kind === "collection") return "list";
+  if (origin.kind !== "literal" || origin.expr.kind === "object") return "own";
+  return origin.expr.kind === "literal" || origin.expr.kind === "template" ? "text" : "list";
+}
 
 export function keyOf(step: Step): string | Call {
   return step.kind === "call" ? step.call : step.kind === "field" ? `.${step.name}` : `[${step.index ?? ""}]`;

@@ -1,5 +1,6 @@
 // Which objects, functions and library values an expression may be. The order of statements is ignored. A parameter
 // stays a symbol within its function, and each call puts its own argument in, so a helper does not mix up its callers.
+import { builtinModules } from "node:module";
 import { calleeName, fieldAccess, stringIn } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, FunctionDef, Param, Spread } from "../ir/nodes.js";
 import { argumentsFor } from "./arguments.js";
@@ -14,14 +15,15 @@ import {
 } from "./containers.js";
 import type { Contents } from "./contents.js";
 import { memo } from "./memo.js";
-import { AccessPath, keyOf, type Origin } from "./origin.js";
+import { AccessPath, keyOf, type Origin, roomForOrigins } from "./origin.js";
+import { STANDARD_LIBRARY } from "./python-names.js";
 import type { Cell, Solver } from "./solver.js";
 import { type Call, type Definition, ELEMENT, type Source, type Step, type Variable } from "./symbol-table.js";
 import type { Symbols, Target } from "./symbols.js";
 import type { Annotation, Type, Types } from "./types.js";
 
-/** A value with more origins than this is a general-purpose one, and further origins would tell nothing. */
-export const MAX_ORIGINS = 128;
+/** How many steps from a parameter are kept as a symbol, for each call to put its own argument in. */
+const SYMBOLIC_STEPS = 3;
 
 type Add = (origin: Origin) => void;
 export type Origins = Cell<Origin>;
@@ -67,6 +69,9 @@ export class PointsTo {
 
   private step(origin: Origin, step: Step, add: Add): void {
     if (origin.kind !== "path") return this.part(origin, step).each(add);
+    // A longer path is seldom the same for all callers, and paths through helpers would multiply without end.
+    if (origin.root.kind === "parameter" && origin.steps.length >= SYMBOLIC_STEPS)
+      return this.resolve(origin, "untyped", (passed) => this.step(passed, step, add));
     const longer = origin.extend(step.kind === "element" && origin.root.kind === "library" ? ELEMENT : step);
     if (longer) add(longer);
   }
@@ -115,15 +120,17 @@ export class PointsTo {
   }
 
   private cell(wire: (add: Add) => void): Origins {
-    return this.uses.solver.cell<Origin>(({ add }) => wire(add), MAX_ORIGINS);
+    return this.uses.solver.cell<Origin>(({ add }) => wire(add), roomForOrigins());
   }
 
   private annotation({ file, type }: Pick<Param, "file" | "type">): Annotation | undefined {
     return this.uses.types.annotationOf({ file, type });
   }
 
-  private library(api: string, isType: boolean): Origin {
-    return memo(this.interned, `${isType} ${api}`, () => new AccessPath({ kind: "library", api, isType }));
+  private library(api: string, isType: boolean, isGlobal = false): Origin {
+    const [first = ""] = api.split(/[./]/);
+    const isStandard = isGlobal || STANDARD_LIBRARY.has(first) || builtinModules.includes(first);
+    return memo(this.interned, `${isType} ${api}`, () => new AccessPath({ kind: "library", api, isType, isStandard }));
   }
 
   private valueOfType(type: Type): Origin {
@@ -132,7 +139,7 @@ export class PointsTo {
 
   private ofTarget(target: Target | undefined, add: Add): void {
     if (target?.kind === "variable") this.ofVariable(target.variable).each(add);
-    else if (target?.kind === "external") add(this.library(target.api, false));
+    else if (target?.kind === "external") add(this.library(target.api, false, target.isGlobal));
     else if (target?.kind === "module") add(memo(this.interned, target.module, () => target));
   }
 
@@ -342,8 +349,9 @@ export class PointsTo {
 /** Passes each origin on only the first time that it comes. */
 function once(add: Add): Add {
   const seen = new Set<Origin>();
+  const hasRoom = roomForOrigins();
   return (origin) => {
-    if (seen.size >= MAX_ORIGINS || seen.has(origin)) return;
+    if (seen.has(origin) || !hasRoom(origin)) return;
     seen.add(origin);
     add(origin);
   };

@@ -5,11 +5,12 @@ export class Cell<Item> {
 
   constructor(
     private readonly work: (() => void)[],
-    private readonly capacity: number,
+    /** Asked once for each new item. */
+    private readonly hasRoom: (item: Item) => boolean,
   ) {}
 
   readonly add = (item: Item): void => {
-    if (this.items.size >= this.capacity || this.items.has(item)) return;
+    if (this.items.has(item) || !this.hasRoom(item)) return;
     this.items.add(item);
     for (const listener of this.listeners) this.work.push(() => listener(item));
   };
@@ -29,8 +30,8 @@ export class Cell<Item> {
 export class Solver {
   private readonly work: (() => void)[] = [];
 
-  cell<Item>(wire: (cell: Cell<Item>) => void, capacity = Infinity): Cell<Item> {
-    const cell = new Cell<Item>(this.work, capacity);
+  cell<Item>(wire: (cell: Cell<Item>) => void, hasRoom: (item: Item) => boolean = () => true): Cell<Item> {
+    const cell = new Cell<Item>(this.work, hasRoom);
     this.work.push(() => wire(cell));
     return cell;
   }

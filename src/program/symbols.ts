@@ -27,7 +27,7 @@ export type Target =
   | { readonly kind: "module"; readonly module: Module }
   | { readonly kind: "type"; readonly ref: TypeRef; readonly module: Module; readonly name: string }
   /** A dotted name from outside the project, such as `anthropic.Anthropic`. */
-  | { readonly kind: "external"; readonly api: string };
+  | { readonly kind: "external"; readonly api: string; readonly isGlobal?: boolean | undefined };
 
 /** TypeScript keeps types and values apart, so one name may be both. */
 export type Namespace = "value" | "type";
@@ -96,7 +96,7 @@ export class Symbols {
     if (expr.kind !== "name") return undefined;
     const variable = table.variables.get(expr);
     if (variable) return this.behind(variable, "value");
-    return this.exportOf(table.module, expr.id, "value") ?? { kind: "external", api: expr.id };
+    return this.exportOf(table.module, expr.id, "value") ?? { kind: "external", api: expr.id, isGlobal: true };
   }
 
   /** What a dotted name in a type annotation stands for. */
@@ -193,7 +193,7 @@ export class Symbols {
     // A Python namespace package has no file, so only its modules show that it is the project's own.
     const api = `${outer.api}.${name}`;
     const module = isPython ? this.moduleAt(from, api) : undefined;
-    return module ? { kind: "module", module } : { kind: "external", api };
+    return module ? { kind: "module", module } : { ...outer, api };
   }
 
   private search(
