@@ -194,6 +194,7 @@ export class Analysis {
     const widened: FunctionDef[] = [];
     const run: Run = {
       m,
+      entry,
       module: entry.module,
       fn: entry.routine?.fn,
       distance: entry.route.distance,

@@ -1,6 +1,7 @@
 import type { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
 import type { FunctionDef, Module } from "../ir/nodes.js";
+import type { Entry } from "../machine/entries.js";
 import type { Program } from "../program/program.js";
 import type { Machine } from "../machine/machine.js";
 import type { Invocation } from "../model/prompts/invocations.js";
@@ -14,6 +15,7 @@ export interface Context {
 /** One entry point, interpreted with unknown arguments. */
 export interface Run {
   readonly m: Machine;
+  readonly entry: Entry;
   readonly module: Module;
   /** Undefined for statements at a module's top level. */
   readonly fn: FunctionDef | undefined;

@@ -19,6 +19,8 @@ export interface MarkerConventions {
   /** In those fields: the markers that each provider reads, and the field that a major version stopped reading. */
   readonly bagKeys: CitedFact & {
     readonly providers: Readonly<Record<string, readonly string[]>>;
+    /** The providers whose package sends every marker, however many there are. */
+    readonly untrimmed: readonly string[];
     readonly renamed: { readonly package: string; readonly key: string; readonly major: number };
   };
   /** A Converse block is a union: it holds one of these, or a cache point. */
@@ -27,12 +29,6 @@ export interface MarkerConventions {
   readonly markableTypes: readonly string[];
   /** Fields that show an object to be a tool's definition. */
   readonly toolFields: readonly string[];
-  /** Libraries' types for a message whose content is either a string or a list of blocks. */
-  readonly messageTypes: readonly string[];
-  /** The usual names of settings that ask for caching, or say how. */
-  readonly cacheOptions: readonly string[];
-  /** How frameworks name a history that they keep between calls. */
-  readonly histories: readonly string[];
   /** By library name: the marker keys that it takes on a block or message of its own format. */
   readonly libraries: Readonly<Record<string, CitedFact & { readonly reads: readonly string[] }>>;
 }

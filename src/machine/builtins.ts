@@ -22,6 +22,7 @@ import {
   updatedCopy,
 } from "./methods.js";
 import { contains, isInstance, isKind, not, record, totalOf } from "./operators.js";
+import { exactRange, settleNow } from "./oracle.js";
 import { PACKAGES, validated } from "./packages.js";
 import { join, pureMethod } from "./strings.js";
 import type { Closure, List, Value } from "./values.js";
@@ -71,7 +72,7 @@ const dictionary: Builtin = (m, [source], at, { keywords }) => {
 const extreme =
   (op: "min" | "max"): Builtin =>
   (m, args, at) => {
-    const known = args.map(numberOf).filter((each) => each !== undefined);
+    const known = args.map((arg) => numberOf(settleNow(m, arg))).filter((each) => each !== undefined);
     if (known.length === args.length && args.length > 1) return constant(Math[op](...known), at);
     return record(m, m.term(op, "", args, at), at);
   };
@@ -112,6 +113,10 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   Promise: (m, [executor], at) => (executor?.kind === "closure" ? promised(m, executor, at) : undefined),
   "int float Number parseInt parseFloat Number.parseInt Number.parseFloat round Math.round Math.floor Math.ceil Math.trunc decimal.Decimal":
     (m, [value], at, { key }) => {
+      const known = numberOf(value);
+      const rounding = key === "int" ? "trunc" : key;
+      if (known !== undefined && (rounding === "trunc" || rounding === "floor" || rounding === "ceil"))
+        return constant(Math[rounding](known), at);
       const isParsed =
         value && (value.kind === "constant" || isOp(value, "index") || isOp(value, "method") || isOfMatch(value));
       return isParsed && key !== "round" && numberOf(value) === undefined
@@ -142,6 +147,10 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
     return listOf(m.now(at), rows);
   },
   "sorted filter:sort filter:dictsort": (m, [source], at) => source && sortedCopy(m, source, at),
+  range: (m, args, at) => {
+    const bounds = args.flatMap((arg) => numberOf(settleNow(m, arg)) ?? []);
+    return m.oracle && bounds.length === args.length ? exactRange(m, bounds, at) : undefined;
+  },
   reversed: (m, [source], at) => source && reversedCopy(m, source, at),
   enumerate: (m, [source], at) => source && enumerate(m, source, at),
   map: (m, [callback, source], at) =>

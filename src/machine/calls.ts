@@ -16,6 +16,7 @@ import { isDeferred } from "./machine.js";
 import { member, merge } from "./members.js";
 import { callContainerMethod, isContainerMethod } from "./methods.js";
 import { moduleScope } from "./names.js";
+import { withSteps } from "./oracle.js";
 import { isAbstract, standIns } from "./overrides.js";
 import { bindArguments, bindUnknown } from "./parameters.js";
 import type { Scope } from "./scope.js";
@@ -54,6 +55,7 @@ export function evaluateCall(m: Machine, node: ExprOf<"call">, scope: Scope, isS
     entered: [],
   };
   if (m.records) m.events.calls.push(call);
+  if (m.records) m.oracle?.onCall(call);
   if (target.kind === "super" || (target.kind === "member" && target.object.kind === "super")) {
     return (call.result = callSuper(m, call, scope));
   }
@@ -82,6 +84,10 @@ function isUrgent(m: Machine, call: Call, node: ExprOf<"call">, isStatement: boo
     if (isCheap || CHANGES.has(key) || given.some((arg) => arg.kind === "closure")) return true;
   }
   if (!m.records && !m.frame.shared) return false;
+  // What a call changes must have changed by the time that the next statement looks.
+  const mayChange = (value: Value | undefined): boolean => value?.kind === "list" || value?.kind === "object";
+  if (m.oracle && (mayChange(receiver) || given.some(mayChange) || (isStatement && !isDeferred(subject ?? UNDEFINED))))
+    return true;
   if (given.some((arg) => isWatched(m, arg, isStatement, 2))) return true;
   if (
     node.args.some((arg) =>
@@ -351,15 +357,19 @@ export function enter(
   const isNested = closure.scope.parent !== undefined && fn.start >= (m.frame.fn?.start ?? 0) && fn.file === at.file;
   const isSpent =
     m.steps > m.limit + (isNested ? LIMITS.forceSteps : fn.end - fn.start < 300 ? LIMITS.forceSteps / 6 : 0);
-  if (isSpent || m.frame.depth >= LIMITS.callDepth || isRunning(m.frame, fn)) {
+  const opaque = (): Term => {
     const result = Object.assign(m.term("call", fn.name, args, at), { callee: closure, keywords });
     if (fn.returns) annotate(m, result, { ref: fn.returns, scope: closure.scope });
     return result;
-  }
+  };
+  const run = (): Value => runBody(m, closure, at, (scope) => bindArguments(m, closure, args, keywords, scope));
+  if (m.frame.depth >= LIMITS.callDepth || (!m.oracle && (isSpent || isRunning(m.frame, fn)))) return opaque();
   call?.entered.push(closure);
+  if (m.oracle)
+    return withSteps(m, m.oracle.stepsFor(fn, [...args, ...(keywords?.fields.values() ?? [])]), run) ?? opaque();
   const { limit } = m;
   if (!isNested) m.limit = m.steps + Math.max(0, limit - m.steps) / 2;
-  const result = runBody(m, closure, at, (scope) => bindArguments(m, closure, args, keywords, scope));
+  const result = run();
   m.limit = limit;
   return result;
 }

@@ -2,6 +2,7 @@ import type { Span } from "../files/source.js";
 import { assume, truth } from "./conditions.js";
 import { LIMITS } from "./limits.js";
 import type { Machine } from "./machine.js";
+import { settleNow } from "./oracle.js";
 import type { Condition, Value } from "./values.js";
 import { choice, UNDEFINED } from "./values.js";
 
@@ -78,7 +79,7 @@ export function runCases(
   each: (leaf: Value) => Value | undefined,
   depth: number = LIMITS.cases * 2,
 ): Value | undefined {
-  let forced = m.force(value);
+  let forced = m.force(settleNow(m, value));
   if (forced.kind !== "choice") return each(forced);
   if (depth === 0) return undefined;
   if (forced.size > LIMITS.cases) forced = anyOf(m, leaves(m, forced, LIMITS.cases), at);

@@ -111,7 +111,7 @@ function holderOf(m: Machine, fn: FunctionDef, scope: Scope): Value | undefined 
     : undefined;
 }
 
-function closureOf(m: Machine, { fn, owner, method, module }: Routine): Closure {
+export function closureOf(m: Machine, { fn, owner, method, module }: Routine): Closure {
   const scope = moduleScope(m, module);
   if (!owner) return { kind: "closure", fn, scope, self: holderOf(m, fn, scope), owner: undefined };
   const cls = classOf(m, owner, module);

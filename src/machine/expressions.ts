@@ -10,6 +10,7 @@ import type { Machine } from "./machine.js";
 import { index, merge, read, setField, store } from "./members.js";
 import { findSlot, importModule, lookup } from "./names.js";
 import { binary, isListLike, isTextual, logical, not, record } from "./operators.js";
+import { evaluateTest, settle, settleNow } from "./oracle.js";
 import { bindPattern } from "./patterns.js";
 import type { Scope } from "./scope.js";
 import { noteAwait } from "./statements.js";
@@ -20,6 +21,11 @@ import { choice, constant, item, list, loopsBetween, object, stringOf, text, UND
 
 export function evaluate(m: Machine, node: Expr, scope: Scope): Value {
   m.step();
+  const value = compute(m, node, scope);
+  return m.oracle ? settle(m, value) : value;
+}
+
+function compute(m: Machine, node: Expr, scope: Scope): Value {
   switch (node.kind) {
     case "literal":
       return constant(node.value, node);
@@ -47,7 +53,13 @@ export function evaluate(m: Machine, node: Expr, scope: Scope): Value {
       return read(m, evaluate(m, node.object, scope), node.name, node, isOptional(node) ? "optional" : "plain");
     case "index": {
       const base = evaluate(m, node.object, scope);
-      return index(m, base, evaluate(m, node.index, scope), node, isOptional(node) ? "optional" : "plain");
+      return index(
+        m,
+        base,
+        settleNow(m, evaluate(m, node.index, scope)),
+        node,
+        isOptional(node) ? "optional" : "plain",
+      );
     }
     case "slice": {
       const base = evaluate(m, node.object, scope);
@@ -73,7 +85,7 @@ export function evaluate(m: Machine, node: Expr, scope: Scope): Value {
     case "logical":
       return logical(m, node.op, evaluate(m, node.left, scope), () => evaluate(m, node.right, scope), node.left);
     case "conditional": {
-      const test = evaluate(m, node.test, scope);
+      const test = evaluateTest(m, node.test, scope);
       const known = truth(test, m.path);
       if (known !== undefined) return evaluate(m, known ? node.then : node.otherwise, scope);
       const then = under(m, test, true, node.test, () => evaluate(m, node.then, scope));
@@ -200,7 +212,7 @@ function comprehend(m: Machine, node: ExprOf<"comprehension">, scope: Scope): Va
       (element) => {
         bindPattern(m, clause.target, element, scope, "declare");
         for (const test of clause.tests) {
-          const value = evaluate(m, test, scope);
+          const value = evaluateTest(m, test, scope, true);
           if (truth(value, m.path) === false) return [];
           m.path = assume(m.path, value, true, test);
         }

@@ -35,3 +35,6 @@ export const LIMITS = {
 } as const;
 
 export class EffortExceeded extends Error {}
+
+/** In a run with an oracle: a call has used up its steps. */
+export class CallGivenUp extends Error {}

@@ -3,6 +3,7 @@ import { anyOf, runCases } from "./cases.js";
 import { conditionsSince, guarded, narrow, truth } from "./conditions.js";
 import { LIMITS } from "./limits.js";
 import type { Machine } from "./machine.js";
+import { asList, settleNow } from "./oracle.js";
 import type { Condition, Item, List, Term, Value } from "./values.js";
 import {
   ABSENT,
@@ -16,14 +17,15 @@ import {
   loopsBetween,
   numberOf,
   stringOf,
+  UNDEFINED,
 } from "./values.js";
 
 const DEPTH = 6;
 
 /** What a value holds when it is iterated. The items of a choice's arms follow each other, each with its condition. */
 export function itemsOf(m: Machine, value: Value, at: Span, depth = DEPTH): readonly Item[] {
-  const forced = narrow(m.force(value), m.path);
-  const whole = (): Item[] => [item(forced, m.now(at), true)];
+  const forced = asList(m, value, at) ?? narrow(m.force(settleNow(m, value)), m.path);
+  const whole = (): Item[] => [m.oracle ? item(m.unknown(at, [forced]), m.now(at)) : item(forced, m.now(at), true)];
   if (forced.kind === "list") return forced.items;
   if (forced.kind === "object") return forced.cls ? whole() : entriesOf(m, forced, "keys", at).items;
   if (forced.kind === "choice") {
@@ -108,7 +110,7 @@ export function addItems(m: Machine, target: List, added: readonly Item[], posit
 
 export function append(m: Machine, target: Value, added: readonly Item[], at: Span, position?: number): void {
   runCases(m, target, at, (one) => {
-    const holder = one.kind === "list" ? one : one.kind === "term" ? tailOf(m, one) : undefined;
+    const holder = asList(m, one, at) ?? (one.kind === "list" ? one : one.kind === "term" ? tailOf(m, one) : undefined);
     if (!holder) return undefined;
     const items = addItems(m, holder, added, position);
     if (m.records) m.events.appends.push({ moment: m.now(at), target: one, items });
@@ -126,7 +128,7 @@ export function markSorted(m: Machine, target: Value, at: Span): void {
 }
 
 export function lengthOf(m: Machine, value: Value, at: Span): Value {
-  const known = stringOf(value);
+  const known = stringOf(settleNow(m, value)) ?? asList(m, value, at)?.items;
   return known === undefined ? m.derive(value, "len", () => m.term("len", "", [value], at)) : constant(known.length);
 }
 
@@ -148,11 +150,14 @@ function isPossible(m: Machine, when: readonly Condition[]): boolean {
 export function elementAt(m: Machine, base: Value, given: Value, at: Span): Value {
   const key = fromEnd(m, given);
   const position = numberOf(key);
+  const exact = position !== undefined && asList(m, base, at);
+  if (exact) return exact.items.at(position)?.value ?? UNDEFINED;
   const opaque = (source: Value, index: Value): Term =>
     m.derive(source, index.kind === "constant" ? `[${String(index.value)}` : index, () =>
       m.term("index", "", [source, index], at),
     );
-  if (base.kind !== "list" && !(base.kind === "term" && m.known.tails.has(base))) return opaque(base, key);
+  if (m.oracle || (base.kind !== "list" && !(base.kind === "term" && m.known.tails.has(base))))
+    return opaque(base, key);
   const items = itemsOf(m, base, at).filter((entry) => isPossible(m, entry.when));
   const picked = (result: Value): Value => {
     if (m.records) m.events.picks.push({ moment: m.now(at), items, key, result });
@@ -196,11 +201,13 @@ export function replaceAt(m: Machine, target: List, key: Value, value: Value): v
 
 export function slice(m: Machine, base: Value, start: Value, end: Value, at: Span): Value {
   const forced = narrow(m.force(base), m.path);
-  const [from, to] = [fromEnd(m, start), fromEnd(m, end)];
+  const [from, to] = [fromEnd(m, settleNow(m, start)), fromEnd(m, settleNow(m, end))];
   const first = isNullish(from) ? 0 : numberOf(from);
   const last = isNullish(to) ? Infinity : numberOf(to);
   const known = stringOf(forced);
   if (known !== undefined && first !== undefined && last !== undefined) return constant(known.slice(first, last), at);
+  const exact = first !== undefined && last !== undefined && asList(m, forced, at);
+  if (exact) return list(m.now(at), exact.items.slice(first, last));
   if (forced.kind === "list" && first !== undefined && last !== undefined) {
     const { items } = forced;
     const arePlain = (some: readonly Item[]): boolean =>

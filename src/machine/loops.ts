@@ -20,7 +20,7 @@ export interface LoopOptions {
   readonly concurrent?: boolean;
 }
 
-function newLoop(
+export function newLoop(
   m: Machine,
   at: Span,
   source: Value | undefined,
@@ -97,7 +97,7 @@ function reopenHistories(m: Machine, body: readonly Stmt[], scope: Scope, loop: 
 export function iterate(m: Machine, given: Value, at: Span, pass: Pass, options: LoopOptions = {}): boolean {
   const source = m.force(given);
   const items = itemsOf(m, source, at);
-  const stop = Math.min(m.steps + LIMITS.unrollSteps, m.limit + LIMITS.unrollSteps / 10);
+  const stop = m.oracle ? Infinity : Math.min(m.steps + LIMITS.unrollSteps, m.limit + LIMITS.unrollSteps / 10);
   let isCounted = true;
   for (const [count, item] of items.entries()) {
     if (item.when.some(({ test, holds }) => truth(test, m.path) === !holds)) continue;

@@ -2,7 +2,8 @@ import type { SourceFile, Span } from "../files/source.js";
 import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import { Events } from "./events.js";
-import { EffortExceeded, LIMITS } from "./limits.js";
+import { CallGivenUp, EffortExceeded, LIMITS } from "./limits.js";
+import type { Oracle } from "./oracle.js";
 import type { Scope } from "./scope.js";
 import type { Closure, Frame, List, Loop, Moment, Obj, Op, Path, Phase, Term, Typed, Value } from "./values.js";
 import { term } from "./values.js";
@@ -68,12 +69,16 @@ export class Machine {
   /** Values whose fields are being read, which cuts cycles. */
   readonly reading = new Set<Value>();
   fieldDepth = 0;
+  /** In a run with an oracle: the step at which the innermost call is given up. */
+  deadline = Infinity;
   private forceDepth = 0;
   private copies = 0;
 
   constructor(
     readonly world: World,
     readonly focus: Focus,
+    /** With one, the run takes a single path. */
+    readonly oracle?: Oracle,
   ) {
     this.program = world.program;
   }
@@ -93,6 +98,7 @@ export class Machine {
 
   step(): void {
     if (++this.steps > LIMITS.hardSteps) throw new EffortExceeded();
+    if (this.steps > this.deadline) throw new CallGivenUp();
   }
 
   /** Counts a look at a value by a walk, which takes time and no steps. */

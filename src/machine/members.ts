@@ -3,12 +3,14 @@ import { anyOf, leaves, mapCases, runCases } from "./cases.js";
 import { classMember, fieldOfUnknown } from "./classes.js";
 import { conditionsSince, guarded, narrow } from "./conditions.js";
 import type { ReadStyle, StoreEvent } from "./events.js";
+import { splice } from "./exact-lists.js";
 import { LIMITS } from "./limits.js";
 import { elementAt, lengthOf, replaceAt } from "./lists.js";
 import type { Machine } from "./machine.js";
 import { isDeferred } from "./machine.js";
 import { exported, importBinding, moduleScope } from "./names.js";
 import { compare } from "./operators.js";
+import { asList, settleNow } from "./oracle.js";
 import type { Moment, Obj, Term, Value } from "./values.js";
 import {
   ABSENT,
@@ -19,6 +21,7 @@ import {
   isOp,
   item,
   loopsBetween,
+  numberOf,
   object,
   stringOf,
   TRUE,
@@ -221,10 +224,13 @@ export function store(
   at: Span,
   compound?: StoreEvent["compound"],
 ): void {
-  const name = stringOf(key);
+  const place = m.oracle && numberOf(settleNow(m, key));
+  const name = place === undefined ? stringOf(key) : String(place);
   runCases(m, target, at, (one) => {
     if (isNullish(one)) return undefined;
     const moment = m.now(at);
+    const exact = place !== undefined && asList(m, one, at);
+    if (exact) return splice(m, exact, place, 1, [value], at);
     if (m.records) m.events.stores.push({ moment, target: one, key, value, compound });
     if (one.kind === "list") replaceAt(m, one, key, value);
     if (one.kind !== "object" && one.kind !== "term") return undefined;
@@ -241,6 +247,8 @@ export function remove(m: Machine, target: Value, key: Value, at: Span): void {
   const name = stringOf(key);
   runCases(m, target, at, (one) => {
     if (m.records) m.events.deletes.push({ moment: m.now(at), target: one, key });
+    const place = m.oracle && numberOf(key);
+    if (place !== undefined && one.kind === "list") splice(m, one, place, 1, [], at);
     if (name !== undefined && (one.kind === "term" || (one.kind === "object" && one.fields.has(name)))) {
       const holder = one.kind === "object" ? one : m.known.overlays.get(one);
       setField(m, one, name, ABSENT, holder?.writes.get(name) ?? m.now(at));

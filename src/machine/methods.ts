@@ -2,14 +2,16 @@ import type { Span } from "../files/source.js";
 import { invoke } from "./calls.js";
 import { leaves } from "./cases.js";
 import { findMethod } from "./classes.js";
-import { assume, guarded, truth } from "./conditions.js";
+import { assume, guarded } from "./conditions.js";
 import type { Call } from "./events.js";
+import { callExactMethod } from "./exact-lists.js";
 import { isPureMethod } from "./fold.js";
 import { addItems, append, elementAt, entriesOf, itemsOf, markSorted, slice } from "./lists.js";
 import { iterate, summarize } from "./loops.js";
 import type { Machine } from "./machine.js";
 import { has, index, merge, orElse, remove, store, withUsual } from "./members.js";
 import { binary, contains, isListLike, isTextual, not } from "./operators.js";
+import { outcome, settleNow } from "./oracle.js";
 import { noteAwait } from "./statements.js";
 import { fillEach, fillPlaceholder, format, join, pureMethod } from "./strings.js";
 import type { Item, List, Obj, Value } from "./values.js";
@@ -80,8 +82,9 @@ export function mapItems(
 
 export function filterItems(m: Machine, source: Value, callback: Value, at: Span): List {
   return mapItems(m, source, callback, at, (test, element) => {
-    if (truth(test, m.path) === false) return [];
-    m.path = assume(m.path, test, true, at);
+    const passes = outcome(m, test, true);
+    if (passes === false) return [];
+    if (!m.oracle) m.path = assume(m.path, test, true, at);
     return [item(element, m.now(at))];
   });
 }
@@ -102,13 +105,13 @@ export function anyItem(m: Machine, items: readonly Item[], wanted: boolean, at:
   return items.reduceRight<Value>((rest, entry) => {
     const value = isMany(entry) ? m.unknown(at, [entry.value]) : entry.value;
     const test = guarded(entry.when, wanted ? value : not(m, value, at), FALSE);
-    const known = truth(test, m.path);
+    const known = outcome(m, test);
     return known === undefined ? (rest === FALSE ? test : choice(test, test, rest)) : known ? TRUE : rest;
   }, FALSE);
 }
 
 export function copy(m: Machine, given: Value, deep: boolean, at: Span, depth = 6): Value {
-  const source = m.force(given);
+  const source = m.force(settleNow(m, given));
   const inner = (value: Value): Value => (deep && depth > 0 ? copy(m, value, true, at, depth - 1) : value);
   if (source.kind === "choice" && source.size <= 8) {
     return choice(source.test, copy(m, source.then, deep, at, depth), copy(m, source.otherwise, deep, at, depth));
@@ -388,6 +391,8 @@ export function callContainerMethod(m: Machine, receiver: Value, call: Call): Va
   const { at } = call.moment;
   // Modules such as `os.path` have functions with the names of these methods.
   if (isOp(receiver, "member") && isOp(receiver.args[0], "external") && receiver.key !== "environ") return undefined;
+  const exact = m.oracle && callExactMethod(m, receiver, call);
+  if (exact) return exact;
   const method = BY_NAME.get(call.key);
   if (method) return method(m, receiver, call, at);
   return isPureMethod(call.key) && !call.keywords ? pureMethod(m, call.key, receiver, call.args, at) : undefined;

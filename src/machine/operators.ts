@@ -3,11 +3,13 @@ import type { BinaryOperator, LogicalOperator } from "../ir/nodes.js";
 import { mapCases, under } from "./cases.js";
 import { lineage } from "./classes.js";
 import { truth } from "./conditions.js";
+import { placeIn } from "./exact-lists.js";
 import { foldBinary, UNKNOWN } from "./fold.js";
 import { LIMITS } from "./limits.js";
 import { itemsOf } from "./lists.js";
 import type { Machine } from "./machine.js";
 import { has, merge } from "./members.js";
+import { asList, outcome, settleNow } from "./oracle.js";
 import { percentFormat } from "./strings.js";
 import type { Item, Op, Term, Value } from "./values.js";
 import {
@@ -28,14 +30,14 @@ import {
 const SHORT_STRING = 120;
 
 export function not(m: Machine, value: Value, at: Span): Value {
-  const known = truth(value, m.path);
+  const known = m.oracle && value.kind !== "term" ? outcome(m, value) : truth(value, m.path);
   return known === undefined ? m.derive(value, "not", () => m.term("not", "", [value], at)) : known ? FALSE : TRUE;
 }
 
 export function logical(m: Machine, op: LogicalOperator, left: Value, right: () => Value, at: Span): Value {
   const test = op === "??" ? not(m, compare(m, "~=", left, NULL, at), at) : left;
   const goesOn = op === "and";
-  const known = truth(test, m.path);
+  const known = outcome(m, test, goesOn ? undefined : true);
   if (known !== undefined) return known === goesOn ? right() : left;
   const other = under(m, test, goesOn, at, right);
   return goesOn ? choice(test, other, left) : choice(test, left, other);
@@ -55,6 +57,7 @@ export function record(m: Machine, result: Term, at: Span): Term {
 export function compare(m: Machine, op: "==" | "~=", one: Value, other: Value, at: Span): Value {
   const [left, right] = one.kind === "constant" ? [other, one] : [one, other];
   if (left === right) return TRUE;
+  if (m.oracle && left.kind === "object" && right.kind === "object") return FALSE;
   if (right.kind !== "constant") return operation(m, op, left, right, at);
   if (isOp(left, "typeof") && left.args[0]) {
     const kind = String(right.value);
@@ -153,7 +156,8 @@ export function isListLike(m: Machine, value: Value): boolean {
   return looksLike(m, value, (leaf) => leaf.kind === "list");
 }
 
-export function binary(m: Machine, op: BinaryOperator, left: Value, right: Value, at: Span): Value {
+export function binary(m: Machine, op: BinaryOperator, one: Value, other: Value, at: Span): Value {
+  const [left, right] = [settleNow(m, one), settleNow(m, other)];
   switch (op) {
     case "==":
     case "~=":
@@ -188,6 +192,8 @@ export function contains(m: Machine, container: Value, part: Value, at: Span): V
   const key = stringOf(part);
   if (key !== undefined && container.kind === "constant") return String(container.value).includes(key) ? TRUE : FALSE;
   if (key !== undefined && container.kind === "object") return has(m, container, key, at);
+  const exact = container.kind === "list" && asList(m, container, at);
+  if (exact && part.kind !== "term") return constant(placeIn(m, exact, part) >= 0);
   if (part.kind === "constant" && container.kind === "list" && container.items.length > 0) {
     const isPlain = container.items.every(
       (entry) => entry.value.kind === "constant" && entry.when.length + entry.loops.length === 0,

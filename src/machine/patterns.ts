@@ -1,14 +1,16 @@
 import type { Pattern } from "../ir/nodes.js";
 import type { StoreEvent } from "./events.js";
+import { splice } from "./exact-lists.js";
 import { evaluate } from "./expressions.js";
 import { append, itemsOf, slice } from "./lists.js";
 import type { Machine } from "./machine.js";
 import { index, merge, store } from "./members.js";
 import { assign, declare } from "./names.js";
 import { compare, not } from "./operators.js";
+import { asList } from "./oracle.js";
 import type { Scope } from "./scope.js";
 import type { Value } from "./values.js";
-import { ABSENT, choice, constant, FALSE, object, stringOf, TRUE, UNDEFINED } from "./values.js";
+import { ABSENT, choice, constant, FALSE, numberOf, object, stringOf, TRUE, UNDEFINED } from "./values.js";
 
 export type BindMode = "declare" | "parameter" | "assign";
 
@@ -40,6 +42,12 @@ export function bindPattern(
     case "slice": {
       const target = evaluate(m, pattern.object, scope);
       const [from, to] = [pattern.from, pattern.to].map((bound) => (bound ? evaluate(m, bound, scope) : UNDEFINED));
+      const exact = asList(m, target, pattern);
+      const replaced = exact && slice(m, exact, from ?? UNDEFINED, to ?? UNDEFINED, pattern);
+      if (exact && replaced?.kind === "list") {
+        const values = itemsOf(m, value, pattern).map((entry) => entry.value);
+        return void splice(m, exact, numberOf(from) ?? 0, replaced.items.length, values, pattern);
+      }
       store(m, target, m.term("slice", "", [target, from ?? UNDEFINED, to ?? UNDEFINED], pattern), value, pattern);
       return pattern.from && !pattern.to ? append(m, target, itemsOf(m, value, pattern), pattern) : undefined;
     }

@@ -1,15 +1,16 @@
 import type { Span } from "../files/source.js";
 import type { Stmt, StmtOf } from "../ir/nodes.js";
 import { evaluateCall } from "./calls.js";
-import { assume, conditionsSince, guarded, joinPaths, truth } from "./conditions.js";
+import { assume, conditionsSince, guarded, joinPaths } from "./conditions.js";
 import { evaluate } from "./expressions.js";
 import { LIMITS } from "./limits.js";
 import { entriesOf } from "./lists.js";
-import { iterate, summarize } from "./loops.js";
+import { iterate, newLoop, summarize } from "./loops.js";
 import type { Machine } from "./machine.js";
 import { remove } from "./members.js";
 import { declare, importBinding } from "./names.js";
 import { compare } from "./operators.js";
+import { evaluateTest, MOST_PASSES, OPEN_PASSES, outcome as outcomeOf, settleNow } from "./oracle.js";
 import { bindPattern } from "./patterns.js";
 import type { Scope } from "./scope.js";
 import { assignedIn } from "./scope.js";
@@ -68,7 +69,7 @@ function run(m: Machine, statement: Stmt, scope: Scope, jumps: Jumps | undefined
       const arms = [statement.then, statement.otherwise].map(
         (body) => (): Outcome => execute(m, body, inner(scope), jumps),
       );
-      return branch(m, evaluate(m, statement.test, scope), statement.test, arms);
+      return branch(m, evaluateTest(m, statement.test, scope, leaningOf(statement)), statement.test, arms);
     }
     case "switch":
       return runSwitch(m, statement, inner(scope), jumps);
@@ -124,9 +125,17 @@ export function giveResult(m: Machine, value: Value, at: Span): void {
   if (loop && frame.result.early.length < LIMITS.cases) frame.result.early.push({ value, path: m.path, loop });
 }
 
+/** The outcome of a test with which the code goes on, where the other one leaves. */
+function leaningOf({ then, otherwise }: StmtOf<"if">): boolean | undefined {
+  const leaves = (body: readonly Stmt[]): boolean => JUMPS.has(body.at(-1)?.kind ?? "");
+  return leaves(then) === leaves(otherwise) ? undefined : leaves(otherwise);
+}
+
+const JUMPS = new Set(["return", "throw", "break", "continue"]);
+
 /** Runs both arms, each under its outcome of the test, and leaves the path on which either goes on. */
 function branch(m: Machine, test: Value, at: Span, arms: readonly (() => Outcome)[]): Outcome {
-  const known = truth(test, m.path);
+  const known = outcomeOf(m, test);
   if (known !== undefined) return arms[known ? 0 : 1]?.() ?? "on";
   const before = m.path;
   const ran = arms.map((arm, position) => {
@@ -178,6 +187,7 @@ function runSwitch(m: Machine, statement: StmtOf<"switch">, scope: Scope, outer:
 }
 
 function runWhile(m: Machine, statement: StmtOf<"while">, scope: Scope): Outcome {
+  if (m.oracle) return repeat(m, statement, scope);
   const { test, update, body } = statement;
   const assigns = { names: assignedIn(body, [test, update]), scope, body };
   summarize(m, statement, undefined, undefined, { assigns }, (loop) => {
@@ -191,6 +201,29 @@ function runWhile(m: Machine, statement: StmtOf<"while">, scope: Scope): Outcome
     if (update) evaluate(m, update, scope);
   });
   return "on";
+}
+
+/** With an oracle, a `while` loop goes round as it really would. */
+function repeat(m: Machine, statement: StmtOf<"while">, scope: Scope): Outcome {
+  const { test, update, body } = statement;
+  const outer = m.loop;
+  let outcome: Outcome = "on";
+  for (let pass = 0, open = 0; pass < MOST_PASSES && open < OPEN_PASSES; pass++) {
+    m.loop = outer;
+    m.loop = newLoop(m, statement, undefined, undefined, true, {});
+    const header = test && settleNow(m, evaluate(m, test, scope));
+    if (header && !outcomeOf(m, header, true)) break;
+    if (header?.kind !== "constant" || test?.kind === "literal") open++;
+    const jumps: Jumps = { breaks: [], continues: [], isLoop: true };
+    const ended = execute(m, body, inner(scope), jumps);
+    if (ended !== "on" && jumps.continues.length === 0) {
+      if (jumps.breaks.length === 0) outcome = ended;
+      break;
+    }
+    if (update) evaluate(m, update, scope);
+  }
+  m.loop = outer;
+  return outcome;
 }
 
 function runEach(m: Machine, statement: StmtOf<"each">, scope: Scope): Outcome {
@@ -229,7 +262,7 @@ function runTry(m: Machine, statement: StmtOf<"try">, scope: Scope, jumps: Jumps
   let outcome = execute(m, statement.body, inner(scope), jumps);
   let after = m.path;
   // A stand-in for a failed import is of no interest.
-  const handlers = statement.body.every((each) => each.kind === "import") ? [] : statement.handlers;
+  const handlers = m.oracle || statement.body.every((each) => each.kind === "import") ? [] : statement.handlers;
   for (const handler of handlers) {
     m.path = assume(before, m.term("raised", "", [], statement), true, handler[0]);
     if (execute(m, handler, inner(scope), jumps) === "on" && outcome !== "on") [outcome, after] = ["on", m.path];

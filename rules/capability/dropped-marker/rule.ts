@@ -35,11 +35,6 @@ const WORDING: Record<MarkerLoss["kind"], Wording> = {
     label: "this result is not used",
     help: "send what this call returns",
   }),
-  option: (key) => ({
-    message: `settings are copied one by one without ${key}, so the caller's choice never reaches the request`,
-    label: `has no ${key}`,
-    help: `copy ${key} too`,
-  }),
 };
 
 const KINDS = {
@@ -49,7 +44,6 @@ const KINDS = {
   string: "content form",
   list: "content form",
   unused: "unused copy",
-  option: "option",
 };
 
 export default {
@@ -64,13 +58,11 @@ export default {
       yield {
         impact: "warning",
         kind: KINDS[loss.kind],
-        doubts: loss.isSure
-          ? []
-          : [{ link: "source", strength: "assumed", at: loss.at, text: "nothing is seen to send such input here" }],
+        doubts: loss.doubts,
         message,
         primary: { at: loss.at, label },
         path: loss.steps,
-        facts: fact && loss.kind !== "option" ? [cite(fact)] : [],
+        facts: fact ? [cite(fact)] : [],
         help,
       };
     }

@@ -1,19 +1,17 @@
-import { isMarkerKey } from "../../../src/model/markers/scene.js";
-import type { Destination, DirectiveUse, StrayOption, TtlRise } from "../../../src/model/markers/sites.js";
+import { isMarkerKey } from "../../../src/model/markers/detection.js";
+import { isProvedToFail, stepsTo } from "../../../src/model/markers/destinations.js";
+import { assumed } from "../../../src/model/markers/sites.js";
+import type { Destination, DirectiveUse, MarkedPrompt, StrayOption } from "../../../src/model/markers/sites.js";
 import { conventions } from "../../../src/capabilities/directives.js";
 import type { Fact, Model, Outcome, Surface, Table } from "../../../src/capabilities/table.js";
-import { cite, supportsError, works } from "../../../src/capabilities/table.js";
-import type { Severity, Step, Verdict } from "../../../src/findings/finding.js";
+import { cite, ttlSeconds, works } from "../../../src/capabilities/table.js";
+import type { Doubt, Severity, Verdict } from "../../../src/findings/finding.js";
 
 /** The other positions are wrong on every surface, which is capability/invalid-marker's to report. */
 const POSITIONS = new Set(["request", "tool", "system", "content", "after-non-text"]);
 
-function sent({ request }: Destination): Step[] {
-  return request ? [{ at: request, label: "sent here" }] : [];
-}
-
-function severityOf(...facts: (Fact<unknown> | undefined)[]): Severity {
-  return supportsError(...facts) ? "error" : "warning";
+function impactOf(destination: Destination, fact: Fact<unknown>): Severity {
+  return isProvedToFail(destination, fact) ? "error" : "warning";
 }
 
 /** The outcome, where it is a failure for every model that the request can name. */
@@ -39,11 +37,12 @@ export function unknownKey({ key, spelling, at, position, destination }: Directi
       kind: "unread",
       message: `${translator?.name ?? surface.name} does not read ${spelling} here, so it marks nothing`,
       primary: { at, label: "not a marker for this library" },
-      path: sent(destination),
+      path: stepsTo(destination),
       facts: [cite(fact)],
       help: wanted
         ? `write ${wanted}: {"type": "ephemeral"} on a content block`
         : "set the marker under providerOptions",
+      doubts: assumed("sink", at, !destination.request && "it is not seen to reach the library in this form"),
     }
   );
 }
@@ -64,96 +63,68 @@ export function stray({ at, written, wanted }: StrayOption): Verdict {
 
 /** A directive that this surface or model refuses, or ignores although it caches only when asked. */
 export function unsupported(use: DirectiveUse): Verdict | undefined {
-  const { destination, otherHosts, isSentWhenOn } = use;
-  if (!destination.isDirect) return undefined;
-  const verdicts = [destination.surface, ...(isSentWhenOn ? otherHosts : [])].flatMap(
-    (surface) => unsupportedOn(surface, use) ?? [],
-  );
-  return verdicts.find(({ doubts }) => !doubts?.length) ?? unsupportedOn(destination.surface, use);
+  const { destination, otherHosts, guard } = use;
+  // A test that was not understood may be the one that keeps it from the other hosts.
+  const surfaces = destination.isDirect ? [destination.surface, ...(guard === "unknown" ? [] : otherHosts)] : [];
+  const verdicts = surfaces.flatMap((surface) => unsupportedOn(surface, use) ?? []);
+  return verdicts.find(({ doubts }) => !doubts?.length) ?? verdicts[0];
 }
 
-function unsupportedOn(surface: Surface, use: DirectiveUse): Verdict | undefined {
-  const { key, at, position, destination, isAlwaysSent, isSentWhenOn } = use;
+function unsupportedOn(surface: Surface, { key, at, position, destination, guard }: DirectiveUse): Verdict | undefined {
   if (!position || !POSITIONS.has(position)) return undefined;
   const isOnly = surface === destination.surface;
   const models = isOnly ? destination.models : [];
   const outcome = failure(models, (model) => surface.outcome(key, position, model));
-  const subject =
-    models.length > 0 ? `${surface.name}, with ${models.map(({ id }) => id).join(" or ")},` : surface.name;
-  const base = { primary: { at, label: "not supported" }, path: sent(destination) };
-  const isMisplaced =
-    position === "after-non-text" && !failure(models, (model) => surface.outcome(key, "content", model));
-  const help = isMisplaced
-    ? `put ${key} straight after a text block`
-    : `send ${key} only to the providers and models that take it there`;
-  // Whether another provider's marker is refused or dropped, a surface that caches only at its own caches nothing.
-  const own = surface.directives.find(({ kind }) => kind === "marker");
-  const isMistaken = isMarkerKey(key) && !surface.directive(key) && surface.mode?.value === "opt-in" && !outcome?.firm;
-  if (own?.shape && isMistaken && isSentWhenOn && isOnly) {
-    const message = `${surface.name} has no ${key}, so it marks nothing`;
-    return {
-      ...base,
-      impact: "warning",
-      kind: "unread",
-      message,
-      facts: [cite(own.shape)],
-      help: `use ${own.key}`,
-    };
-  }
-  if (!outcome) {
-    const isForeign = !surface.directive(key) && surface.outcome(key, position) === undefined;
-    const message = `${key} is not a directive of ${surface.name}, and what it does there is not known`;
-    return isForeign && isAlwaysSent
-      ? {
-          ...base,
-          impact: "warning",
-          kind: "position",
-          doubts: [
-            { link: "provider", strength: "assumed", at: at, text: "what the provider does with it is not known" },
-          ],
-          message,
-          facts: [],
-          help,
-        }
-      : undefined;
-  }
-  const isRefused = outcome.value === "rejected";
-  const cachesAnyway = surface.mode?.value === "implicit" || surface.mode?.value === "both";
-  if (!isRefused && cachesAnyway) return undefined;
-  return {
-    ...base,
-    impact: isRefused && isAlwaysSent && isOnly ? "error" : "warning",
-    kind: "position",
-    doubts: !isSentWhenOn
+  const doubts: Doubt[] =
+    guard === "switch"
       ? [
           {
             link: "flow",
-            strength: "assumed",
-            at: at,
-            text: "a test that was not understood decides whether it is sent",
+            strength: "named",
+            at,
+            text: "only its name says that the setting before it turns caching on",
           },
         ]
-      : outcome.firm
-        ? []
-        : [
-            {
-              link: "provider",
-              strength: "assumed",
-              at: at,
-              text: "no report confirms what the provider does with it",
-            },
-          ],
-    message: isRefused
-      ? `${subject} refuses a request with ${key} here`
-      : `${subject} ignores ${key} here, so nothing is cached`,
-    facts: [cite(outcome)],
-    help,
+      : assumed("flow", at, guard === "unknown" && "a test that was not understood decides whether it is sent");
+  const base = { primary: { at, label: "not supported" }, path: stepsTo(destination), doubts };
+  // Whether another provider's marker is refused or dropped, a surface that caches only at its own caches nothing.
+  const own = surface.directives.find(({ kind }) => kind === "marker");
+  const isMistaken = isMarkerKey(key) && !surface.directive(key) && surface.mode?.value === "opt-in" && !outcome?.firm;
+  if (own?.shape && isMistaken && isOnly) {
+    const message = `${surface.name} has no ${key}, so it marks nothing`;
+    return { ...base, kind: "unread", impact: "warning", message, facts: [cite(own.shape)], help: `use ${own.key}` };
+  }
+  const isRefused = outcome?.value === "rejected";
+  const cachesAnyway = surface.mode?.value === "implicit" || surface.mode?.value === "both";
+  const isUnknown = !surface.directive(key) && !surface.outcome(key, position) && guard === "none" && isOnly;
+  if (outcome ? !isRefused && cachesAnyway : !isUnknown) return undefined;
+  const subject =
+    models.length > 0 ? `${surface.name}, with ${models.map(({ id }) => id).join(" or ")},` : surface.name;
+  const isMisplaced =
+    position === "after-non-text" && !failure(models, (model) => surface.outcome(key, "content", model));
+  return {
+    ...base,
+    kind: "position",
+    impact: isRefused && isOnly ? impactOf(destination, outcome) : "warning",
+    message: !outcome
+      ? `${key} is not a directive of ${surface.name}, and what it does there is not known`
+      : isRefused
+        ? `${subject} refuses a request with ${key} here`
+        : `${subject} ignores ${key} here, so nothing is cached`,
+    facts: outcome ? [cite(outcome)] : [],
+    help: isMisplaced
+      ? `put ${key} straight after a text block`
+      : `send ${key} only to the providers and models that take it there`,
+    doubts: [
+      ...doubts,
+      ...assumed("provider", at, !outcome?.firm && "no report confirms what the provider does with it"),
+    ],
   };
 }
 
 /** TTLs, and the other fields of an option. With no request in sight, a value is wrong only if it is so everywhere. */
 export function wrongValues({ key, spelling, settings, destination }: DirectiveUse, table: Table): Verdict[] {
-  const { surface, models, request } = destination;
+  const { surface, models } = destination;
   const { shape, otherValue, kind } = surface.directive(key) ?? {};
   if (!shape || (spelling !== key && destination.isDirect)) return [];
   const takes = (other: Surface, field: string, value: string): boolean => {
@@ -179,11 +150,11 @@ export function wrongValues({ key, spelling, settings, destination }: DirectiveU
     const subject = allowed.includes(text) && models[0] ? models[0].id : surface.name;
     return [
       {
-        impact: request ? severityOf(outcome) : "warning",
+        impact: impactOf(destination, outcome),
         kind: "value",
         message: `${subject} does not take ${JSON.stringify(value)} as ${name}`,
         primary: { at, label: "not supported" },
-        path: sent(destination),
+        path: stepsTo(destination),
         facts: [cite(outcome)],
         help: usable.length > 0 ? `use ${usable.map((each) => `"${each}"`).join(" or ")}` : `leave ${name} out`,
       },
@@ -202,12 +173,9 @@ export function conflicts({ key, spelling, at, companions, destination }: Direct
   const names = refused.map((each) => each.key).join(", ");
   return [
     {
-      impact: has("always") ? severityOf(first.outcome) : "warning",
+      impact: has("always") ? impactOf(destination, first.outcome) : "warning",
       kind: "conflict",
-      doubts:
-        has("always") || has("computed")
-          ? []
-          : [{ link: "source", strength: "assumed", at: at, text: "no caller is seen to give both" }],
+      doubts: assumed("source", at, !has("always") && !has("computed") && "no caller is seen to give both"),
       message: `${spelling} ${has("always") ? "is" : "can be"} sent together with ${names}, which ${destination.surface.name} refuses`,
       primary: { at, label: "names a stored cache" },
       path: refused.map((each) => ({ at: each.at, label: "is in the same request" })),
@@ -222,32 +190,46 @@ export function tooLong({ key, at, length, destination }: DirectiveUse): Verdict
   if (!limit || length <= limit.value) return [];
   return [
     {
-      impact: severityOf(limit),
+      impact: impactOf(destination, limit),
       kind: "value",
-      doubts: destination.isDirect
-        ? []
-        : [{ link: "provider", strength: "assumed", at: at, text: "the request is not seen to go to that provider" }],
+      doubts: assumed("provider", at, !destination.isDirect && "the request is not seen to go to that provider"),
       message: `${key} has at least ${length} characters, and ${destination.surface.name} refuses more than ${limit.value}`,
       primary: { at, label: "too long" },
-      path: sent(destination),
+      path: stepsTo(destination),
       facts: [cite(limit)],
       help: `cut the key to ${limit.value} characters, or hash all of it`,
     },
   ];
 }
 
-export function risingTtl({ earlier, later, destination, isSure }: TtlRise): Verdict[] {
-  const outcome = destination.surface.risingTtl;
-  if (outcome?.value !== "rejected") return [];
-  return [
-    {
-      impact: isSure ? severityOf(outcome) : "warning",
-      kind: "ttl order",
-      message: `a ${later.ttl} marker ${isSure ? "follows" : "can follow"} a ${earlier.ttl} marker, which ${destination.surface.name} refuses`,
-      primary: { at: later.at, label: `${later.ttl}, later in the prefix` },
-      path: [{ at: earlier.at, label: `${earlier.ttl}, earlier in the prefix` }, ...sent(destination)],
-      facts: [cite(outcome)],
-      help: `give the earlier markers ${later.ttl} too: the prefix runs tools, system, messages`,
-    },
-  ];
+/** The first marker of a prompt that outlives one before it. */
+export function risingTtl({ key, destination, markers, doubts, isByOption }: MarkedPrompt): Verdict[] {
+  const { surface } = destination;
+  const outcome = surface.risingTtl;
+  const ttls = surface.directive(key)?.shape?.value.fields?.["ttl"] ?? [];
+  const named: Record<string, string | undefined> = { default: surface.defaultTtl?.value, option: ttls.at(-1) };
+  const order = [...(surface.prefixOrder?.value ?? []), "request"];
+  const timed = markers
+    .flatMap((marker) => (marker.section ? { ...marker, rank: order.indexOf(marker.section) } : []))
+    .map((marker) => ({ ...marker, spelled: ttls.find((ttl) => ttl === (named[marker.ttl] ?? marker.ttl)) ?? "" }))
+    .toSorted((a, b) => a.rank - b.rank);
+  const seconds = ({ spelled }: { spelled: string }): number => ttlSeconds(spelled) ?? NaN;
+  for (const [place, later] of outcome?.value === "rejected" ? timed.entries() : []) {
+    const earlier = timed.slice(0, place).find((each) => seconds(each) < seconds(later));
+    if (!earlier || !outcome) continue;
+    const isAlways = !isByOption && later.ttl !== "option";
+    return [
+      {
+        kind: "ttl order",
+        impact: isAlways ? impactOf(destination, outcome) : "warning",
+        message: `a ${later.spelled} marker ${isAlways ? "follows" : "can follow"} a ${earlier.spelled} marker, which ${surface.name} refuses`,
+        primary: { at: later.site, label: `${later.spelled}, later in the prefix` },
+        path: [{ at: earlier.site, label: `${earlier.spelled}, earlier in the prefix` }, ...stepsTo(destination)],
+        facts: [cite(outcome)],
+        help: `give the earlier markers ${later.spelled} too: the prefix runs tools, system, messages`,
+        doubts: doubts.filter(({ link }) => link === "flow"),
+      },
+    ];
+  }
+  return [];
 }

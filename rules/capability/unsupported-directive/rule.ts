@@ -5,7 +5,7 @@ import { conflicts, risingTtl, stray, tooLong, unknownKey, unsupported, wrongVal
 export default {
   id: "capability/unsupported-directive",
   summary: "A caching directive, TTL or mix of options that this provider and model refuse or ignore",
-  *check({ directives, ttlRises, strayOptions, gates, modelRows, table }) {
+  *check({ directives, markedPrompts, strayOptions, gates, modelRows, table }) {
     for (const use of directives) {
       // A directive that is not taken at all has no other faults worth reporting.
       const refusal = unknownKey(use) ?? unsupported(use);
@@ -15,6 +15,6 @@ export default {
     yield* tooWide(directives, gates);
     yield* overstated(modelRows, table);
     yield* strayOptions.map(stray);
-    yield* ttlRises.flatMap(risingTtl);
+    yield* markedPrompts.flatMap(risingTtl);
   },
 } satisfies Rule;

@@ -1,17 +1,17 @@
-import { conventions } from "../../capabilities/directives.js";
 import { Evaluator } from "../../machine/concrete.js";
 import { assume, conditionsSince, excludes, truth } from "../../machine/conditions.js";
 import { UNKNOWN } from "../../machine/fold.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Condition, Moment, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
+import { directiveKey } from "./detection.js";
 
 const VISITS = 600;
 const TRUTH_DEPTH = 8;
 const SHAPE_FIELDS = new Set(["type", "role", "content", "text", "tools", "system", "messages", "tool_calls"]);
 
 export function isDirectiveKey(key: string | undefined): key is string {
-  return key !== undefined && Object.hasOwn(conventions.spellings, key);
+  return directiveKey(key) !== undefined;
 }
 
 export function conditionsOf({ path }: Moment): Condition[] {
@@ -125,7 +125,7 @@ export function accessOf(value: Value): { base: Value; key: string } | undefined
 }
 
 /** A search whose answer is kept for each value, since the markers of a run share most of their conditions. */
-function search(wanted: (term: Term) => boolean): (m: Machine, value: Value) => boolean {
+export function search(wanted: (term: Term) => boolean): (m: Machine, value: Value) => boolean {
   const known = new WeakMap<Value, boolean>();
   return (m, value) => {
     let found = known.get(value);
@@ -135,7 +135,6 @@ function search(wanted: (term: Term) => boolean): (m: Machine, value: Value) => 
 }
 
 export const readsMarker = search((term) => isDirectiveKey(accessOf(term)?.key));
-export const isBound = search(isComparison);
 
 /** The object whose marker a condition finds to be there. */
 export function markedBy({ test, holds }: Condition): { base: Value; key: string } | undefined {
@@ -146,7 +145,7 @@ export function markedBy({ test, holds }: Condition): { base: Value; key: string
 }
 
 /** An ordering comparison, other than a test for emptiness. */
-export function isComparison(term: Value): boolean {
+function isComparison(term: Value): boolean {
   if (term.kind !== "term") return false;
   if (term.op !== "<" && term.op !== "<=") return false;
   return !(isOp(term.args[0], "len") && numberOf(term.args[1]) === (term.op === "<" ? 1 : 0));
@@ -164,13 +163,11 @@ export function isShapeTest(m: Machine, given: Value, depth = 12): boolean {
   if (test.kind === "choice")
     return depth > 0 && test.size < 16 && all([...(isAlias(test.test) ? [] : [test.test]), test.then, test.otherwise]);
   if (test.kind !== "term") return true;
-  // An element that stands for a marker is there because a caller asked for one.
-  if ([test.key, ...test.args.map(stringOf)].some((name) => name !== undefined && /cache|breakpoint/i.test(name)))
-    return false;
   const access = accessOf(test);
   if (access) return SHAPE_FIELDS.has(access.key);
   switch (test.op) {
     case "is":
+      return /^[a-z]/.test(test.key) || test.key.endsWith("Message");
     case "iterates":
     case "element":
     case "index":
@@ -190,10 +187,3 @@ export function isShapeTest(m: Machine, given: Value, depth = 12): boolean {
       return false;
   }
 }
-
-/** Whether a test asks if an input has a marker, or is one, in whatever way. */
-export const asksForMarker = search(
-  (term) =>
-    term.args.some((arg) => isOp(arg, "element") || isOp(arg, "index")) &&
-    [term.key, ...term.args.map(stringOf)].some((name) => /cach/i.test(name ?? "")),
-);

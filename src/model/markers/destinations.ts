@@ -1,7 +1,9 @@
 import { isFrom } from "../../capabilities/libraries.js";
 import { conventions } from "../../capabilities/directives.js";
+import { type Fact, supportsError } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../../analysis/collector.js";
+import type { Step } from "../../findings/finding.js";
 import type { Invocation } from "../prompts/invocations.js";
 import type { Destination } from "./sites.js";
 
@@ -11,12 +13,13 @@ export function destinationOf(
   key: string,
   at: Span,
   request: Invocation | undefined,
+  home = conventions.homes[key] ?? "",
 ): Destination | undefined {
   const { target, call } = request ?? {};
   const named = target?.surface?.format === (target?.format ?? target?.surface?.format) ? target?.surface : undefined;
   // A library that translates picks the surface by the model, which the code may well have tested.
   const isOwn = target?.format !== undefined || named?.directive(key) !== undefined || key === "cache_control";
-  const surface = (isOwn ? named : undefined) ?? context.table.surface(homeOf(key, at));
+  const surface = (isOwn ? named : undefined) ?? context.table.surface(home);
   if (!surface) return undefined;
   const name = call ? (target?.library ?? "") : onlyLibraryOf(context, at);
   const library = Object.hasOwn(conventions.libraries, name) ? conventions.libraries[name] : undefined;
@@ -29,11 +32,13 @@ export function destinationOf(
   };
 }
 
-function homeOf(key: string, { file }: Span): string {
-  // Nova's own InvokeModel body is the one place where a cache point shares its block.
-  const isNovaBody =
-    key === "cachePoint" && /invoke_?model|schemaVersion/i.test(file.text) && !/converse/i.test(file.text);
-  return isNovaBody ? "bedrock-invoke-nova" : (conventions.homes[key] ?? "");
+/** Whether these facts prove that the request fails. For a model that the table lacks, nothing does. */
+export function isProvedToFail({ request, models }: Destination, ...facts: (Fact<unknown> | undefined)[]): boolean {
+  return request !== undefined && supportsError(...facts) && !models.some(({ isUnlisted }) => isUnlisted);
+}
+
+export function stepsTo({ request }: Destination): Step[] {
+  return request ? [{ at: request, label: "sent here" }] : [];
 }
 
 /** The name of the one library for requests that a file imports. */

@@ -1,8 +1,8 @@
 import { conventions } from "../../capabilities/directives.js";
-import { audienceOf, isSwitch } from "../gates/audience.js";
+import { audienceOf } from "../gates/audience.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
-import type { Obj } from "../../machine/values.js";
+import type { Condition, Obj } from "../../machine/values.js";
 import { holdersOf } from "../prompts/fields.js";
 import type { Invocation } from "../prompts/invocations.js";
 import { destinationOf } from "./destinations.js";
@@ -10,13 +10,15 @@ import { conditionsOf, evaluatorOf, isShapeTest, opened } from "./conditions.js"
 import type { Marker, Placement } from "./placements.js";
 import { fieldsOf, labelOf } from "./placements.js";
 import type { Scene } from "./scene.js";
-import { isMarkerKey } from "./scene.js";
+import { isMarkerKey } from "./detection.js";
 import { otherHostsOf } from "./hosts.js";
 import { baggedMarkers } from "./option-bags.js";
 import { companionsOf, leastLength, settingsOf } from "./settings.js";
 import type { DirectiveUse } from "./sites.js";
-import type { Standing } from "./standing.js";
-import { standingOf } from "./standing.js";
+import type { Placed } from "./positions.js";
+import { positionOf } from "./positions.js";
+
+const SWITCH = /^(?!.*(support|can_?cach)).*cach/i;
 
 export function directivesIn(scene: Scene): DirectiveUse[] {
   const options = scene.placements.flatMap((placement) => {
@@ -26,11 +28,11 @@ export function directivesIn(scene: Scene): DirectiveUse[] {
   });
   const markers = scene.markers
     .filter((marker) => !requestWith(scene, marker) && !isForProject(scene, marker) && looksLikeMarker(scene.m, marker))
-    .flatMap((marker) => useOf(scene, marker, marker.request, standingOf(scene, marker)));
+    .flatMap((marker) => useOf(scene, marker, marker.request, positionOf(scene, marker)));
   const bagged = baggedMarkers(scene).flatMap((marker) =>
     useOf(scene, marker, marker.request, { position: undefined }),
   );
-  return [...options, ...markers, ...bagged];
+  return [...options, ...markers, ...bagged.map((use) => ({ ...use, isInOptions: true }))];
 }
 
 /** The request that has the directive among its own options. */
@@ -64,15 +66,22 @@ function looksLikeMarker(m: Machine, { key, holder, value, request }: Marker): b
   return request !== undefined || labelOf(m, holder, "type") === "text";
 }
 
+/** `if self.enable_caching:` */
+function isSwitch({ test, holds }: Condition): boolean {
+  return holds && test.kind === "term" && ["param", "member", "state"].includes(test.op) && SWITCH.test(test.key);
+}
+
 function useOf(
   scene: Scene,
   placement: Placement,
   request: Invocation | undefined,
-  standing: Standing,
+  { position, placed, unproved }: Placed,
 ): DirectiveUse[] {
   const { m } = scene;
   const { at, key, spelling, value, when } = placement;
-  const destination = destinationOf(scene.context, key, at, request);
+  // Nova's own InvokeModel body is the one place where a cache point shares its block.
+  const isNovaBody = key === "cachePoint" && m.events.objects.some(({ fields }) => fields.has("schemaVersion"));
+  const destination = destinationOf(scene.context, key, at, request, isNovaBody ? "bedrock-invoke-nova" : undefined);
   if (!destination) return [];
   const shared = request ? opened(m, conditionsOf(request.moment)) : [];
   const evaluator = evaluatorOf(m);
@@ -88,17 +97,17 @@ function useOf(
       key,
       spelling,
       destination,
-      position: standing.position,
-      placed: standing.placed ?? at,
-      frequency: standing.frequency ?? "always",
-      isAlwaysSent: open.length === 0,
-      isSentWhenOn: open.every(isSwitch),
+      position,
+      placed: placed ?? at,
+      unproved,
+      isInOptions: false,
+      guard: open.length === 0 ? "none" : open.every(isSwitch) ? "switch" : "unknown",
       otherHosts: request ? otherHostsOf(scene.context, m, request) : [],
       settings: fields ? named : settingsOf(m, "", value, when, at),
       fields: fields?.rest.length === 0 && !fields.cls ? [...fields.fields.keys()] : undefined,
       length: leastLength(m, value),
       companions: companionsOf(scene, placement, destination),
-      audience: audienceOf(scene, placement, request, destination, standing.position),
+      audience: audienceOf(scene, placement, request, destination, position),
     },
   ];
 }

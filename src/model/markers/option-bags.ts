@@ -3,7 +3,7 @@ import type { Edge } from "./containment.js";
 import { opened } from "./conditions.js";
 import type { Marker, Placement } from "./placements.js";
 import type { Scene } from "./scene.js";
-import { isMarkerKey } from "./scene.js";
+import { isMarkerKey } from "./detection.js";
 import type { StrayOption } from "./sites.js";
 
 /** Markers under a framework's options for one provider, each as if it stood on what holds those options. */

@@ -33,7 +33,7 @@ export function settingsOf(m: Machine, field: string, given: Value, outer: reado
     const offered = (typed ? alternatives(m, typed) : []).flatMap(({ ref }): Setting[] => {
       if (ref.kind !== "literal" || typeof ref.value !== "string") return [];
       const supposed = new Evaluator(m, (term) => (term === value ? { value: ref.value } : undefined));
-      return supposed.holds(conditions) === false ? [] : [{ field, value: ref.value, at: ref }];
+      return supposed.holds(conditions) === false ? [] : [{ field, value: ref.value, at: ref, isOffered: true }];
     });
     return offered.length === 0 && preset ? [preset] : offered;
   });
@@ -78,12 +78,11 @@ export function companionsOf(
       isOp(each, "param") || isOp(each, "state") || (isOp(each, "member") && !isMade(m, each));
     const isOwnCache = value.kind === "term" && isMade(m, value);
     const isAlways = present.length === possible.length && present.every((each) => each.value.kind !== "term");
-    const presence =
-      isAlways && !(value.kind === "term" && isInput(value) && /cache/i.test(value.key))
-        ? "always"
-        : isInput(value) || isInput(m.force(value)) || (!isOwnCache && present.every((each) => isInput(each.value)))
-          ? "passed"
-          : "computed";
+    const presence = isAlways
+      ? "always"
+      : isInput(value) || isInput(m.force(value)) || (!isOwnCache && present.every((each) => isInput(each.value)))
+        ? "passed"
+        : "computed";
     return [{ key: other, at: written.at, presence }];
   });
 }

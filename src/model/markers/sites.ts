@@ -1,12 +1,12 @@
-import type { Model, Position, Surface } from "../../capabilities/table.js";
+import type { Model, Position, Section, Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { CitedFact, Step } from "../../findings/finding.js";
+import type { CitedFact, Doubt, Link, Step } from "../../findings/finding.js";
+import { memo } from "../../program/memo.js";
 import type { Audience } from "../gates/audience.js";
 
 export interface MarkerSites {
   readonly directives: readonly DirectiveUse[];
-  readonly markerTallies: readonly Tally[];
-  readonly ttlRises: readonly TtlRise[];
+  readonly markedPrompts: readonly MarkedPrompt[];
   readonly strayOptions: readonly StrayOption[];
   readonly markerLosses: readonly MarkerLoss[];
   readonly unmarkedTwins: readonly UnmarkedTwin[];
@@ -31,13 +31,9 @@ export interface Setting {
   readonly field: string;
   readonly value: string | number | boolean;
   readonly at: Span;
+  /** Only a declared type offers it. */
+  readonly isOffered?: boolean;
 }
-
-/**
- * A directive has a position `always`, on its path; `sometimes`, for input that the code itself provides for; or
- * `perhaps`, where an unknown test or a later removal may keep it from there.
- */
-export type Frequency = "always" | "sometimes" | "perhaps";
 
 /** One directive at one position of a request. */
 export interface DirectiveUse {
@@ -50,11 +46,12 @@ export interface DirectiveUse {
   readonly position: Position | undefined;
   /** The code that gives it that position. */
   readonly placed: Span;
-  readonly frequency: Frequency;
-  /** No test that was not understood decides whether it is sent. */
-  readonly isAlwaysSent: boolean;
-  /** The same, but for switches that turn caching on as a whole. */
-  readonly isSentWhenOn: boolean;
+  /** Why no run is known to have it there. */
+  readonly unproved: string | undefined;
+  /** It stands among a framework's options by provider. */
+  readonly isInOptions: boolean;
+  /** What decides whether it is sent: nothing, a setting that is named for caching, or a test that was not understood. */
+  readonly guard: "none" | "switch" | "unknown";
   /** The other surfaces that the same request can go to. */
   readonly otherHosts: readonly Surface[];
   readonly settings: readonly Setting[];
@@ -75,28 +72,38 @@ export interface Companion {
   readonly presence: "always" | "computed" | "passed";
 }
 
-/** How many markers one request can hold. */
-export interface Tally {
-  /** `sum`: a known number. `each`: one per element of a list of any length. `pile`: more with every request. */
-  readonly kind: "sum" | "each" | "pile";
-  readonly count: number;
+/** The markers of one kind that leave together in a witness run, in the order of the prefix. */
+export interface MarkedPrompt {
   readonly key: string;
   readonly destination: Destination;
-  readonly at: Span;
-  readonly steps: readonly Step[];
-  /** It holds only if a history that is kept is given for this parameter. */
-  readonly parameter?: Span | undefined;
-  /** What may keep the number down after all. */
-  readonly doubt: string | undefined;
+  readonly markers: readonly SentMarker[];
+  /** A conversation that outlives the request. */
+  readonly history: Span | undefined;
+  /** The run took some setting to be on. */
+  readonly isByOption: boolean;
+  readonly doubts: readonly Doubt[];
 }
 
-/** A marker with a longer TTL than one before it. */
-export interface TtlRise {
-  readonly destination: Destination;
-  readonly earlier: { readonly at: Span; readonly ttl: string };
-  readonly later: { readonly at: Span; readonly ttl: string };
-  /** It is so in every request that has the earlier marker, and not only for some choice of options. */
-  readonly isSure: boolean;
+export interface SentMarker {
+  /** The code that puts it there, and the line that leads to that code and to none of the other markers. */
+  readonly at: Span;
+  readonly site: Span;
+  /** The same for the markers that one piece of code places through the same calls. */
+  readonly origin: string;
+  /** Grows with the time at which it was placed. */
+  readonly order: number;
+  /** The loop in whose other passes more of them are placed. */
+  readonly loop: Span | undefined;
+  /** How many requests had been sent when it was placed. */
+  readonly round: number;
+  readonly section: Section | "request" | undefined;
+  readonly blockType: string | undefined;
+  /** As the code spells it; `default` for none, `option` where a setting gives it, or `unknown`. */
+  readonly ttl: string;
+  /** It takes one of the provider's slots: no library drops it where there are too many. */
+  readonly isCounted: boolean;
+  /** It is there only because the run took a list of blocks to be long. */
+  readonly isExtraBlock: boolean;
 }
 
 /** A marker in a framework's options that no provider reads. */
@@ -110,9 +117,9 @@ export interface StrayOption {
 export interface MarkerLoss {
   /**
    * Marked blocks are `joined` into a string or `rebuilt` without it; a `ttl` is not copied; content that is a `string`
-   * or a `list` gets none; a marked copy is `unused`; an `option` that asks for caching is not copied.
+   * or a `list` gets none; a marked copy is `unused`.
    */
-  readonly kind: "joined" | "rebuilt" | "ttl" | "string" | "list" | "unused" | "option";
+  readonly kind: "joined" | "rebuilt" | "ttl" | "string" | "list" | "unused";
   readonly subject?: "block" | "message" | "tool";
   readonly key: string;
   /** The field that is not copied, where that is not the key itself. */
@@ -120,8 +127,7 @@ export interface MarkerLoss {
   readonly at: Span;
   readonly steps: readonly Step[];
   readonly destination: Destination;
-  /** The code shows that what is lost can be there. */
-  readonly isSure: boolean;
+  readonly doubts: readonly Doubt[];
 }
 
 /** A request with no marker, beside a function that takes the same prompt and marks it. */
@@ -145,4 +151,15 @@ export function identityOf({ at, subject }: Pick<MarkerLoss, "at" | "subject">):
 
 export function encloses(outer: Span, inner: Span): boolean {
   return outer.file === inner.file && outer.start <= inner.start && inner.end <= outer.end;
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) memo(groups, keyOf(item), () => []).push(item);
+  return groups;
+}
+
+/** A link that nothing proves, where there are words for what is not known. */
+export function assumed(link: Link, at: Span, text: string | false | undefined): Doubt[] {
+  return text ? [{ link, strength: "assumed", at, text }] : [];
 }

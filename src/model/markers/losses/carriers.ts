@@ -16,13 +16,14 @@ export interface Evidence {
   readonly kind: "same" | "declared" | "part" | "neighbour";
   /** Undefined where the code passes on no marker at all. */
   readonly forward: Forward | undefined;
+  /** Its type has a field for a marker. */
+  readonly isDeclared: boolean;
 }
 
 const MARKER_FIELDS = Object.entries(conventions.spellings).flatMap(([name, key]) =>
   key === "cache_control" ? [name] : [],
 );
-const NEIGHBOURS = /\.(tools|system|messages\[\]\.content)\[\]$/;
-const UNTYPED = /^(typing\.)?([aA]ny|unknown|object|Record|[dD]ict|Mapping)$/;
+const NEIGHBOURS = /\.(tools|tool_calls|system|messages\[\]\.content)\[\]$/;
 
 export function evidenceFor(
   m: Machine,
@@ -40,20 +41,15 @@ export function evidenceFor(
   const keys = same?.isBagged ? conventions.optionBags : MARKER_FIELDS;
   const declaring = options.filter((option) => keys.some((key) => fieldType(m, option, key, input.made.at)));
   if (declaring.length > 0 && !declaring.some((option) => fits(m, option, input, known))) return undefined;
-  if (same) return { kind: "same", forward: same };
+  const isDeclared = declaring.length > 0;
+  if (same) return { kind: "same", forward: same, isDeclared };
   const [forward] = related;
-  if (!forward) return declaring.length > 0 && forwards.length === 0 ? { kind: "declared", forward } : undefined;
-  const message = related.find(
-    ({ isBagged, isWholesale, path }) => isBagged && !isWholesale && shape.path === `${path}.content[]`,
-  );
-  if (message) return { kind: "part", forward: message };
-  if (declaring.length > 0) return { kind: "declared", forward };
-  // A framework's message has tool calls too, in a format of its own.
-  const isWire = shape.path.endsWith(".tool_calls[]")
-    ? isUntyped(m, input)
-    : NEIGHBOURS.test(isOp(shape.root, "param") ? `.${shape.root.key}${shape.path}` : shape.path) &&
-      (!typed || isUntyped(m, input));
-  return isWire && !forward.isBagged ? { kind: "neighbour", forward } : undefined;
+  if (!forward) return isDeclared && forwards.length === 0 ? { kind: "declared", forward, isDeclared } : undefined;
+  const message = related.find(({ isBagged, path }) => isBagged && shape.path === `${path}.content[]`);
+  if (message) return { kind: "part", forward: message, isDeclared };
+  if (isDeclared) return { kind: "declared", forward, isDeclared };
+  const isWire = NEIGHBOURS.test(isOp(shape.root, "param") ? `.${shape.root.key}${shape.path}` : shape.path);
+  return isWire && !forward.isBagged ? { kind: "neighbour", forward, isDeclared } : undefined;
 }
 
 /** Whether one member of a union is the kind of input that a branch is for. */
@@ -69,17 +65,4 @@ function fits(m: Machine, option: Typed, input: Term, known: readonly Establishe
     const isOpen = answers.length === 0 || answers.length < tags.length;
     return isOpen || answer({ root, path: `${path}.${key}`, asks: "==", answers }, known) !== false;
   });
-}
-
-/** The nearest type on the way to an input leaves its fields open, so it is wire data and no library's object. */
-function isUntyped(m: Machine, input: Term): boolean {
-  const typed = typeOf(m, input);
-  const [base] = input.args;
-  if (!typed) return base?.kind !== "term" || isUntyped(m, base);
-  const isOpen = (each: Typed): boolean =>
-    alternatives(m, each).every(({ ref, scope }) => {
-      if (ref.kind !== "named") return ref.kind !== "record";
-      return UNTYPED.test(ref.name) || (ref.args.length > 0 && ref.args.every((arg) => isOpen({ ref: arg, scope })));
-    });
-  return isOpen(typed);
 }

@@ -1,5 +1,6 @@
 import { conventions } from "../../../capabilities/directives.js";
 import type { Span } from "../../../files/source.js";
+import type { Doubt } from "../../../findings/finding.js";
 import { compatible } from "../../../machine/conditions.js";
 import type { Machine } from "../../../machine/machine.js";
 import type { Condition, Term, Value } from "../../../machine/values.js";
@@ -61,15 +62,14 @@ export function converterLosses(scene: Scene, all: readonly Forward[]): Converte
       if (serves(m, lookups, shape, when, known)) kept.push(identityOf({ at, subject: subjectOf(conversion) }));
       else if (isExpected(m, conversion, evidence, known)) {
         const isText = conversion.type === "text";
-        // Options may be copied for other ends, and only some kinds of input may have a field such as `metadata`.
-        const { forward } = evidence;
-        const isAlike = !forward?.isWholesale && (isText || evidence.kind !== "same" || !forward?.isNested);
-        const isSure =
-          isAlike &&
-          !isForeignTool(m, conversion, outputs) &&
-          (conversion.into !== "joined" || !serves(m, lookups, messageOf(shape), when, known));
-        // Where no marker is copied at all, a field in a type does not show that any caller sets one.
-        const loss = lossOf(scene, conversion, evidence, request, isSure && forward !== undefined);
+        const isCovered = conversion.into === "joined" && serves(m, lookups, messageOf(shape), when, known);
+        const loss = lossOf(
+          scene,
+          conversion,
+          evidence,
+          request,
+          doubtsOn(conversion, evidence, shape.path.endsWith(".system[]"), isCovered),
+        );
         const isBranch = evidence.kind === "same" || evidence.kind === "declared";
         if (loss) gaps.push({ loss, shape, known: isBranch ? known : [], isText });
       }
@@ -78,19 +78,19 @@ export function converterLosses(scene: Scene, all: readonly Forward[]): Converte
   return { losses: grouped(gaps), kept };
 }
 
-/** A converter takes tools in several formats, and this branch is for OpenAI's, which has no field for a marker. */
-function isForeignTool(m: Machine, { input, into, at }: Conversion, outputs: readonly Output[]): boolean {
-  if (into !== "tool") return false;
-  const shape = shapeOf(m, input);
-  const branches = outputs.flatMap(({ kind, value }) => {
-    if (kind !== "tool") return [];
-    const paths = fieldsIn(m, value)
-      .map((field) => shapeOf(m, field))
-      .filter(({ root, path }) => root === shape.root && path.startsWith(`${shape.path}.`));
-    const isWrapped = paths.some(({ path }) => path.startsWith(`${shape.path}.function.`));
-    return paths.length > 0 ? [{ isOwn: value.made.at === at, isWrapped }] : [];
-  });
-  return branches.some(({ isOwn, isWrapped }) => isOwn && isWrapped) && branches.some(({ isWrapped }) => !isWrapped);
+/** Where markers are passed on, they are taken to come on text and tool results, and wherever a type declares them. */
+function doubtsOn(
+  { at, into, type }: Conversion,
+  { kind, forward, isDeclared }: Evidence,
+  isSystem: boolean,
+  isCovered: boolean,
+): Doubt[] {
+  const isUsual = into === "joined" || into === "bare" || type === "text" || type === "tool_result";
+  if (!forward || !(isDeclared || (isUsual && (kind === "same" || isSystem))))
+    return [{ link: "source", strength: "assumed", at, text: "nothing is seen to put a marker on such input" }];
+  if (isCovered) return [{ link: "loss", strength: "assumed", at, text: "the marker of the whole message is kept" }];
+  const text = "only its name says that this call looks for a marker";
+  return forward.term.op === "call" ? [{ link: "source", strength: "named", at: forward.term.made.at, text }] : [];
 }
 
 /** A request in Anthropic's own format that has no marker of any kind. */
@@ -122,11 +122,10 @@ function settingsIn(m: Machine, { when, root }: Forward): Condition[] {
 
 /** A marker that is looked at and goes into no output that was seen may be passed on in some other way. */
 function otherLookups(m: Machine, forwards: readonly Forward[]): Lookup[] {
-  const withBags = forwards.some(({ isWholesale }) => isWholesale);
   const terms = [...m.known.derived.values()].flatMap((each) => [...each.values()]);
   const calls = m.events.calls.flatMap(({ result }) => (result.kind === "term" ? [result] : []));
   return [...terms, ...calls]
-    .flatMap((term) => lookupOf(m, term, withBags) ?? [])
+    .flatMap((term) => lookupOf(m, term) ?? [])
     .filter(({ input }) => forwards.every((forward) => forward.input !== input));
 }
 
@@ -186,7 +185,8 @@ function conversionsOf(m: Machine, output: Output): Conversion[] {
   if (keys.some((key) => isDirectiveKey(key) || conventions.optionBags.includes(key))) return [];
   const { at } = value.made;
   const when = conditionsOf(value.made);
-  const type = labelOf(m, value, "type");
+  const type =
+    labelOf(m, value, "type") ?? (value.fields.has("toolResult") ? "tool_result" : keys.find((key) => key === "text"));
   const isCopied = (input: Term): boolean => value.rest.some((rest) => ownerOf(m, rest) === input);
   if (kind !== "message") {
     // A block is made of its deepest input: the others lend it an id or a name.
@@ -244,9 +244,9 @@ function lossOf(
   { input, into, at }: Conversion,
   { kind, forward }: Evidence,
   request: Invocation | undefined,
-  isSure: boolean,
+  doubts: readonly Doubt[],
 ): MarkerLoss | undefined {
-  const { key = "cache_control", spelling = key } = forward ?? {};
+  const { key = "cache_control" } = forward ?? {};
   const destination = destinationOf(context, key, at, forward ? undefined : request);
   const steps = [
     { at: input.made.at, label: kind === "declared" ? "its type has a field for a marker" : "can come with a marker" },
@@ -256,5 +256,5 @@ function lossOf(
   ];
   const lost = into === "joined" || into === "bare" ? "joined" : "rebuilt";
   const subject = subjectOf({ into });
-  return destination && { kind: lost, subject, key, spelling, at, steps, destination, isSure };
+  return destination && { kind: lost, subject, key, at, steps, destination, doubts };
 }

@@ -4,11 +4,10 @@ import { leaves } from "../../../machine/cases.js";
 import type { Machine } from "../../../machine/machine.js";
 import { member } from "../../../machine/members.js";
 import type { Condition, Obj, Term, Value } from "../../../machine/values.js";
-import { isOp, stringOf } from "../../../machine/values.js";
+import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
 import type { Route } from "../containment.js";
 import { destinationOf } from "../destinations.js";
 import { conditionsOf, findTerm, isDirectiveKey } from "../conditions.js";
-import { isInside } from "../lengths.js";
 import type { Placement } from "../placements.js";
 import type { Scene } from "../scene.js";
 import type { MarkerLoss } from "../sites.js";
@@ -65,7 +64,10 @@ export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss
     const field = key && target.fields.get(key);
     const join = field && subject !== "tool" ? joinOf(m, field, isPiece) : undefined;
     const copied = target.fields.get(PAYLOADS[subject]);
-    const isCopy = copied && m.peek(copied) === m.peek(payload) && visits.some(([loop]) => isInside(target.made, loop));
+    const isCopy =
+      copied &&
+      m.peek(copied) === m.peek(payload) &&
+      visits.some(([loop]) => loopsBetween(target.made.loop, undefined).includes(loop));
     if (!join && !isCopy) return [];
     const request =
       scene.run.invocations().find(({ options }) => options.includes(target)) ??
@@ -88,7 +90,7 @@ export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss
     ];
     const at = join?.at ?? target.made.at;
     const kind = join ? "joined" : "rebuilt";
-    return [{ kind, subject, key: placement.key, spelling: marked.spelling, at, steps, destination, isSure: true }];
+    return [{ kind, subject, key: placement.key, spelling: marked.spelling, at, steps, destination, doubts: [] }];
   });
 }
 

@@ -1,14 +1,13 @@
-import { conventions } from "../../../capabilities/directives.js";
 import type { Span } from "../../../files/source.js";
 import { memo } from "../../../program/memo.js";
 import type { Machine } from "../../../machine/machine.js";
 import type { Condition, Term, Value } from "../../../machine/values.js";
 import { isOp } from "../../../machine/values.js";
-import { accessOf, conditionsOf, findTerm, isDirectiveKey } from "../conditions.js";
+import { accessOf, conditionsOf, findTerm } from "../conditions.js";
 import type { Shape } from "../inputs.js";
 import { fieldsRead, isInBag, ownerOf, shapeOf } from "../inputs.js";
 import type { Placement } from "../placements.js";
-import { isMarkerKey } from "../scene.js";
+import { isMarkerKey, isOptionBag } from "../detection.js";
 
 /** A look at the marker of a message, block or tool that the code was given. */
 export interface Lookup extends Shape {
@@ -16,8 +15,6 @@ export interface Lookup extends Shape {
   readonly input: Term;
   /** The marker lies among options by provider, which every message and part of a framework has. */
   readonly isBagged: boolean;
-  /** It lies in some other field of the input. */
-  readonly isNested: boolean;
   readonly when: readonly Condition[];
 }
 
@@ -25,44 +22,34 @@ export interface Lookup extends Shape {
 export interface Forward extends Lookup {
   readonly holder: Value;
   readonly key: string;
-  /** The field that the code copies. */
-  readonly spelling: string;
-  /** All the options are copied, whatever is in them. */
-  readonly isWholesale: boolean;
   readonly at: Span;
 }
 
 const PROMPT_FIELDS = /^(type|role|text|content)$/;
 const PROMPT_LISTS = /(^|\.)(messages|content|tools|system|tool_calls)$/;
 
-function isBag(key: string | undefined): boolean {
-  return key !== undefined && conventions.optionBags.includes(key);
-}
-
-function namesMarker(key: string | undefined): boolean {
-  return isDirectiveKey(key) && isMarkerKey(conventions.spellings[key] ?? key);
+/** An argument that has none of a prompt's fields holds settings. */
+export function isPromptPart(m: Machine, value: Term): boolean {
+  return fieldsRead(m, value).some((key) => PROMPT_FIELDS.test(key));
 }
 
 /** What a term asks for its marker: the base of a field, or the argument of a helper that was not followed. */
 function askedOf(m: Machine, term: Term, withBags: boolean): Value | undefined {
   const access = accessOf(term);
-  if (access) return namesMarker(access.key) ? access.base : isBag(access.key) && withBags ? term : undefined;
+  if (access) return isMarkerKey(access.key) ? access.base : isOptionBag(access.key) && withBags ? term : undefined;
   return term.op === "call" && m.peek(term) === term && /cach/i.test(term.key) ? term.args[0] : undefined;
 }
 
 export function lookupOf(m: Machine, term: Term, withBags = false): Lookup | undefined {
   const asked = askedOf(m, term, withBags);
   const input = asked && ownerOf(m, asked);
-  // An argument that has none of a prompt's fields holds settings.
-  if (!input || (input.op === "param" && !fieldsRead(m, input).some((key) => PROMPT_FIELDS.test(key))))
-    return undefined;
+  if (!input || (input.op === "param" && !isPromptPart(m, input))) return undefined;
   const isBagged = isInBag(m, asked);
   return {
     ...shapeOf(m, input),
     term,
     input,
     isBagged,
-    isNested: !isBagged && m.peek(asked) !== input,
     when: conditionsOf(term.made),
   };
 }
@@ -101,23 +88,8 @@ export function forwardsIn(m: Machine, placements: readonly Placement[]): Forwar
     // Outside a framework's options a cache point is an element of its own, which no other element carries.
     return lookups
       .filter(({ term, isBagged }) => isBagged || !/cache_?point/i.test(accessOf(term)?.key ?? term.key))
-      .map((lookup) => ({ ...lookup, holder, key, spelling: key, isWholesale: false, at, when }));
+      .map((lookup) => ({ ...lookup, holder, key, at, when }));
   });
-}
-
-/** A framework's own converter copies each part's options by provider, and with them its marker. */
-export function bagForwardsIn(m: Machine): Forward[] {
-  return m.events.objects.flatMap((holder) =>
-    conventions.optionBags.flatMap((spelling) => {
-      const [value, written] = [holder.fields.get(spelling), holder.writes.get(spelling)];
-      const isPart = holder.fields.has("type") || holder.fields.has("role");
-      const term = value && isPart ? findTerm(m, value, (each) => isBag(accessOf(each)?.key)) : undefined;
-      const lookup = term && lookupOf(m, term, true);
-      if (!lookup || !written) return [];
-      const when = conditionsOf(holder.made);
-      return { ...lookup, holder, key: "cache_control", spelling, isWholesale: true, at: written.at, when };
-    }),
-  );
 }
 
 /** Runs the calls that were put off and that are handed a part of the same input as the one whose markers go on. */

@@ -14,7 +14,7 @@ export interface Gap {
 /** The branches for one kind of input are one defect. So are all those beside one that loses the markers of text. */
 export function grouped(gaps: readonly Gap[]): MarkerLoss[] {
   const causes = new Map<string, MarkerLoss>();
-  const rank = ({ loss, isText }: Gap): number => (loss.isSure ? 0 : 2) + (isText ? 0 : 1);
+  const rank = ({ loss, isText }: Gap): number => 2 * loss.doubts.length + (isText ? 0 : 1);
   const withText = new Set(gaps.filter(({ isText }) => isText).map((gap) => tagsOf(gap).list));
   for (const gap of gaps.toSorted((a, b) => rank(a) - rank(b) || a.loss.at.start - b.loss.at.start)) {
     const { list, kind } = tagsOf(gap);

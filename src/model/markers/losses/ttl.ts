@@ -1,44 +1,69 @@
+// `...(part.cache_control && { cache_control: { type: "ephemeral" } })`: a marker is answered with a constant one.
+import type { Span } from "../../../files/source.js";
+import type { Doubt } from "../../../findings/finding.js";
+import { stringIn } from "../../../ir/access.js";
+import type { Expr } from "../../../ir/nodes.js";
 import { member } from "../../../machine/members.js";
-import type { Term } from "../../../machine/values.js";
+import { argumentsFor } from "../../../program/arguments.js";
+import type { Facts } from "../../../program/facts.js";
+import { type Source, valueSource } from "../../../program/symbol-table.js";
+import { markedBy } from "../conditions.js";
 import { destinationOf } from "../destinations.js";
-import { accessOf, isDirectiveKey, markedBy } from "../conditions.js";
 import { fieldsRead, shapeOf } from "../inputs.js";
 import type { Placement } from "../placements.js";
 import { fieldsOf } from "../placements.js";
 import type { Scene } from "../scene.js";
-import { isMarkerKey } from "../scene.js";
 import type { MarkerLoss } from "../sites.js";
+import { placeOf } from "../sites.js";
+import { isPromptPart } from "./forwards.js";
 
-/** The unknown block whose marker a placement passes on. */
-export function sourceOf({ when, value }: Placement): Term | undefined {
-  const access = accessOf(value);
-  const base = access && isDirectiveKey(access.key) ? access.base : when.map(markedBy).findLast(Boolean)?.base;
-  return base?.kind === "term" ? base : undefined;
+const CALLERS = 4;
+
+export function ttlLoss({ m, context }: Scene, { key, at, value, when }: Placement): MarkerLoss[] {
+  const fields = fieldsOf(value);
+  const test = when.findLast((each) => markedBy(each));
+  const { base, key: field = "" } = (test && markedBy(test)) ?? {};
+  if (!fields || fields.rest.length > 0 || fields.fields.has("ttl") || base?.kind !== "term") return [];
+  const incoming = member(m, base, field, at, "get");
+  const isPart = shapeOf(m, base).path.includes("[]") || isPromptPart(m, base);
+  if (!isPart || incoming.kind !== "term" || fieldsRead(m, incoming).includes("ttl")) return [];
+  const tested = test?.test.kind === "term" ? test.test.made.at : at;
+  const { program } = context;
+  const source = program.remember(`TTL of ${placeOf(tested)}`, () => sourceOf(program.facts, tested, field));
+  const destination = source !== "plain" && destinationOf(context, key, at, undefined);
+  const steps = [{ at: test?.at ?? at, label: "the incoming marker is only tested" }];
+  const text = "no marker with a TTL is seen to come in";
+  const doubts: Doubt[] = source === "unknown" ? [{ link: "source", strength: "assumed", at, text }] : [];
+  return destination ? [{ kind: "ttl", key, at, steps, destination, doubts }] : [];
 }
 
-/** An incoming marker is answered with a constant one. */
-export function ttlLoss(scene: Scene, placement: Placement): MarkerLoss[] {
-  const { m } = scene;
-  const fields = fieldsOf(placement.value);
-  const source = sourceOf(placement);
-  const test = placement.when.findLast((each) => markedBy(each));
-  if (!fields || !source || !test || fields.rest.length > 0 || fields.fields.has("ttl")) return [];
-  const isBlock =
-    shapeOf(m, source).path.includes("[]") ||
-    (source.op === "param" && source.key !== "self" && !/config|option|setting|model|args/i.test(source.key));
-  const incoming = member(m, source, markedBy(test)?.key ?? "", placement.at, "get");
-  const read = fieldsRead(m, incoming).includes("ttl");
-  if (!isBlock || read) return [];
-  const steps = [{ at: test.at ?? placement.at, label: "the incoming marker is only tested" }];
-  const { key, at } = placement;
-  const destination = destinationOf(scene.context, key, at, undefined);
-  return destination ? [{ kind: "ttl", key, at, steps, destination, isSure: true }] : [];
+/** Whether the marker that a test looks for can have a TTL: one that the project writes, or an outside caller's. */
+function sourceOf(facts: Facts, test: Span, field: string): "timed" | "plain" | "unknown" {
+  const holder = holderIn(test as Partial<Expr>);
+  const origins = holder ? facts.origins(valueSource(holder, [{ kind: "field", name: field }])) : [];
+  const written = origins.flatMap((origin) => (origin.kind === "literal" ? origin.expr : []));
+  const mayHaveTtl = (marker: Expr): boolean =>
+    marker.kind === "object" && marker.entries.some((it) => it.kind === "spread" || stringIn(it.key) === "ttl");
+  if (written.length > 0) return written.some(mayHaveTtl) ? "timed" : "plain";
+  return holder && isFromOutside(facts, valueSource(holder), CALLERS) ? "timed" : "unknown";
 }
 
-/** Whether a run makes a marker of its own, and whether that can have a TTL. */
-export function ownMarkers({ placements }: Scene): ("timed" | "plain")[] {
-  return placements.flatMap((placement) => {
-    const fields = isMarkerKey(placement.key) && !sourceOf(placement) ? fieldsOf(placement.value) : undefined;
-    return fields ? [fields.fields.has("ttl") || fields.rest.length > 0 ? ("timed" as const) : ("plain" as const)] : [];
+/** It comes from a library, such as a request's body, or from callers that the project does not hold. */
+function isFromOutside(facts: Facts, source: Source, depth: number): boolean {
+  return facts.localOrigins(source).some((origin) => {
+    if (origin.kind !== "path" || origin.root.kind === "library") return origin.kind === "path";
+    const { fn, param } = origin.root;
+    const calls = facts.callersOf(fn);
+    const given = depth > 0 ? calls.flatMap((call) => argumentsFor(call, fn, param, facts.symbols)) : [];
+    return calls.length === 0 || given.some((argument) => isFromOutside(facts, argument, depth - 1));
   });
+}
+
+/** The part in `part.cache_control`, `part.get("cache_control")`, `"cache_control" in part` and tests on those. */
+function holderIn(test: Partial<Expr>): Expr | undefined {
+  if (test.kind === "member" || test.kind === "index") return test.object;
+  if (test.kind === "binary") return test.op === "in" ? test.right : test.left && holderIn(test.left);
+  if (test.kind !== "call") return undefined;
+  const [first] = test.args ?? [];
+  return test.callee?.kind === "member" ? test.callee.object : first?.kind === "spread" ? undefined : first;
 }

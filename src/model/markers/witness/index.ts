@@ -1,0 +1,198 @@
+// Counting markers takes a real execution: loops, counters, copies and removals all have a say in what is sent.
+import { conventions } from "../../../capabilities/directives.js";
+import type { Span } from "../../../files/source.js";
+import type { Doubt } from "../../../findings/finding.js";
+import type { FunctionDef } from "../../../ir/nodes.js";
+import { cases } from "../../../machine/cases.js";
+import type { Machine } from "../../../machine/machine.js";
+import { settleNow } from "../../../machine/oracle.js";
+import type { Condition, Frame, Loop, Moment, Term } from "../../../machine/values.js";
+import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
+import { conditionsOf, findTerm, readsMarker } from "../conditions.js";
+import { destinationOf } from "../destinations.js";
+import { directiveKey, isMarkerKey, removesMarkers } from "../detection.js";
+import type { Placement } from "../placements.js";
+import { fieldsOf, isLeftOut, labelOf } from "../placements.js";
+import type { Scene } from "../scene.js";
+import type { MarkedPrompt, SentMarker } from "../sites.js";
+import { groupBy, placeOf } from "../sites.js";
+import { extend, keyOf, plansFor } from "./plan.js";
+import type { Found } from "./reading.js";
+import type { Snapshot } from "./run.js";
+import { Witness } from "./run.js";
+import type { Form } from "./sample.js";
+import { MANY } from "./sample.js";
+
+/** With a marker on every twentieth message, this many turns pass the limit. */
+const LONG_CONVERSATION = 55;
+/** For all the witnesses of a run that has markers, and of one that only calls code which knows of them. */
+const STEPS = { marking: 20_000, other: 3_000 } as const;
+
+/** The executions that show what becomes of a run's own markers. None where it has just a few, in fixed places. */
+export function witnessesOf(scene: Scene, isHelped: boolean): Witness[] {
+  const { m, run, context } = scene;
+  const own = scene.placements.filter(({ key, value }) => isMarkerKey(key) && !readsMarker(m, value));
+  const mayMove = ({ moment, isStore, routes }: Placement): boolean =>
+    isStore ||
+    moment.loop !== undefined ||
+    routes.length > 1 ||
+    routes.flat().some(({ key, moment: held }) => key === "content" || held.loop);
+  const timed = own.flatMap((placement) => withLongTtl(m, placement));
+  if (!isHelped && own.length <= 3 && timed.length === 0 && !own.some(mayMove)) return [];
+
+  const onRoutes = ({ when, routes: [route = []] }: Placement): Condition[] => [
+    ...when,
+    ...route.flatMap((it) => it.when),
+  ];
+  const wanted = [...timed, ...own.map(onRoutes)];
+  const removals = m.events.deletes.filter(({ key }) => isMarkerKey(stringOf(key)));
+  const extra = [...removals, ...run.invocations()].map(({ moment }) => conditionsOf(moment));
+  const asks = (isAsked: (term: Term) => boolean): boolean =>
+    [...new Set(wanted.flat().map(({ test }) => test))].some((test) => findTerm(m, test, isAsked));
+  const hasSystem = wanted.flat().some(({ test, holds }) => holds && findTerm(m, test, isSystemTest));
+  const turns = asks(({ op }) => op === "%") ? LONG_CONVERSATION : MANY;
+  const forms: Form[] = [
+    ...(asks(({ op, key }) => op === "is" && (key === "string" || key === "list")) ? (["string"] as const) : []),
+    ...(own.some(({ isStore, moment }) => (run.distance === 0 && isStore) || (run.distance < 2 && moment.loop))
+      ? (["blocks"] as const)
+      : []),
+  ];
+  // A setting that every marker needs turns caching on. The others choose among markers.
+  const needs = wanted.map((when) => extend(m, new Map(), when));
+  const witnesses: Witness[] = [];
+  let steps = own.length > 0 ? STEPS.marking : STEPS.other;
+  for (const [rank, plan] of plansFor(m, [...wanted, []], extra).entries()) {
+    const choices = new Set([...plan.keys()].filter((key) => needs.some((each) => each?.has(key) === false)));
+    for (const form of ["list" as const, ...(rank === 0 ? forms : [])]) {
+      // Where the list of blocks got no marker at a caller, its other forms say nothing new.
+      if (steps <= 0 || (form !== "list" && run.distance > 0 && !witnesses[0]?.isMarked)) continue;
+      const witness = new Witness(context, run, plan, { form, turns, hasSystem, choices, isFirst: rank === 0 });
+      steps -= witness.execute(steps);
+      witnesses.push(witness);
+    }
+  }
+  return witnesses;
+}
+
+function isSystemTest({ op, key, args }: Term): boolean {
+  return (op === "is" && key === "SystemMessage") || (op === "==" && stringOf(args[1]) === "system");
+}
+
+/** The conditions under which a marker has another TTL than the default. */
+function withLongTtl(m: Machine, { value, when }: Placement): Condition[][] {
+  const ttl = fieldsOf(value)?.fields.get("ttl");
+  const long = (ttl ? cases(m, ttl, 8) : []).filter((it) => !isLeftOut(it.value) && stringOf(it.value) !== "5m");
+  return long.slice(0, 1).map((each) => [...when, ...each.when]);
+}
+
+/** The functions that were running at a moment, innermost first. */
+export function framesOf(moment: Moment): Frame[] {
+  const frames: Frame[] = [];
+  for (let frame: Frame | undefined = moment.frame; frame; frame = frame.parent) frames.push(frame);
+  return frames;
+}
+
+/** Whether what was found is a marker, and not the sample's absent one handed on. */
+export function isReal({ m, sample }: Witness, { value }: Found): boolean {
+  const known = settleNow(m, value);
+  return known.kind === "term" && !fieldsOf(known) ? !sample.kindOf(known) && !known.made.loop : !!fieldsOf(known);
+}
+
+/** For each place that a witness sends from, its prompt with the most markers. */
+export function promptsOf(scene: Scene, witness: Witness): MarkedPrompt[] {
+  const fullest = new Map<string, MarkedPrompt>();
+  for (const snapshot of witness.snapshots) {
+    const real = snapshot.markers.filter((found) => isReal(witness, found));
+    for (const [key = "", found] of groupBy(real, ({ spelling }) => directiveKey(spelling))) {
+      const [first] = found;
+      const place = `${key} ${placeOf(snapshot.moment.at)}`;
+      if (!first || found.length <= (fullest.get(place)?.markers.length ?? 0)) continue;
+      const destination = destinationOf(scene.context, key, first.moment.at, snapshot.request);
+      const markers = describe(witness, snapshot, found);
+      const doubts = doubtsOn(scene, witness, snapshot, found);
+      const history = witness.histories.find(({ resolved }) => resolved?.kind === "list")?.made.at;
+      const isByOption = witness.plan.size > 0;
+      if (destination) fullest.set(place, { key, destination, markers, doubts, history, isByOption });
+    }
+  }
+  return [...fullest.values()];
+}
+
+function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): SentMarker[] {
+  const { m, guessedLoops, rounds, options } = witness;
+  const sending = loopsBetween(snapshot.moment.loop, undefined).map(({ at }) => placeOf(at));
+  const originOf = ({ moment }: Found): string =>
+    [moment.at, ...framesOf(moment).flatMap(({ site }) => site ?? [])].map(placeOf).join();
+  const origins = all.map(originOf);
+  const hasRoles = m.events.reads.some(({ key }) => key === "role");
+  return all.flatMap((found, place): SentMarker[] => {
+    const { moment, holder, list, within, spelling } = found;
+    const alike = all.filter((_, other) => origins[other] === origins[place]);
+    const loops = loopsBetween(moment.loop, undefined).filter(({ at }) => !sending.includes(placeOf(at)));
+    // What a guessed test let through in one pass, it may not let through in the next.
+    if (found !== alike[0] && loops.some(({ at }) => guessedLoops.has(placeOf(at)))) return [];
+    const loop = loops.find((each) =>
+      alike.some((other) => !loopsBetween(other.moment.loop, undefined).includes(each)),
+    );
+    const isTool = conventions.toolFields.some((key) => holder.fields.has(key));
+    const section = found.section ?? (isTool ? "tools" : undefined);
+    const isBlock = found.isNested || section === "system" || (!section && !(hasRoles && holder.fields.has("role")));
+    const isLong = loop?.source?.kind !== "list" || loop.source.items.length >= MANY;
+    const isShared = all.some((other, at) => other.moment.at === moment.at && origins[at] !== origins[place]);
+    const given = fieldsOf(settleNow(m, found.value))?.fields.get("ttl");
+    const ttl = given && settleNow(m, given);
+    const [, provider] = within;
+    return [
+      {
+        at: moment.at,
+        site: loop ? siteIn(loop, moment) : (isShared && moment.frame.site) || moment.at,
+        origin: origins[place] ?? "",
+        order: moment.time,
+        loop: loop?.at,
+        round: rounds.filter((time) => time <= moment.time).length,
+        section,
+        blockType: labelOf(m, holder, "type"),
+        ttl: !options.isFirst ? "unknown" : !ttl || isLeftOut(ttl) ? "default" : (stringOf(ttl) ?? "option"),
+        isCounted: provider ? conventions.bagKeys.untrimmed.includes(provider) : spelling === directiveKey(spelling),
+        isExtraBlock: loop !== undefined && isBlock && isLong && alike.find((it) => it.list === list) !== found,
+      },
+    ];
+  });
+}
+
+/** The line in a loop's own function that leads to the marker. */
+function siteIn(loop: Loop, moment: Moment): Span {
+  const calls = framesOf(moment).filter((frame) => loopsBetween(frame.loop, undefined).includes(loop));
+  const isCallback = ({ site, fn }: Frame): boolean =>
+    site !== undefined && placeOf(site) === placeOf(loop.at) && !fn?.name;
+  return calls.findLast((frame) => !isCallback(frame))?.site ?? moment.at;
+}
+
+function doubtsOn(scene: Scene, witness: Witness, { request, moment }: Snapshot, found: readonly Found[]): Doubt[] {
+  const { m, switches, options } = witness;
+  const doubts: Doubt[] = [];
+  const last = found.reduce(
+    (latest, each) => (each.moment.time > latest.time ? each.moment : latest),
+    found[0]?.moment ?? moment,
+  );
+  const marking = new Set(found.flatMap((each) => framesOf(each.moment).map(({ fn }) => fn)));
+  const ranAfter = (fn: FunctionDef): boolean =>
+    m.events.results.some((it) => it.fn === fn && it.moment.time > last.time);
+  const remover = [...new Set([...scene.m.ran, ...m.ran])].find(
+    (fn) => !marking.has(fn) && (!m.ran.has(fn) || (!request?.call && ranAfter(fn))) && removesMarkers(fn),
+  );
+  if (remover) {
+    const text = "other code on the way takes markers off, and was not followed to the request";
+    doubts.push({ link: "flow", strength: "assumed", at: last.at, text, definition: remover });
+  }
+  // A text that is there or not is no option, and an argument may differ from one call to the next.
+  const isText = (term: Term): boolean => found.some(({ holder }) => findTerm(m, holder, (part) => part === term));
+  const free = [...switches].filter((term) => !term.resolved && !isText(term));
+  const [first] = free;
+  const isPerCall = witness.rounds.length > 1 && !moment.loop && free.some((term) => isOp(term, "param"));
+  if (first && (isPerCall || free.filter((term) => options.choices.has(keyOf(term))).length > 1)) {
+    const text = "no caller is seen to turn on all the options that this takes";
+    doubts.push({ link: "source", strength: "assumed", at: first.made.at, text });
+  }
+  return doubts;
+}

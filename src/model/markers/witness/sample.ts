@@ -1,0 +1,133 @@
+// What a witness run is given: an ordinary conversation wherever the code takes a list, and nothing unusual in it.
+import type { Libraries } from "../../../capabilities/libraries.js";
+import type { Span } from "../../../files/source.js";
+import type { Machine } from "../../../machine/machine.js";
+import { alternatives, classesOf, typeOf } from "../../../machine/types.js";
+import type { Class, Obj, Term, Typed, Value } from "../../../machine/values.js";
+import { constant, isNullish, isOp, listOf, numberOf, object, stringOf } from "../../../machine/values.js";
+import { accessOf } from "../conditions.js";
+import { shapeOf } from "../inputs.js";
+import { TEXT_LENGTH } from "./plan.js";
+
+/** A message's content is one block, a string, or many blocks, where a reply opens with its thinking. */
+export type Form = "list" | "string" | "blocks";
+
+type Kind = "system" | "user" | "assistant" | "text" | "thinking";
+
+export const TEXT = "Some words. ".repeat(700);
+/** Enough to pass the limit of four, whatever is marked: this many blocks, or user messages with replies between them. */
+export const MANY = 6;
+
+/** How the SDKs spell each kind, in a `role` or `type` field. */
+const SPELLINGS: Readonly<Record<Kind, readonly string[]>> = {
+  system: ["system", "message"],
+  user: ["user", "human", "message", "text"],
+  assistant: ["assistant", "ai", "model", "message", "text"],
+  text: ["text", "input_text"],
+  thinking: ["thinking"],
+};
+const CONTENT = new Set(["content", "parts"]);
+/** Fields that any message, block or tool may be taken to have. All others are absent. */
+const USUAL = new Set([...CONTENT, "text", "type", "id", "name", "description", "input_schema", "function"]);
+
+export interface SampleOptions {
+  readonly form: Form;
+  readonly turns: number;
+  /** The conversation opens with a system message. */
+  readonly hasSystem: boolean;
+}
+
+/** Whether a value is a string, or is declared to be one. */
+export function isText(m: Machine, value: Value): boolean {
+  const typed = value.kind === "term" ? typeOf(m, value) : undefined;
+  const isString = ({ ref }: Typed): boolean => ref.kind === "named" && (ref.name === "str" || ref.name === "string");
+  return typed ? alternatives(m, typed).every(isString) : value.kind === "text" || stringOf(value) !== undefined;
+}
+
+export class Sample {
+  /** The unknowns that have been given a conversation. */
+  readonly conversations = new Set<Term>();
+  private readonly kinds = new Map<Value, Kind>();
+
+  constructor(
+    private readonly m: Machine,
+    private readonly libraries: Libraries,
+    private readonly options: SampleOptions,
+  ) {}
+
+  elementsOf(term: Term): Value[] {
+    const { m } = this;
+    const { at } = term.made;
+    const [source = term] = term.op === "view" ? term.args : [];
+    if (term.op === "view" && this.kindOf(source)) return [];
+    const { root } = shapeOf(m, source);
+    const isContent = CONTENT.has(isOp(source, "member") ? source.key : "") || this.kindOf(source) !== undefined;
+    if (isContent && !isOp(root, "call")) return this.blocks("user", at);
+    const isGiven = root.kind === "term" && ["param", "state", "external", "call"].includes(root.op);
+    if (!isGiven || isContent || term.op === "slice") return [m.unknown(at, [term])];
+    this.conversations.add(term);
+    const [cls] = classesOf(m, m.term("element", "", [source], at));
+    const turns = Array.from({ length: this.options.turns }, () => this.turn(at, cls)).flat();
+    const messages = [...(this.options.hasSystem ? [this.message("system", at, cls)] : []), ...turns.slice(1)];
+    const pair = (value: Value): Value => listOf(term.made, [m.unknown(at), value], "tuple");
+    return term.op === "view" && term.key === "items" ? messages.map(pair) : messages;
+  }
+
+  /** A reply and the next question. */
+  turn(at: Span, cls?: Class): Obj[] {
+    return [this.message("assistant", at, cls), this.message("user", at, cls)];
+  }
+
+  /** What kind of message or block of the sample a value is, is a copy of, or is worked out from. */
+  kindOf(given: Value, depth = 6): Kind | undefined {
+    const value = this.m.peek(given);
+    const parts = value.kind === "object" ? value.rest : value.kind === "term" ? [value.receiver, ...value.args] : [];
+    if (this.kinds.has(value) || depth === 0) return this.kinds.get(value);
+    if (stringOf(value) === TEXT) return "text";
+    for (const part of parts) {
+      const kind = part && this.kindOf(part, depth - 1);
+      if (kind) return kind;
+    }
+    return undefined;
+  }
+
+  /** The outcome of a test on a part of the sample. Undefined where the sample does not settle it. */
+  answer(test: Term, kind: Kind): boolean | undefined {
+    const [subject, other] = test.args;
+    const access = accessOf(test);
+    if (access) return USUAL.has(access.key) && this.kinds.has(this.restOf(access.base));
+    if (test.op === "<" || test.op === "<=") return (numberOf(other) ?? 0) >= TEXT_LENGTH ? false : undefined;
+    if ((test.op === "==" || test.op === "~=") && subject && other) {
+      if (!isNullish(other)) return SPELLINGS[kind].includes(stringOf(other) ?? "");
+      return subject.kind === "term" && this.answer(subject, kind) === false;
+    }
+    // `isinstance(message, HumanMessage)`, `isHumanMessage(message)`, `HumanMessage.isInstance(message)`
+    const names = [test.key, test.receiver?.kind === "term" ? test.receiver.key : ""].join();
+    return [...this.libraries.roles].some(([name, role]) => role === kind && names.includes(name));
+  }
+
+  private restOf(value: Value): Value {
+    const [inner] = value.kind === "object" ? value.rest : isOp(value, "copy") ? value.args : [];
+    return inner ? this.restOf(inner) : value;
+  }
+
+  private message(role: Kind, at: Span, cls: Class | undefined): Obj {
+    const text = constant(TEXT, at);
+    const content = this.options.form === "string" ? text : listOf(this.m.now(at), this.blocks(role, at));
+    // The code may as well take the element for a text.
+    return this.part(role, { role: constant(role), content, text, length: constant(TEXT.length) }, at, cls);
+  }
+
+  private blocks(role: Kind, at: Span): Obj[] {
+    const text = (): Obj => this.part("text", { text: constant(TEXT, at) }, at);
+    if (this.options.form !== "blocks") return [text()];
+    if (role !== "assistant") return Array.from({ length: MANY }, text);
+    return [this.part("thinking", { type: constant("thinking") }, at), text()];
+  }
+
+  private part(kind: Kind, fields: Readonly<Record<string, Value>>, at: Span, cls?: Class): Obj {
+    const rest = this.m.term("unknown", "sample", [], at);
+    this.kinds.set(rest, kind);
+    return { ...object(this.m.now(at), cls), fields: new Map(Object.entries(fields)), rest: [rest] };
+  }
+}
