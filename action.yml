@@ -27,7 +27,7 @@ inputs:
     description: The code scanning category. Each use of the action in a job needs its own. By default it is cachelint, and in a matrix the leg's values follow.
     default: ""
   guard:
-    description: Send the code of doubtful findings to a model, and drop false alarms. The key is read from OPENAI_API_KEY.
+    description: Send the code of the findings to a model, and drop false alarms. The key is read from OPENAI_API_KEY.
     default: "false"
   guard-model:
     description: The model that the guard asks.

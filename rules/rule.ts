@@ -7,7 +7,7 @@ export interface Rule {
   readonly id: string;
   /** One line, for listings. */
   readonly summary: string;
-  /** The one question that the guard may ask about a doubtful finding. Capability rules have none. */
+  /** What the guard asks about the precondition. It is about the code, never about what a provider does. */
   readonly question?: string;
   check(sites: Sites): Iterable<Verdict>;
 }

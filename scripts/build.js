@@ -23,6 +23,7 @@ const { metafile } = await build({
     index: "src/index.ts",
     eslint: "src/eslint/index.ts",
     action: "src/action/main.ts",
+    recheck: "src/recheck.ts",
   },
   // Chunks stay beside the entries, so that every module finds the package's files at the same relative place.
   outdir: dist,

@@ -12,7 +12,7 @@ export type {
   ScanSkip,
   ScanStep,
 } from "./findings/result.js";
-export type { GuardCheck, GuardSummary, GuardTokens } from "./findings/guard.js";
+export type { GuardCheck, GuardEstimate, GuardSummary, GuardTokens } from "./findings/guard.js";
 export type { GuardOptions } from "./guard/options.js";
 export type { ScanOptions } from "./options.js";
 export { scan } from "./scan.js";

@@ -32,7 +32,7 @@ export interface ScanOptions {
   readonly minSeverity?: Severity;
   /** Judge by the models and facts of this day, YYYY-MM-DD. Default: today. */
   readonly asOf?: string;
-  /** Ask a model about doubtful findings. Default: off. No config file can set it. */
+  /** Ask a model about the findings. Default: off. No config file can set it. */
   readonly guard?: GuardOptions;
   /** Called as the analysis advances. The units are unspecified, and `total` may grow. */
   readonly onProgress?: (done: number, total: number) => void;

@@ -15,9 +15,10 @@ import { judgingDay } from "./day.js";
 import { openProject, rootOf } from "./files/project.js";
 import type { Project, Span } from "./files/source.js";
 import { describeFinding } from "./findings/describe.js";
-import type { Judgement } from "./findings/judgement.js";
+import type { GuardEstimate } from "./findings/guard.js";
+import type { JudgedFinding, Judgement } from "./findings/judgement.js";
 import { countLeftOut } from "./findings/left-out.js";
-import { RESULT_VERSION, type ScanResult } from "./findings/result.js";
+import { RESULT_VERSION, type ScanFinding, type ScanResult } from "./findings/result.js";
 import { maskSecrets } from "./findings/secrets.js";
 import { selectRules } from "./findings/selection.js";
 import { isReported } from "./findings/severity.js";
@@ -89,11 +90,21 @@ export async function judgeWithFixes(understanding: Understanding): Promise<Judg
 }
 
 /** The last stages: the summary, then the guard if the caller asked for it. The configuration has no say in that. */
-export async function concluder(options: ScanOptions): Promise<(examination: Examination) => Promise<ScanResult>> {
+export async function concluder(
+  options: ScanOptions,
+  announce?: (estimate: GuardEstimate) => void,
+): Promise<(examination: Examination) => Promise<ScanResult>> {
   const guard = options.guard && (await import("./guard/index.js")).prepareGuard(options.guard, allRules, options.cwd);
   return async ({ judgement, understanding }) => {
     const result = summarise(judgement, understanding);
-    return guard ? guard(result, judgement.findings, understanding.project.root) : result;
+    if (!guard) return result;
+    const { program, lex, configs } = understanding;
+    const notes = judgement.findings.filter((finding) => {
+      const { path } = finding.primary.at.file;
+      const isHeldDown = configs.at(path).levelOf(finding.rule, path) === "note";
+      return finding.severity === "note" && !isHeldDown && options.minSeverity !== "error";
+    });
+    return guard({ result, notes: notes.map(described), program, lex }, announce);
   };
 }
 
@@ -175,6 +186,10 @@ export function surveyOf(understanding: Understanding, { covers, config }: Basel
   };
 }
 
+function described(finding: JudgedFinding): ScanFinding {
+  return { ...describeFinding(finding), ...(finding.failOn && { failOn: finding.failOn }) };
+}
+
 export function summarise({ findings, omitted, baseline }: Judgement, understanding: Understanding): ScanResult {
   const { project, views, asOf, rules, options } = understanding;
   const shown = findings.filter((finding) => isReported(finding, options.minSeverity));
@@ -196,7 +211,7 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
     asOf,
     root: relative(realpathSync.native(options.cwd ?? "."), project.root).replaceAll(sep, "/") || ".",
     rules: rules.map(({ id }) => id),
-    findings: shown.map((it) => ({ ...describeFinding(it), ...(it.failOn && { failOn: it.failOn }) })),
+    findings: shown.map(described),
     omitted: { ...omitted, belowMinSeverity: findings.length - shown.length },
     ...(baseline ? { baseline } : {}),
     coverage: { files, requests: new Set(places).size, usageReads: covered((sites) => sites.usageReads).length },

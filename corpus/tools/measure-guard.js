@@ -1,101 +1,149 @@
-// Scores an endpoint as the guard, on the labelled findings of the field projects. docs/guard.md has the method.
-import { execFile } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+// Scores a model as the guard, on labelled findings. docs/guard.md has the method.
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { Command } from "commander";
-import { labelLookup } from "./field.js";
+import { startFileServer } from "./file-server.js";
+import { inParallel, runScan } from "./run-scan.js";
 import { table } from "./table.js";
-import { Trees } from "./trees.js";
 
-/** The day of the field projects' labels, as in measure.js. */
-const FIELD_AS_OF = "2026-12-25";
 const OUTCOMES = ["guarded", "not-guarded", "unsure", "unchecked"];
+/** Seconds that an answerer who works through files may take. */
+const DAY = 86_400;
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const fromCaller = (path) => resolve(path);
-
-const command = new Command("node corpus/tools/measure-guard.js")
-  .usage("--clones <dir> [options] -- --guard-model <id> [other --guard-* flags]")
-  .argument("<flags...>", "the guard's flags for each project's scan")
-  .requiredOption("--clones <dir>", "folder of git clones, each named owner+name", fromCaller)
-  .option("--cache <dir>", "keep checked-out trees here for the next run", fromCaller)
+const options = new Command("node corpus/tools/measure-guard.js")
+  .requiredOption("--labels <file>", 'JSON Lines with repo, rule, path, line and label ("true" or "false")', fromCaller)
+  .requiredOption("--trees <dir>", "folder of source trees, each named owner+name", fromCaller)
+  .requiredOption("--reports <dir>", "JSON reports named owner+name.json; a missing one is made by a scan", fromCaller)
+  .option("--exchange <dir>", "ask through request and answer files in this folder", fromCaller)
+  .option("--base-url <url>", "ask this endpoint instead")
+  .option("--model <id>", "the model to ask", "files")
   .option("--only <regexp>", "only repositories that match")
-  .option("--verdicts <file>", "reuse and keep verdicts (default: none, so that every call is counted)", fromCaller)
-  .option("--cli <file>", "the build to measure", fromCaller, here("../../dist/cli.js"))
-  .option("--lists <dir>", "folder of field.jsonl and labels.jsonl", fromCaller, here(".."))
+  .option("--as-of <day>", "the day by which a scan judges", new Date().toISOString().slice(0, 10))
+  .option("--dist <dir>", "the build to measure", fromCaller, fileURLToPath(new URL("../../dist", import.meta.url)))
   .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2))
-  .parse();
-const [flags] = command.processedArgs;
-const options = command.opts();
+  .parse()
+  .opts();
 
-function readList(name) {
-  const lines = readFileSync(join(options.lists, `${name}.jsonl`), "utf8").split("\n");
-  return lines.filter((line) => line.trim()).map((line) => JSON.parse(line));
+const keyOf = ({ repo, rule, path, line }) => `${repo} ${path}:${line} ${rule}`;
+
+function readLabels() {
+  const labels = new Map();
+  for (const [index, text] of readFileSync(options.labels, "utf8").split("\n").entries()) {
+    if (!text.trim()) continue;
+    const fault = (cause) => new Error(`${options.labels}:${index + 1}: ${cause}`);
+    let row;
+    try {
+      row = Object(JSON.parse(text.trim()));
+    } catch {
+      throw fault("it is not JSON");
+    }
+    const missing = ["repo", "rule", "path", "line"].find((field) => !row[field]);
+    if (missing) throw fault(`it has no "${missing}"`);
+    const label = String(row.label);
+    if (label !== "true" && label !== "false") throw fault('the label is not "true" or "false"');
+    if ((labels.get(keyOf(row))?.label ?? label) !== label) throw fault("an earlier line gives the other label");
+    labels.set(keyOf(row), { ...row, label });
+  }
+  return [...labels.values()].filter(({ repo }) => new RegExp(options.only ?? "").test(repo));
 }
 
-async function guardedScan(folder, verdicts) {
-  const scan = ["scan", ".", "--format", "json", "--fail-on", "never", "--as-of", FIELD_AS_OF];
-  const args = [options.cli, ...scan, "--guard", "--guard-show-dropped", "--guard-verdicts", verdicts, ...flags];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: folder, maxBuffer: Infinity });
-  return JSON.parse(stdout);
+async function reportOf(name, tree) {
+  const file = join(options.reports, `${name}.json`);
+  if (!existsSync(file)) {
+    const { report } = await runScan(join(options.dist, "cli.js"), tree, options.asOf);
+    mkdirSync(options.reports, { recursive: true });
+    writeFileSync(file, JSON.stringify(report));
+  }
+  const report = JSON.parse(readFileSync(file, "utf8"));
+  if (report.findings.some(({ impact }) => !impact)) throw new Error(`${file} is of an older build; delete it`);
+  return report;
 }
 
-function printScore(findings, summaries) {
-  const labelled = (label) => findings.filter((finding) => finding.label === label);
-  const withOutcome = (group, outcome) => group.filter(({ guard }) => guard?.outcome === outcome).length;
-  const rows = ["true", "false", undefined].map((label) => {
-    const group = labelled(label);
-    const doubtful = group.filter(({ guard }) => guard).length;
-    return [label ?? "unlabelled", group.length, doubtful, ...OUTCOMES.map((outcome) => withOutcome(group, outcome))];
-  });
-  console.log(`\n${table(["label", "findings", "doubtful", ...OUTCOMES], rows)}\n`);
+/** The labelled findings that the reports have, each with the function that puts it before the guard. */
+async function casesOf(labels) {
+  const { recheckerOf } = await import(pathToFileURL(join(options.dist, "recheck.js")).href);
+  const cases = [];
+  for (const repo of new Set(labels.map((row) => row.repo))) {
+    const name = repo.replace("/", "+");
+    const tree = join(options.trees, name);
+    if (!existsSync(tree)) throw new Error(`${tree} does not exist`);
+    const report = await reportOf(name, tree).catch((error) => Promise.reject(new Error(`${repo}: ${error.message}`)));
+    const recheck = await recheckerOf(tree, report);
+    for (const row of labels.filter((it) => it.repo === repo)) {
+      const finding = report.findings.find(({ rule, location }) => keyOf({ repo, rule, ...location }) === keyOf(row));
+      if (finding) cases.push({ row, finding, recheck });
+      else console.log(`not reported: ${keyOf(row)}`);
+    }
+  }
+  return cases;
+}
 
-  const [right, wrong] = [labelled("true"), labelled("false")];
-  const [lost, removed] = [withOutcome(right, "guarded"), withOutcome(wrong, "guarded")];
-  const precision = (good, bad) => (good + bad > 0 ? (good / (good + bad)).toFixed(2) : "-");
-  const [before, after] = [
-    precision(right.length, wrong.length),
-    precision(right.length - lost, wrong.length - removed),
-  ];
-  const sum = (read) => summaries.reduce((total, summary) => total + read(summary), 0);
-  const tokens = (kind) => sum((summary) => summary.tokens[kind]);
-  console.log(`false alarms removed: ${removed} of ${wrong.length}
-true findings lost: ${lost} of ${right.length}
-precision: ${before} before, ${after} after
-calls: ${sum(({ calls }) => calls)}, with ${sum(({ reused }) => reused)} verdicts reused
-tokens: ${tokens("input")} input (${tokens("cached")} cached), ${tokens("output")} output`);
+/** Each finding gets a run of its own, so that none waits for another and the summary gives its own tokens. */
+async function ask({ row, finding, recheck }, guard) {
+  const result = await recheck(finding, { ...guard, model: options.model, notes: true, showDropped: true });
+  const [{ guard: check }] = [...result.findings, ...result.guard.droppedFindings];
+  return { row, isNote: finding.severity === "note", ...check, calls: result.guard.calls, tokens: result.guard.tokens };
+}
+
+function share(part, whole) {
+  return `${part.length} of ${whole.length}${whole.length > 0 ? ` (${(part.length / whole.length).toFixed(2)})` : ""}`;
+}
+
+function printScore(results, labels) {
+  for (const { row, isNote, outcome = "not taken up", raised, reason } of results) {
+    const verdict = raised ? "raised" : outcome;
+    console.log(`[${row.label}${isNote ? " note" : ""}] ${keyOf(row)} ${verdict}: ${JSON.stringify(reason ?? "")}`);
+  }
+  const labelled = (label, group = results) => group.filter(({ row }) => row.label === label);
+  const having = (outcome, group) => group.filter((result) => result.outcome === outcome);
+  const rows = [false, true].flatMap((isNote) =>
+    ["true", "false"].map((label) => {
+      const group = labelled(label).filter((result) => result.isNote === isNote);
+      const counts = OUTCOMES.map((outcome) => having(outcome, group).length);
+      const name = `${label} ${isNote ? "notes" : "errors and warnings"}`;
+      return [name, group.length, ...counts, group.filter(({ raised }) => raised).length];
+    }),
+  );
+  const raised = results.filter((result) => result.raised);
+  const inputs = results.flatMap(({ calls, tokens }) => (calls > 0 ? [tokens.input] : [])).sort((a, b) => a - b);
+  const median = (inputs[(inputs.length - 1) >> 1] + inputs[inputs.length >> 1]) / 2;
+  console.log(`
+${table(["label", "findings", ...OUTCOMES, "raised"], rows)}
+
+labels with a finding: ${share(results, labels)}
+false findings removed: ${share(having("guarded", labelled("false")), labelled("false"))}
+true findings lost: ${share(having("guarded", labelled("true")), labelled("true"))}
+raised notes that are right: ${share(labelled("true", raised), raised)}
+median input tokens for one finding: ${inputs.length > 0 ? `${Math.round(median)} (most: ${inputs.at(-1)})` : "-"}
+calls: ${results.reduce((sum, { calls }) => sum + calls, 0)}`);
 }
 
 async function measure(scratch) {
-  if (flags.includes("--guard-dry-run")) throw new Error("a dry run gives nothing to score");
-  const labels = readList("labels");
-  const labelOf = labelLookup(labels);
-  const only = new RegExp(options.only ?? "");
-  const projects = readList("field").filter(({ repo }) => only.test(repo) && labels.some((row) => row.repo === repo));
-  if (projects.length === 0) throw new Error("no chosen project has a label");
-
-  const trees = new Trees(options.clones, options.cache ?? join(scratch, "trees"));
-  const [findings, summaries] = [[], []];
-  for (const { repo, commit } of projects) {
-    try {
-      const report = await guardedScan(trees.at(repo, commit), options.verdicts ?? join(scratch, "verdicts.jsonl"));
-      summaries.push(report.guard);
-      for (const { rule, location, guard } of [...report.findings, ...report.guard.droppedFindings]) {
-        const label = labelOf({ repo, rule, ...location });
-        findings.push({ label, guard });
-        const place = `${repo} ${location.path}:${location.line} ${rule}`;
-        if (guard) console.log(`[${label ?? "unlabelled"}] ${place} ${guard.outcome}: ${JSON.stringify(guard.reason)}`);
-      }
-    } catch (error) {
-      console.error(`not scanned: ${repo}: ${error.message.trim().split("\n").at(-1)}`);
-      process.exitCode = 2;
-    }
-    if (!options.cache) trees.remove(repo);
+  const { exchange, baseUrl } = options;
+  if (!exchange === !baseUrl) throw new Error("give either --exchange or --base-url");
+  const labels = readLabels();
+  if (labels.length === 0) throw new Error("no chosen project has a label");
+  const cases = await casesOf(labels);
+  // No verdict is reused, so that every call is counted.
+  const verdicts = (index) => join(scratch, `${index}.jsonl`);
+  if (baseUrl) {
+    const each = (index) => ask(cases[index], { baseUrl, verdicts: verdicts(index) });
+    return printScore(await inParallel([...cases.keys()], 4, each), labels);
   }
-  printScore(findings, summaries);
+  const server = await startFileServer(exchange);
+  rmSync(join(exchange, "FINISHED"), { force: true });
+  console.error(`${cases.length} findings: answer the requests in ${join(exchange, "pending")}`);
+  try {
+    const guard = { baseUrl: server.url, callTimeout: DAY, timeout: DAY };
+    const results = await Promise.all(cases.map((it, index) => ask(it, { ...guard, verdicts: verdicts(index) })));
+    printScore(results, labels);
+    writeFileSync(join(exchange, "FINISHED"), "");
+  } finally {
+    await server.stop();
+  }
 }
 
 const scratch = mkdtempSync(join(tmpdir(), "cachelint-measure-"));

@@ -10,21 +10,23 @@ export type GuardFlags = { readonly guard?: boolean } & {
 const FLAGS: Readonly<Record<keyof GuardOptions, readonly [flag: string, help: string]>> = {
   model: ["--guard-model <id>", "the model to ask"],
   baseUrl: ["--guard-base-url <url>", "an OpenAI-compatible endpoint (default: OPENAI_BASE_URL, else OpenAI)"],
+  notes: ["--guard-notes", "also ask about notes, and raise the confirmed ones to warnings"],
   maxCalls: ["--guard-max-calls <n>", "most requests, retries included"],
   maxTokens: ["--guard-max-tokens <n>", "most input and output tokens in all"],
   maxOutputTokens: ["--guard-max-output-tokens <n>", "most tokens in one answer, reasoning included"],
+  maxLookups: ["--guard-max-lookups <n>", "most look-ups for one finding"],
   concurrency: ["--guard-concurrency <n>", "most requests at once"],
   callTimeout: ["--guard-call-timeout <seconds>", "time for one request"],
   timeout: ["--guard-timeout <seconds>", "time for all requests"],
   verdicts: ["--guard-verdicts <file>", "where verdicts are kept (default: the user's cache folder)"],
-  dryRun: ["--guard-dry-run", "print the requests as JSON Lines, and send nothing"],
+  dryRun: ["--guard-dry-run", "print the first requests as JSON Lines and their cost, and send nothing"],
   showDropped: ["--guard-show-dropped", "list the dropped findings with their reasons"],
 };
 const NAMES = Object.keys(FLAGS) as (keyof GuardOptions)[];
 
 export function addGuardFlags(command: Command): void {
   const declare = (option: Option): unknown => command.addOption(option.helpGroup("Guard (key: OPENAI_API_KEY):"));
-  declare(new Option("--guard", "send doubtful findings' code to a model, and drop false alarms"));
+  declare(new Option("--guard", "send the findings' code to a model, and drop false alarms"));
   for (const name of NAMES) {
     const [flag, help] = FLAGS[name];
     const bound = (DEFAULT_BOUNDS as Partial<Record<string, number>>)[name];

@@ -19,16 +19,18 @@ export function describeFinding(finding: JudgedFinding): ScanFinding {
   return {
     rule,
     severity,
+    impact: finding.impact,
     confidence,
     message: mask(message),
     location,
     label,
     excerpt: excerptOf(primary.at, location),
     flow: finding.path.map(describeStep),
-    doubts: (finding.doubts ?? []).map(({ at, text, link, strength }) => ({
+    doubts: (finding.doubts ?? []).map(({ at, text, link, strength, definition }) => ({
       ...describeStep({ at, label: text }),
       link,
       strength,
+      ...(definition ? { definition: locationOf(definition) } : {}),
     })),
     evidence: finding.evidence,
     facts: finding.facts.map(({ text, source, checked, since }) => ({

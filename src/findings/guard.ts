@@ -7,8 +7,21 @@ export interface GuardCheck {
   readonly outcome: "guarded" | "not-guarded" | "unsure" | "unchecked";
   /** The model's own words, or why there are none. */
   readonly reason: string;
-  /** The line that guards. */
+  /** The line that guards, or that confirms a raised note. */
   readonly location?: ScanLocation;
+  /** The finding was a note, and is a warning on the model's word. */
+  readonly raised?: true;
+}
+
+/** What is known of the cost before the first call. */
+export interface GuardEstimate {
+  /** Findings that no kept verdict settles. */
+  readonly questions: number;
+  /** Roughly, of their first requests. Look-ups add to it. */
+  readonly inputTokens: number;
+  /** The bounds on the whole run. */
+  readonly maxCalls: number;
+  readonly maxTokens: number;
 }
 
 /** As the server counted them. */
@@ -21,11 +34,16 @@ export interface GuardTokens {
 
 export interface GuardSummary {
   readonly model: string;
-  /** Findings that carry a doubt and whose rule has a question. */
+  /** Findings that were taken up. */
   readonly doubtful: number;
   readonly dropped: number;
+  /** Notes that became warnings. */
+  readonly raised: number;
+  /** Why findings got no usable answer, notes that are not reported included. */
+  readonly unchecked: readonly { readonly reason: string; readonly count: number }[];
   /** Findings settled by a verdict that an earlier run kept. */
   readonly reused: number;
+  readonly estimate: GuardEstimate;
   /** HTTP requests, retries included. */
   readonly calls: number;
   readonly tokens: GuardTokens;
@@ -33,6 +51,6 @@ export interface GuardSummary {
   readonly warnings: readonly string[];
   /** With `showDropped`. */
   readonly droppedFindings?: readonly ScanFinding[];
-  /** With `dryRun`: the body of each request that would be sent. */
+  /** With `dryRun`: the body of the first request for each finding. */
   readonly requests?: readonly object[];
 }

@@ -91,6 +91,8 @@ export interface ScanStep {
 export interface ScanDoubt extends ScanStep {
   readonly link: Link;
   readonly strength: Doubt["strength"];
+  /** A helper that might settle it. */
+  readonly definition?: ScanLocation;
 }
 
 export interface ScanFact {
@@ -106,6 +108,8 @@ export interface ScanFinding extends ScanStep {
   /** Such as `prefix/volatile-value`. */
   readonly rule: string;
   readonly severity: Severity;
+  /** The severity that it would have if every link were proved. */
+  readonly impact: Severity;
   /** How often findings with this evidence are right. */
   readonly confidence: Confidence;
   readonly message: string;

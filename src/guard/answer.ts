@@ -1,12 +1,12 @@
-// What the model may answer, and when an answer drops a finding.
-import type { SentLine } from "./excerpt.js";
+// What the model may answer, and when its quotation counts.
+import type { SentLine } from "./listing.js";
 
 const VERDICTS = ["guarded", "not_guarded", "unsure"] as const;
 
 export interface Answer {
   readonly reason: string;
   readonly verdict: (typeof VERDICTS)[number];
-  /** The number of the line that guards, as it was sent. */
+  /** The number of the line that shows the verdict, as it was sent. */
   readonly line: number | null;
   /** The text of that line, which shows that the number was no guess. */
   readonly code: string | null;
@@ -50,7 +50,7 @@ export function asAnswer(value: unknown): Answer | undefined {
 }
 
 /** The line that an answer cites, if it was sent and the quoted part of it holds code. Otherwise what is wrong. */
-export function guardingLine({ line, code }: Answer, lines: readonly SentLine[]): SentLine | string {
+export function citedLine({ line, code }: Answer, lines: readonly SentLine[]): SentLine | string {
   const cited = line === null ? undefined : lines[line - 1];
   if (!cited) return "cited no line that was sent";
   const quote = (code ?? "").replace(/^\s*\d+\|/, "").trim();

@@ -2,11 +2,18 @@ import type { GuardTokens } from "../findings/guard.js";
 import type { Bounds } from "./options.js";
 import type { RequestBody } from "./prompt.js";
 
+const BYTES_PER_TOKEN = 4;
+
 export const NO_TOKENS: GuardTokens = { input: 0, cached: 0, output: 0 };
 
 /** No token is shorter than a byte, and the JSON around the messages outweighs what a chat template adds. */
 export function worstCase(body: RequestBody, { maxOutputTokens }: Bounds): number {
   return Buffer.byteLength(JSON.stringify(body)) + maxOutputTokens;
+}
+
+/** What a request's input is likely to be counted as. */
+export function likelyInput({ messages, tools }: RequestBody): number {
+  return Math.round(Buffer.byteLength(JSON.stringify([messages, tools])) / BYTES_PER_TOKEN);
 }
 
 /** Counts calls and tokens. A call starts only if its worst case fits, so no overlap of calls can overspend. */

@@ -1,9 +1,10 @@
 // One HTTP request through the `openai` package, and what came of it. The remarks on the SDK hold for its 6.49.0.
 import { APIConnectionError, APIConnectionTimeoutError, APIError, type OpenAI } from "openai";
-import type { ChatCompletion } from "openai/resources/chat/completions";
+import type { ChatCompletion, ChatCompletionAssistantMessageParam } from "openai/resources/chat/completions";
 import type { GuardTokens } from "../findings/guard.js";
 import { parseAnswer, type Answer } from "./answer.js";
 import { NO_TOKENS } from "./budget.js";
+import type { Lookup } from "./lookups.js";
 import type { Settings } from "./options.js";
 import type { RequestBody } from "./prompt.js";
 import { createClient, fetchThrough } from "./transport.js";
@@ -16,8 +17,15 @@ export interface Failure {
   readonly retryAfterMs?: number;
 }
 
+/** The model wants to see more before it answers. */
+export interface ToolCalls {
+  /** As it came, since some servers need their own fields back, such as the model's reasoning. */
+  readonly message: ChatCompletionAssistantMessageParam;
+  readonly calls: readonly { readonly id: string; readonly lookup: Lookup }[];
+}
+
 /** `used` is undefined where the server may have spent tokens and did not say how many. */
-export type Reply = ({ readonly answer: Answer } | Failure) & { readonly used: GuardTokens | undefined };
+export type Reply = ({ readonly answer: Answer } | ToolCalls | Failure) & { readonly used: GuardTokens | undefined };
 
 export class Endpoint {
   private constructor(
@@ -72,8 +80,21 @@ function replyOf(completion: Partial<ChatCompletion> | null | undefined): Reply 
   if (finish === "content_filter" || message?.refusal) return { failure: "the model refused to answer", used };
   if (!message) return { failure: "the reply is no chat completion", used };
   if (finish === "length") return { failure: "the answer was cut off (--guard-max-output-tokens)", used };
+  if (Array.isArray(message.tool_calls) && message.tool_calls.length > 0) {
+    return { message: { ...message, role: "assistant" }, calls: message.tool_calls.map(callOf), used };
+  }
   const answer = parseAnswer(textOf(message.content));
   return answer ? { answer, used } : { failure: "the answer is not the JSON that was asked for", used };
+}
+
+/** Some compatible servers give the arguments as an object. */
+function callOf(call: unknown): ToolCalls["calls"][number] {
+  const { id, function: called } = Object(call) as Record<string, unknown>;
+  const { name, arguments: given = {} } = Object(called) as Record<string, unknown>;
+  return {
+    id: String(id),
+    lookup: { tool: String(name), input: typeof given === "string" ? given : JSON.stringify(given) },
+  };
 }
 
 /** Some compatible servers give a list of parts. */

@@ -1,134 +1,175 @@
-// The guard: asks a model about the doubts that the analysis stated, and drops the findings that prove false alarms.
-import type { Rule } from "../../rules/rule.js";
+// The guard: asks a model about each finding, drops those that prove false alarms, and on request raises confirmed notes.
 import { positionOf } from "../files/positions.js";
 import type { Confidence } from "../findings/finding.js";
-import type { IdentifiedFinding } from "../findings/fingerprint.js";
-import type { GuardCheck } from "../findings/guard.js";
-import type { ScanResult } from "../findings/result.js";
+import type { GuardCheck, GuardEstimate } from "../findings/guard.js";
+import type { ScanFinding, ScanResult } from "../findings/result.js";
 import { maskSecrets } from "../findings/secrets.js";
-import { guardingLine, type Answer } from "./answer.js";
-import { Budget, worstCase } from "./budget.js";
-import { clipped, Excerpts, type SentLine } from "./excerpt.js";
+import { SEVERITIES } from "../findings/severity.js";
+import type { Lex } from "../frontends/index.js";
+import type { Program } from "../program/program.js";
+import { citedLine } from "./answer.js";
+import { Budget, likelyInput, worstCase } from "./budget.js";
+import { Conversation } from "./conversation.js";
 import type { Outcome } from "./interview.js";
+import { clipped } from "./listing.js";
 import { OPENAI_URL, settle, type GuardOptions, type Settings } from "./options.js";
-import { questionText, requestBody, type RequestBody, type Topic } from "./prompt.js";
+import { requestBody, type RequestBody } from "./prompt.js";
+import { providerFacts } from "./provider-facts.js";
+import { questionAbout, type Question, type Topic } from "./question.js";
 import { keyOf, Verdicts } from "./verdicts.js";
+import { Views } from "./views.js";
 
-/** What a provider can do is for the table to say, whatever a rule may ask. */
-const FAMILIES = /^(?:prefix|accounting)\//;
+/** A finding of this family is about a comment, and comments are not sent. */
+const ABOUT_COMMENTS = "suppression/";
 const DOUBT: Readonly<Record<Confidence, number>> = { low: 2, medium: 1, high: 0 };
 const MAX_REASON = 300;
 
-type Rules = readonly Pick<Rule, "id" | "summary" | "question">[];
+export interface Scan {
+  readonly result: ScanResult;
+  /** The notes, reported or not, that the configuration and the options would show as warnings if they were raised. */
+  readonly notes: readonly ScanFinding[];
+  readonly program: Program;
+  readonly lex: Lex;
+}
 
-/**
- * Takes up the findings that `result` reports, and no others, so that nothing is paid for one that is hidden anyway.
- * `findings` holds the same ones with their source ranges. `root` is the scanned tree.
- */
-export type Guard = (result: ScanResult, findings: readonly IdentifiedFinding[], root: string) => Promise<ScanResult>;
+/** `announce` is told the cost before the first call is made. */
+export type Guard = (scan: Scan, announce?: (estimate: GuardEstimate) => void) => Promise<ScanResult>;
 
 /** Throws an `InputError` for a bad option, so that it can be called before the analysis starts. */
-export function prepareGuard(options: GuardOptions, rules: Rules, cwd = "."): Guard {
+export function prepareGuard(options: GuardOptions, rules: readonly Topic[], cwd = "."): Guard {
   const settings = settle(options, cwd);
-  return async (result, findings, root) => {
-    const doubtful = doubtfulOf(result, findings, rules);
-    const excerpts = await Excerpts.over([...doubtful.keys()]);
-    const checks = new Map<string, GuardCheck>();
-    const cases = [...doubtful].flatMap(([finding, topic]) => {
-      const { fingerprint } = finding;
-      const excerpt = excerpts.of(finding);
-      if ("lines" in excerpt) return [{ fingerprint, lines: excerpt.lines, question: questionText(topic, excerpt) }];
-      checks.set(fingerprint, { outcome: "unchecked", reason: excerpt.failure });
-      return [];
-    });
+  const { bounds } = settings;
+  return async ({ result, notes, program, lex }, announce) => {
+    // A note with no weak link, or with a small loss, would stay a note whatever the model says.
+    const raisable = settings.notes ? notes.filter(({ doubts, impact }) => doubts.length > 0 && impact !== "note") : [];
+    const mayRise = new Set(raisable.map(({ fingerprint }) => fingerprint));
+    const reported = new Set(result.findings.map(({ fingerprint }) => fingerprint));
+    const hidden = raisable.filter(({ fingerprint }) => !reported.has(fingerprint));
 
-    const verdicts = new Verdicts(settings.verdicts, root);
-    const budget = new Budget(settings.bounds);
-    const key = (question: string): string => keyOf(requestBody(settings, question));
-    const open = new Set(cases.map(({ question }) => question).filter((question) => !verdicts.get(key(question))));
-    const outcomes = new Map<string, Outcome>();
-    await consult([...open], settings, budget, (question, outcome) => {
-      outcomes.set(question, outcome);
-      if ("answer" in outcome) verdicts.keep(key(question), outcome.answer);
-    });
-    for (const { fingerprint, question, lines } of cases) {
-      const outcome = outcomes.get(question) ?? { answer: verdicts.get(key(question))! };
-      const check: GuardCheck =
-        "answer" in outcome ? checkOf(outcome.answer, lines) : { outcome: "unchecked", reason: outcome.failure };
+    const checks = new Map<string, GuardCheck>();
+    const conclude = ({ fingerprint }: ScanFinding, outcome: Outcome): void => {
+      const check = checkOf(outcome, mayRise.has(fingerprint));
       checks.set(fingerprint, { ...check, reason: tidy(check.reason, settings) });
+    };
+    const verdicts = new Verdicts(settings.verdicts, program.project.root);
+    const bodyOf = ({ messages }: Question): RequestBody => requestBody(settings, messages);
+    const background = { ...bounds, views: new Views(program, lex), providerFacts: providerFacts(result.asOf) };
+    const open: Question[] = [];
+    let reused = 0;
+    for (const finding of inOrder([...result.findings, ...hidden])) {
+      const topic = rules.find(({ id }) => id === finding.rule);
+      if (!topic || topic.id.startsWith(ABOUT_COMMENTS)) continue;
+      const question = questionAbout(finding, topic, background);
+      if ("failure" in question) {
+        conclude(finding, question);
+        continue;
+      }
+      const kept = keptOutcome(question, verdicts, settings);
+      if (kept) conclude(finding, kept);
+      else open.push(question);
+      if (kept) reused++;
     }
 
-    const marked = result.findings.map((finding) => {
+    const inputTokens = open.reduce((sum, question) => sum + likelyInput(bodyOf(question)), 0);
+    const estimate = { questions: open.length, inputTokens, maxCalls: bounds.maxCalls, maxTokens: bounds.maxTokens };
+    const budget = new Budget(bounds);
+    const obstacle = obstacleOf(settings);
+    let warnings: string[] = [];
+    if (obstacle) for (const { finding } of open) conclude(finding, { failure: obstacle });
+    else if (open.length > 0) {
+      announce?.(estimate);
+      // The `openai` package loads only if something is really sent.
+      const { askAll } = await import("./interview.js");
+      warnings = await askAll(open, settings, budget, (question, outcome) => {
+        conclude(question.finding, outcome);
+        if ("answer" in outcome) verdicts.keep(keyOf(bodyOf(question)), outcome.answer, outcome.conversation.trail);
+      });
+    }
+
+    const marked = (finding: ScanFinding): ScanFinding => {
       const guard = checks.get(finding.fingerprint);
-      return guard ? { ...finding, guard } : finding;
-    });
-    const dropped = marked.filter(({ guard }) => guard?.outcome === "guarded");
+      return guard ? { ...finding, ...(guard.raised && { severity: "warning" }), guard } : finding;
+    };
+    const isDropped = ({ guard }: ScanFinding): boolean => guard?.outcome === "guarded";
+    const settled = hidden.map(marked).filter((note) => isDropped(note) || note.guard?.raised);
+    const all = [...result.findings.map(marked), ...settled];
+    const dropped = all.filter(isDropped);
+    const rank = ({ severity }: ScanFinding): number => SEVERITIES.indexOf(severity);
     return {
       ...result,
-      findings: marked.filter(({ guard }) => guard?.outcome !== "guarded"),
+      findings: all.filter((finding) => !isDropped(finding)).sort((a, b) => rank(b) - rank(a)),
+      omitted: { ...result.omitted, belowMinSeverity: result.omitted.belowMinSeverity - settled.length },
       guard: {
         model: settings.model,
-        doubtful: doubtful.size,
+        doubtful: checks.size,
         dropped: dropped.length,
-        reused: cases.filter(({ question }) => !open.has(question)).length,
+        raised: all.filter(({ guard }) => guard?.raised).length,
+        unchecked: causesOf([...checks.values()]),
+        reused,
+        estimate,
         calls: budget.calls,
         tokens: budget.tokens,
-        warnings: verdicts.warnings,
+        warnings: [...verdicts.warnings, ...warnings],
         ...(settings.showDropped ? { droppedFindings: dropped } : {}),
-        ...(settings.dryRun ? { requests: rehearse([...open], settings) } : {}),
+        ...(settings.dryRun ? { requests: rehearse(open.map(bodyOf), settings) } : {}),
       },
     };
   };
 }
 
-/** The most doubtful first: by confidence, then by the number of doubts, then in the report's order. */
-function doubtfulOf(
-  result: ScanResult,
-  findings: readonly IdentifiedFinding[],
-  rules: Rules,
-): Map<IdentifiedFinding, Topic> {
-  const byFingerprint = new Map(findings.map((finding) => [finding.fingerprint, finding]));
-  const ranked = result.findings
-    .filter(({ rule, doubts }) => FAMILIES.test(rule) && doubts.length > 0)
-    .sort((a, b) => DOUBT[b.confidence] - DOUBT[a.confidence] || b.doubts.length - a.doubts.length);
-  const doubtful = new Map<IdentifiedFinding, Topic>();
-  for (const { rule, fingerprint } of ranked) {
-    const { summary = "", question } = rules.find(({ id }) => id === rule) ?? {};
-    const finding = byFingerprint.get(fingerprint);
-    if (finding && question) doubtful.set(finding, { summary, question });
-  }
-  return doubtful;
+/** Errors and warnings come first, the weakest evidence leading. Of notes, those most likely to be right lead. */
+function inOrder(findings: readonly ScanFinding[]): ScanFinding[] {
+  const weakestFirst = (a: ScanFinding, b: ScanFinding): number =>
+    DOUBT[b.confidence] - DOUBT[a.confidence] || b.doubts.length - a.doubts.length;
+  return [
+    ...findings.filter(({ severity }) => severity !== "note").sort(weakestFirst),
+    ...findings.filter(({ severity }) => severity === "note").sort((a, b) => weakestFirst(b, a)),
+  ];
 }
 
-/** Reports an outcome for every question. The `openai` package loads only if one is really sent. */
-async function consult(
-  questions: readonly string[],
-  settings: Settings,
-  budget: Budget,
-  report: (question: string, outcome: Outcome) => void,
-): Promise<void> {
-  const lacksKey = !settings.apiKey && settings.baseUrl === OPENAI_URL;
-  const failure = settings.dryRun ? "this is a dry run" : lacksKey ? "OPENAI_API_KEY is not set" : undefined;
-  if (failure) for (const question of questions) report(question, { failure });
-  else if (questions.length > 0) await (await import("./interview.js")).askAll(questions, settings, budget, report);
+function keptOutcome(question: Question, verdicts: Verdicts, settings: Settings): Outcome | undefined {
+  let retraced: Conversation | undefined;
+  const answer = verdicts.get(keyOf(requestBody(settings, question.messages)), (trail) => {
+    const conversation = new Conversation(question, settings.bounds);
+    if (conversation.retrace(trail)) retraced = conversation;
+    return retraced !== undefined;
+  });
+  return answer && { answer, conversation: retraced ?? new Conversation(question, settings.bounds) };
 }
 
-/** How much of the token budget each call leaves is known only from its answer, so a real run may send fewer. */
-function rehearse(questions: readonly string[], settings: Settings): RequestBody[] {
-  const { bounds } = settings;
-  const bodies = questions.map((question) => requestBody(settings, question));
+function obstacleOf({ dryRun, apiKey, baseUrl }: Settings): string | undefined {
+  if (dryRun) return "this is a dry run";
+  return !apiKey && baseUrl === OPENAI_URL ? "OPENAI_API_KEY is not set" : undefined;
+}
+
+/** How much of the budget each finding leaves is known only from its answers, so a real run may send fewer. */
+function rehearse(bodies: readonly RequestBody[], { bounds }: Settings): RequestBody[] {
   return bodies.filter((body) => worstCase(body, bounds) <= bounds.maxTokens).slice(0, bounds.maxCalls);
 }
 
-function checkOf(answer: Answer, lines: readonly SentLine[]): GuardCheck {
-  const { verdict, reason } = answer;
-  if (verdict !== "guarded") return { outcome: verdict === "unsure" ? "unsure" : "not-guarded", reason };
-  const cited = guardingLine(answer, lines);
-  if (typeof cited === "string") return { outcome: "unsure", reason: `the model said guarded, but ${cited}` };
+/** A finding changes only on a quotation of code that was sent. */
+function checkOf(outcome: Outcome, mayRise: boolean): GuardCheck {
+  if ("failure" in outcome) return { outcome: "unchecked", reason: outcome.failure };
+  const { verdict, reason } = outcome.answer;
+  if (verdict === "unsure") return { outcome: "unsure", reason };
+  if (verdict === "not_guarded" && !mayRise) return { outcome: "not-guarded", reason };
+  const cited = citedLine(outcome.answer, outcome.conversation.listing.lines);
+  if (typeof cited === "string") {
+    return { outcome: "unsure", reason: `the model said ${verdict.replace("_", " ")}, but ${cited}` };
+  }
   const { file, start, end } = cited.at;
   const position = positionOf(file, start);
   const location = { path: file.path, ...position, endLine: position.line, endColumn: end - start + 1 };
-  return { outcome: "guarded", reason, location };
+  return verdict === "guarded"
+    ? { outcome: "guarded", reason, location }
+    : { outcome: "not-guarded", reason, location, raised: true };
+}
+
+function causesOf(checks: readonly GuardCheck[]): { reason: string; count: number }[] {
+  const reasons = checks.flatMap(({ outcome, reason }) => (outcome === "unchecked" ? [reason] : []));
+  return [...new Set(reasons)]
+    .sort()
+    .map((reason) => ({ reason, count: reasons.filter((it) => it === reason).length }));
 }
 
 /** A server's error can quote the key, or be a whole web page. */

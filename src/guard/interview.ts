@@ -3,23 +3,26 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Answer } from "./answer.js";
 import { worstCase, type Budget } from "./budget.js";
+import { Conversation } from "./conversation.js";
 import { Endpoint, type Failure } from "./endpoint.js";
 import type { Settings } from "./options.js";
-import { FULL_DIALECT, requestBody, type Dialect } from "./prompt.js";
+import { fullDialect, requestBody, type Dialect } from "./prompt.js";
+import type { Question } from "./question.js";
 
 /** The number of retries and the first pause are the SDK's own. */
 const RETRIES = 2;
 const FIRST_PAUSE_MS = 500;
 
-export type Outcome = { readonly answer: Answer } | Failure;
+/** An answer comes with the conversation that led to it, which knows what was sent. */
+export type Outcome = { readonly answer: Answer; readonly conversation: Conversation } | Failure;
 
-/** Starts the questions in their order, and reports each outcome as it comes. */
-export async function askAll(
-  questions: readonly string[],
+/** Starts the questions in their order, and reports each outcome as it comes. Gives warnings about the server. */
+export async function askAll<Asked extends Question>(
+  questions: readonly Asked[],
   settings: Settings,
   budget: Budget,
-  report: (question: string, outcome: Outcome) => void,
-): Promise<void> {
+  report: (question: Asked, outcome: Outcome) => void,
+): Promise<string[]> {
   const interview = new Interview(settings, budget, await Endpoint.open(settings));
   const queue = questions.values();
   const work = async (most = Infinity): Promise<void> => {
@@ -35,6 +38,8 @@ export async function askAll(
   } finally {
     interview.close();
   }
+  const lostTools = fullDialect(settings).tools && !interview.dialect.tools;
+  return lostTools ? ["the server refused tool calls, so the model answered without look-ups"] : [];
 }
 
 class Interview {
@@ -42,7 +47,7 @@ class Interview {
   private readonly timer: NodeJS.Timeout;
   private readonly endsAt: number;
   /** The last one that the server took. */
-  private dialect = FULL_DIALECT;
+  dialect: Dialect;
   /** A failure that every further call would meet too. */
   private fatal: Failure | undefined;
 
@@ -51,6 +56,7 @@ class Interview {
     private readonly budget: Budget,
     private readonly endpoint: Endpoint,
   ) {
+    this.dialect = fullDialect(settings);
     const { timeout } = settings.bounds;
     this.endsAt = performance.now() + timeout * 1000;
     setMaxListeners(0, this.deadline.signal);
@@ -64,12 +70,13 @@ class Interview {
     clearTimeout(this.timer);
   }
 
-  async ask(question: string): Promise<Outcome> {
+  async ask(question: Question): Promise<Outcome> {
     const { signal } = this.deadline;
     let { dialect } = this;
+    let conversation = new Conversation(question, this.settings.bounds);
     let last: Failure | undefined;
     for (let retries = 0; !this.fatal;) {
-      const body = requestBody(this.settings, question, dialect);
+      const body = requestBody(this.settings, conversation.messages, dialect);
       const reserved = worstCase(body, this.settings.bounds);
       const denial = await this.budget.reserve(reserved);
       if (denial) return { failure: last ? `${denial}, after ${last.failure}` : denial };
@@ -81,13 +88,23 @@ class Interview {
       const isFatal = "failure" in reply && reply.status !== undefined && isHopeless(reply.status);
       if (isFatal) this.fatal ??= reply;
       this.budget.settle(reserved, reply.used);
-      if ("answer" in reply || reply.used?.input) this.dialect = dialect;
-      if ("answer" in reply) return reply;
+      if (!("failure" in reply) || reply.used?.input) this.dialect = dialect;
+      if ("answer" in reply) return { answer: reply.answer, conversation };
+      if ("calls" in reply) {
+        if (!dialect.tools || conversation.lookupsLeft === 0) {
+          return { failure: "the model gave no answer within its look-ups (--guard-max-lookups)" };
+        }
+        conversation.respond(reply);
+        [retries, last] = [0, undefined];
+        continue;
+      }
       if (signal.aborted || isFatal) break;
       last = reply;
 
       const plainer = withoutRefused(dialect, reply);
       if (plainer) {
+        // A server may take the offer of tools, and refuse their results.
+        if (plainer.tools !== dialect.tools) conversation = new Conversation(question, this.settings.bounds);
         dialect = plainer;
         continue;
       }
@@ -120,11 +137,14 @@ function withoutRefused(dialect: Dialect, { status = 0, failure }: Failure): Dia
   const isBadRequest = status === 400 || status === 422;
   if (!isBadRequest && status < 500) return undefined;
   if (/context.{0,10}(?:length|size|window)/i.test(failure)) return undefined;
-  if (dialect.schema && /response_format|schema|grammar/i.test(failure)) return { ...dialect, schema: false };
+  if (dialect.tools && /tool|function/i.test(failure)) return { ...dialect, tools: false };
+  if (!dialect.tools && dialect.schema && /response_format|schema|grammar/i.test(failure))
+    return { ...dialect, schema: false };
   if (dialect.temperature && /temperature/i.test(failure)) return { ...dialect, temperature: false };
   const limit = "max_tokens";
   if (dialect.limit !== limit && /max_completion_tokens/.test(failure)) return { ...dialect, limit };
   if (!isBadRequest) return undefined;
+  if (dialect.tools) return { ...dialect, tools: false };
   if (dialect.schema) return { ...dialect, schema: false };
   return dialect.limit === limit ? undefined : { ...dialect, limit };
 }

@@ -35,6 +35,9 @@ const PLACEHOLDER =
   /\{\{[\w .|:%!,/()'"-]{1,60}\}\}|\{[A-Za-z_.]{1,40}(?:![rs])?(?::[^{}\n]{1,40})?\}|%(?:\(\w{1,40}\)|-)?[A-Za-z]/g;
 const PLACEHOLDER_TEXT = /(?<=^\{[^{:]*:).*(?=\})|(?<=["'])[^"']+(?=["'])/g;
 
+/** The size of a shorter string is not given. */
+const MIN_SIZED = 200;
+
 let modelWords: ReadonlySet<string> | undefined;
 
 /** Any id that is spelt with the words of known models, so that a new version or a prefix such as `claude-` passes. */
@@ -63,7 +66,7 @@ function isFormat(text: string): boolean {
   return NUMBER_FORMAT.test(text) || SEPARATORS.test(rest);
 }
 
-function isNeeded(text: string, codeBefore = ""): boolean {
+export function isNeeded(text: string, codeBefore = ""): boolean {
   if (text.length > 80) return false;
   if (FIELD_NAME.test(text) && FIELD_READ.test(codeBefore)) return true;
   if (MODULE_NAME.test(text) && IMPORT.test(codeBefore)) return true;
@@ -76,5 +79,7 @@ export function shownLiteral(text: string, codeBefore: string): string {
   const shown = (placeholder: string): string =>
     placeholder.replace(PLACEHOLDER_TEXT, (inner) => (isNeeded(inner) ? inner : "…"));
   const lines = text.split("\n").map((line) => line.match(PLACEHOLDER)?.map(shown).join(" … ") ?? "");
-  return lines.map((line, index) => (line ? `… ${line} …` : index === 0 ? "…" : "")).join("\n");
+  // Whether a prompt is worth caching depends on its size. One digit of it lets a kept verdict outlast small edits.
+  const size = text.length < MIN_SIZED ? "" : `[${Number(text.length.toPrecision(1))} chars]`;
+  return size + lines.map((line, index) => (line ? `… ${line} …` : index === 0 ? "…" : "")).join("\n");
 }

@@ -7,12 +7,16 @@ export interface GuardOptions {
   readonly model: string;
   /** Of any server with OpenAI's Chat Completions API. Default: OPENAI_BASE_URL, else OpenAI. */
   readonly baseUrl?: string;
+  /** Also take up notes, and raise to a warning each one that the model confirms with quoted code. */
+  readonly notes?: boolean;
   /** HTTP requests, retries included. Default: 50. */
   readonly maxCalls?: number;
   /** Input and output tokens of all calls together. Default: 200,000. */
   readonly maxTokens?: number;
   /** Output tokens of one call. An answer takes about 100; the rest is for reasoning. Default: 2,000. */
   readonly maxOutputTokens?: number;
+  /** Look-ups for one finding. With 0, no tools are offered. Default: 8. */
+  readonly maxLookups?: number;
   /** Calls under way at once. Default: 4. */
   readonly concurrency?: number;
   /** Seconds for one call. Default: 60. */
@@ -31,6 +35,7 @@ export const DEFAULT_BOUNDS = {
   maxCalls: 50,
   maxTokens: 200_000,
   maxOutputTokens: 2000,
+  maxLookups: 8,
   concurrency: 4,
   callTimeout: 60,
   timeout: 300,
@@ -64,9 +69,11 @@ const wholeFrom = (least: number): Check => [
 export const CHECKS: Readonly<Record<keyof GuardOptions, Check>> = {
   model: TEXT,
   baseUrl: TEXT,
+  notes: SWITCH,
   maxCalls: wholeFrom(0),
   maxTokens: wholeFrom(0),
   maxOutputTokens: wholeFrom(1),
+  maxLookups: wholeFrom(0),
   concurrency: wholeFrom(1),
   callTimeout: SECONDS,
   timeout: SECONDS,

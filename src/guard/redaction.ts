@@ -26,8 +26,16 @@ interface Piece {
 export class Redaction {
   /** One for each line of the file. */
   readonly lines: readonly RedactedLine[];
+  /** The comments and strings that are not shown as they are written. */
+  readonly withheld: readonly string[];
 
-  private constructor(private readonly pieces: readonly Piece[]) {
+  private constructor(
+    text: string,
+    private readonly pieces: readonly Piece[],
+  ) {
+    this.withheld = pieces.flatMap(({ isCode, start, end, shown }) =>
+      isCode || shown === text.slice(start, end) ? [] : text.slice(start, end),
+    );
     const code = pieces.map(({ isCode, shown }) => (isCode ? shown : shown.replace(/[^\n]/g, " ")));
     const codeLines = code.join("").split("\n");
     const lines = pieces.map(({ shown }) => shown).join("");
@@ -37,7 +45,7 @@ export class Redaction {
   /** Undefined where comments cannot be told from code. */
   static of(file: SourceFile, lex: Lex): Redaction | undefined {
     const lexemes = lex(file);
-    return lexemes.hasError ? undefined : new Redaction(piecesOf(file.text, lexemes));
+    return lexemes.hasError ? undefined : new Redaction(file.text, piecesOf(file.text, lexemes));
   }
 
   /** A range as one line. */

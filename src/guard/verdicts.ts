@@ -7,21 +7,30 @@ import { describeFailure, pathWithin } from "../files/disk.js";
 import { realLocation } from "../files/overwrite.js";
 import { appendToFile } from "../files/write.js";
 import { asAnswer, type Answer } from "./answer.js";
+import type { Lookup } from "./lookups.js";
 import type { RequestBody } from "./prompt.js";
 
 const FORMAT = "cachelint-guard-verdict";
 const VERSION = 1;
 
-/** The messages hold the instructions, the question and the code. */
+/** The look-ups behind an answer, and a hash of all that they showed. */
+export interface Trail {
+  readonly lookups: readonly Lookup[];
+  readonly seen: string;
+}
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}
+
+/** The messages of a first request hold the instructions, the provider facts, the question and the code. */
 export function keyOf({ model, messages }: RequestBody): string {
-  return createHash("sha256")
-    .update(JSON.stringify([model, messages]))
-    .digest("hex");
+  return hashOf([model, messages]);
 }
 
 export class Verdicts {
   readonly warnings: string[] = [];
-  private readonly answers = new Map<string, Answer>();
+  private readonly answers = new Map<string, { readonly answer: Answer; readonly trail: Trail | undefined }[]>();
   /** Undefined once the file has proved unusable. */
   private path: string | undefined;
   private endsInMidLine = false;
@@ -37,13 +46,14 @@ export class Verdicts {
     }
   }
 
-  get(key: string): Answer | undefined {
-    return this.answers.get(key);
+  /** The first answer under this key that needed no look-up, or whose look-ups still show the same. */
+  get(key: string, holds?: (trail: Trail) => boolean): Answer | undefined {
+    return this.answers.get(key)?.find(({ trail }) => !trail || holds?.(trail))?.answer;
   }
 
-  keep(key: string, answer: Answer): void {
+  keep(key: string, answer: Answer, trail?: Trail): void {
     if (!this.path) return;
-    const line = JSON.stringify({ format: FORMAT, version: VERSION, key, answer });
+    const line = JSON.stringify({ format: FORMAT, version: VERSION, key, answer, trail });
     try {
       // Answers quote the user's code.
       appendToFile(this.path, `${this.endsInMidLine ? "\n" : ""}${line}\n`, 0o600);
@@ -60,9 +70,10 @@ export class Verdicts {
     if (!start.startsWith(opening) && !opening.startsWith(start)) return this.giveUp("it is not a file of verdicts");
     this.endsInMidLine = text !== "" && !text.endsWith("\n");
     for (const line of start.split("\n")) {
-      const { version, key, answer: written } = parsed(line);
+      const { version, key, answer: written, trail } = parsed(line);
       const answer = version === VERSION ? asAnswer(written) : undefined;
-      if (answer && typeof key === "string" && !this.answers.has(key)) this.answers.set(key, answer);
+      if (!answer || typeof key !== "string" || (trail !== undefined && !isTrail(trail))) continue;
+      this.answers.set(key, [...(this.answers.get(key) ?? []), { answer, trail }]);
     }
   }
 
@@ -70,6 +81,13 @@ export class Verdicts {
     this.warnings.push(`verdicts are not kept in ${this.path ?? "the cache folder"}: ${cause}`);
     this.path = undefined;
   }
+}
+
+function isTrail(value: unknown): value is Trail {
+  const { lookups, seen } = Object(value) as Record<string, unknown>;
+  const isLookup = (it: Partial<Lookup> | null): boolean =>
+    typeof it?.tool === "string" && typeof it.input === "string";
+  return typeof seen === "string" && Array.isArray(lookups) && lookups.every(isLookup);
 }
 
 function parsed(line: string): Record<string, unknown> {

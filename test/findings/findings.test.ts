@@ -45,6 +45,8 @@ test("the public shape of a finding", () => {
   expect(described).toStrictEqual({
     rule: "prefix/volatile-value",
     severity: "warning",
+    impact: "warning",
+    evidence: "prefix/volatile-value time: proved",
     confidence: "high",
     message: "the system prompt changes every second",
     location: { path: "app/prompt.py", line: 2, column: 20, endLine: 2, endColumn: 34 },

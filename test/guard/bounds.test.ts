@@ -94,7 +94,7 @@ describe("failures", () => {
     ["HTTP 429 slow down", failure(429, "slow down", AT_ONCE), 3],
     ["HTTP 500 oops", failure(500, "oops", AT_ONCE), 6],
     ["HTTP 400 over the context length", failure(400, "over the context length"), 2],
-    ["HTTP 400 no", failure(400, "no"), 6],
+    ["HTTP 400 no", failure(400, "no"), 8],
     ["the model refused to answer", completion("", { message: { content: null, refusal: "No." } }), 2],
     ["the model refused to answer", completion("", { finish_reason: "content_filter" }), 2],
     ["the answer was cut off (--guard-max-output-tokens)", completion(cutOff, { finish_reason: "length" }), 2],
@@ -146,7 +146,7 @@ describe("servers", () => {
     const server = await startServer((body) =>
       parameter in body ? failure(status, message) : completion(guardedBy(body, "floor")),
     );
-    expect((await guard(server, clocks(5))).guard).toMatchObject({ dropped: 5, calls: 6 });
+    expect((await guard(server, clocks(5), { maxLookups: 0 })).guard).toMatchObject({ dropped: 5, calls: 6 });
     for (const { body } of server.requests) expect(body.max_completion_tokens ?? body.max_tokens).toBe(2000);
   });
 

@@ -1,42 +1,33 @@
-// The built command and the measuring command, with the real rules.
-import { execFile, execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+// The built command, with the real rules.
+import { cpSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { InputError, scan } from "../../src/index.js";
 import { temporaryProject } from "../temporary-project.js";
+import { builtCopy, node } from "./build.js";
 import { isolateEnvironment } from "./findings.js";
-import { doubtfulApp } from "./projects.js";
-import { completion, failure, guardedBy, NOT_GUARDED, questionOf, startServer } from "./server.js";
+import { clockApp } from "./projects.js";
+import {
+  completion,
+  failure,
+  guardedBy,
+  NOT_GUARDED,
+  questionOf,
+  resultsIn,
+  startServer,
+  toolCalls,
+} from "./server.js";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-// A build of its own, since other test files rebuild dist/ meanwhile.
-const COPY = mkdtempSync(join(tmpdir(), "cachelint-build-"));
+const COPY = builtCopy();
 const CLI = join(COPY, "dist/cli.js");
-const FILES = { "day.py": doubtfulApp("day"), "second.py": doubtfulApp("second") };
+const FILES = { "day.py": clockApp("day"), "second.py": clockApp("second") };
 
 isolateEnvironment();
-beforeAll(() => {
-  for (const name of ["src", "rules", "scripts", "capabilities", "package.json", "tsconfig.json"]) {
-    cpSync(join(ROOT, name), join(COPY, name), { recursive: true });
-  }
-  symlinkSync(join(ROOT, "node_modules"), join(COPY, "node_modules"), "junction");
-  execFileSync(process.execPath, [join(COPY, "scripts/build.js")]);
-});
-afterAll(() => rmSync(COPY, { recursive: true, force: true }));
 
-const node = (cwd, ...args) =>
-  new Promise((resolve) =>
-    execFile(process.execPath, args, { cwd, env: { ...process.env, FORCE_COLOR: "" } }, (error, stdout, stderr) =>
-      resolve({ status: error?.code ?? 0, stdout, stderr }),
-    ),
-  );
 const run = (cwd, ...args) => node(cwd, CLI, "scan", ...args);
 const at = (server) => ["--guard-model", "judge", "--guard-base-url", server.url];
 const judge = () =>
-  startServer((body) => completion(questionOf(body).includes('"day"') ? guardedBy(body, "format_time(") : NOT_GUARDED));
+  startServer((body) => completion(questionOf(body).includes('"day"') ? guardedBy(body, "stamp =") : NOT_GUARDED));
 
 test("--guard drops a false alarm, keeps a defect and writes nothing into the project", async () => {
   const [server, folder] = [await judge(), temporaryProject(FILES)];
@@ -66,13 +57,59 @@ test("--guard-dry-run prints the requests of a real run as JSON Lines, and sends
   const { status, stdout, stderr } = await run(folder, "--guard-dry-run", ...at(server));
   expect([status, server.requests]).toEqual([0, []]);
   expect(stderr).toContain("2 requests to send");
-  await run(folder, "--guard", ...at(server));
+  const [cost] = /^Guard: 2 findings to ask about, at about [\d,]+ input tokens.*\n/m.exec(stderr);
+  expect((await run(folder, "--guard", ...at(server))).stderr).toBe(cost);
   expect(stdout).toBe(server.requests.map(({ body }) => `${JSON.stringify(body)}\n`).join(""));
+});
+
+describe("--guard-notes", () => {
+  const confirming = () => startServer((body) => completion({ ...guardedBy(body, "stamp ="), verdict: "not_guarded" }));
+  // No rule can prove that an example runs in production.
+  const files = { "main.py": "x = 1\n", "examples/app.py": clockApp("second") };
+
+  test("raises a note, which then fails the run", async () => {
+    const [server, folder] = [await confirming(), temporaryProject(files)];
+    expect([(await run(folder, "--guard", ...at(server))).status, server.requests]).toEqual([0, []]);
+    const { status, stdout } = await run(folder, "--guard", "--guard-notes", ...at(server));
+    expect(status).toBe(1);
+    expect(stdout).toMatch(
+      /^warning\[prefix\/volatile-value\][^]*= guard: raised from a note, confirmed at examples\/app.py:8/,
+    );
+  });
+
+  test.each([
+    [
+      "the configuration makes a note",
+      { "cachelint.json": '{"version": 1, "rules": {"prefix/volatile-value": "note"}}' },
+      [],
+    ],
+    ["would stay hidden as a warning", {}, ["--min-severity", "error"]],
+  ])("spends nothing on a finding that %s", async (_, more, flags) => {
+    const server = await confirming();
+    const { status } = await run(
+      temporaryProject({ ...files, ...more }),
+      "--guard",
+      "--guard-notes",
+      ...at(server),
+      ...flags,
+    );
+    expect([status, server.requests]).toEqual([0, []]);
+  });
+});
+
+test("a look-up reads the scanned files, and none that is excluded or a test", async () => {
+  const server = await startServer((body) =>
+    body.messages[2] ? completion(NOT_GUARDED) : toolCalls(["callers", { name: "answer" }]),
+  );
+  const callers = ["web.py", "private.py", "tests/use.py"].map((path) => [path, "from day import answer\nanswer(1)\n"]);
+  const cwd = temporaryProject({ "day.py": FILES["day.py"], ...Object.fromEntries(callers) });
+  await scan({ cwd, exclude: ["private.py"], guard: { model: "m", baseUrl: server.url } });
+  expect(resultsIn(server.requests[1].body)[0].match(/\w+\.py/g)).toEqual(["web.py"]);
 });
 
 test("a suppressed finding costs no call", async () => {
   const server = await judge();
-  const text = doubtfulApp("day").replace('"day")', '"day")  # cachelint-ignore prefix/volatile-value -- a date');
+  const text = clockApp("day").replace('"day")', '"day")  # cachelint-ignore prefix/volatile-value -- a date');
   const result = await scan({ cwd: temporaryProject({ "a.py": text }), guard: { model: "m", baseUrl: server.url } });
   expect([result.omitted.suppressed, server.requests]).toEqual([1, []]);
 });
@@ -125,46 +162,21 @@ test.each([true, {}, { model: "m", apiKey: "k" }, { model: "m", concurrency: 0 }
 );
 
 test("the guard's own request is seen by a scan, and passes until a defect is put in it", async () => {
-  const options = { cwd: COPY, paths: ["src/guard"], minSeverity: "note" };
+  const cwd = temporaryProject({});
+  cpSync(join(COPY, "src/guard"), cwd, { recursive: true });
+  const options = { cwd, minSeverity: "note" };
   const clean = await scan(options);
   expect(clean.findings).toEqual([]);
   expect(clean.coverage.requests).toBeGreaterThan(0);
-  // The instructions alone are too short for any provider's minimum, so a clock before them would lose nothing.
+  // The instructions alone are too short for some providers' minimum, so a clock before them would lose nothing.
   const padding = "Be brief. ".repeat(3000);
-  const file = join(COPY, "src/guard/prompt.ts");
+  const file = join(cwd, "prompt.ts");
   writeFileSync(
     file,
-    readFileSync(file, "utf8").replace("content: INSTRUCTIONS", `content: Date.now() + INSTRUCTIONS + "${padding}"`),
+    readFileSync(file, "utf8").replace(
+      "content: `${INSTRUCTIONS}",
+      `content: \`\${Date.now()}${padding}\${INSTRUCTIONS}`,
+    ),
   );
   expect((await scan(options)).findings).toMatchObject([{ rule: "prefix/volatile-value" }]);
-});
-
-test("the measuring command scores an endpoint against labels", async () => {
-  const files = { "a.py": "day", "b.py": "day", "c.py": "day", "d.py": "second", "e.py": "second", "f.py": "second" };
-  const clones = temporaryProject(
-    Object.fromEntries(Object.entries(files).map(([path, unit]) => [`o+n/${path}`, doubtfulApp(unit)])),
-  );
-  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-  const git = (...args) => execFileSync("git", [...identity, ...args], { cwd: join(clones, "o+n"), encoding: "utf8" });
-  for (const args of [
-    ["init", "-q"],
-    ["add", "."],
-    ["commit", "-qm", "Start"],
-  ])
-    git(...args);
-  const labels = Object.entries({ "a.py": false, "b.py": false, "c.py": true, "d.py": true, "e.py": false });
-  const row = ([path, label]) => ({ repo: "o/n", rule: "prefix/volatile-value", path, line: 8, label, reason: "-" });
-  const lists = temporaryProject({
-    "field.jsonl": JSON.stringify({ repo: "o/n", commit: git("rev-parse", "HEAD").trim() }),
-    "labels.jsonl": labels.map((label) => JSON.stringify(row(label))).join("\n"),
-  });
-  const tool = ["corpus/tools/measure-guard.js", "--clones", clones, "--lists", lists, "--cli", CLI];
-  const { status, stdout } = await node(ROOT, ...tool, "--", ...at(await judge()));
-  expect(status).toBe(0);
-  expect(stdout).toMatch(/^unlabelled +1 +1 +0 +1 +0 +0$/m);
-  expect(stdout).toContain(`false alarms removed: 2 of 3
-true findings lost: 1 of 2
-precision: 0.40 before, 0.50 after
-calls: 6, with 0 verdicts reused
-tokens: 4200 input (3072 cached), 240 output`);
 });

@@ -2,14 +2,14 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadFrontends } from "../../src/frontends/index.js";
-import { Excerpts, MAX_EXCERPT } from "../../src/guard/excerpt.js";
-import { questionText } from "../../src/guard/prompt.js";
+import { MAX_EXCERPT } from "../../src/guard/excerpt.js";
 import { Redaction } from "../../src/guard/redaction.js";
-import { clock, findingAt, RULES, sourceFile, spanOf } from "./findings.js";
+import { asked, clock, findingAt, guard, isolateEnvironment, reasons, sourceFile, spanOf } from "./findings.js";
+
+isolateEnvironment();
 
 const { lex } = await loadFrontends(new Set(["python", "typescript"]));
-const excerptOf = async (finding) => (await Excerpts.over([finding])).of(finding);
-const asked = async (finding) => questionText(RULES[0], await excerptOf(finding));
+const refusal = async (finding) => reasons(await guard({}, [finding], { dryRun: true }))[0];
 const shown = (path, text) =>
   Redaction.of(sourceFile(path, text), lex)
     .lines.map((line) => line.text)
@@ -23,11 +23,20 @@ test("a question holds each function on the path, the helper's body and its impo
   const send = sourceFile("send.py", "def send():\n    create(system=prompt())  # sends\n");
   const fmt = sourceFile("fmt.py", "X = 1\ndef label(t):\n    return t.date()\n");
   const finding = findingAt(spanOf(app, "clock()"), {
-    path: [spanOf(app, "clock()"), spanOf(send, "system=prompt()")].map((at) => ({ at, label: "" })),
-    doubts: [{ at: spanOf(app, "label(now)"), text: "", definition: spanOf(fmt, fmt.text.slice(6)) }],
+    path: [spanOf(app, "clock()"), spanOf(send, "system=prompt()")].map((at) => ({ at, label: "flows" })),
+    doubts: [
+      {
+        link: "flow",
+        strength: "named",
+        at: spanOf(app, "label(now)"),
+        text: "`label` may coarsen it",
+        definition: spanOf(fmt, fmt.text.slice(6)),
+      },
+      { link: "sink", strength: "assumed", at: spanOf(send, "create"), text: "nothing says that this is a request" },
+    ],
+    facts: [{ text: "Anthropic Messages caches only what a marker asks for" }],
   });
-  expect(await asked(finding)).toBe(`Defect: A clock is in the prefix
-Question: Is the time coarsened to a day or more?
+  expect(await asked(finding)).toBe(`Rule: A clock is in the prefix
 
 File "app.py"
 1|from fmt import label
@@ -44,9 +53,21 @@ File "fmt.py"
 7|def label(t):
 8|    return t.date()
 
-Reported at: line 3 "clock()"
-Path, from source to sink: lines 3, 6
-Call in doubt: line 4 "label(now)"`);
+Finding: the system prompt changes every second
+Reported at line 3 "clock()": read on every request
+Path, from source to sink:
+- line 3 "clock()": flows
+- line 6 "system=prompt()": flows
+Not proved, the weakest first:
+- line 6 "create": nothing says that this is a request
+- line 4 "label(now)": \`label\` may coarsen it
+Provider facts:
+- Anthropic Messages caches only what a marker asks for
+Questions:
+- Is the destination what the finding takes it for, and is it used so?
+- Is the time coarsened to a day or more?
+- Is anything lost?
+Look-ups allowed: 8`);
 });
 
 test("of a huge function, the signature and the lines around the place are sent", async () => {
@@ -54,7 +75,7 @@ test("of a huge function, the signature and the lines around the place are sent"
   const text = await asked(
     clock(`def f(a):\n${filler("a")}    t = arrow.now()\n    w = ${"1+".repeat(900)}1\n${filler("b")}`),
   );
-  expect(text.length).toBeLessThan(MAX_EXCERPT + 500);
+  expect(text.length).toBeLessThan(MAX_EXCERPT + 1000);
   for (const part of ["def f(a):\n⋮", "a1999 =", "arrow.now()", "b0 ="]) expect(text).toContain(part);
   expect(text).not.toContain("b1999");
 });
@@ -62,12 +83,59 @@ test("of a huge function, the signature and the lines around the place are sent"
 test("a path that does not fit, or a file that cannot be read as code, is not sent", async () => {
   const file = sourceFile("a.py", Array.from({ length: 99 }, (_, n) => `v${n} = ${"f(1) + ".repeat(40)}1\n`).join(""));
   const path = Array.from({ length: 99 }, (_, n) => ({ at: spanOf(file, `v${n} =`), label: "" }));
-  expect(await excerptOf(findingAt(path[0].at, { path }))).toEqual({ failure: "the path is too long to send" });
+  expect(await refusal(findingAt(path[0].at, { path }))).toBe("the path is too long to send");
   for (const broken of [sourceFile("a.py", "now()\nx = 'open\n"), sourceFile("a.ts", "now(); /* open")]) {
-    expect(await excerptOf(findingAt(spanOf(broken, "now()")))).toEqual({
-      failure: "a file on the path has a syntax error",
-    });
+    expect(await refusal(findingAt(spanOf(broken, "now()")))).toBe("a file on the path has a syntax error");
   }
+});
+
+test("a method comes with its class and the imports of its parameters' types, and a long string with its size", async () => {
+  const imports = "from sdk import (\n    Other,\n    Reply,\n)\nimport os\n";
+  const method = `    def f(self, r: Reply):\n        return arrow.now() + "${"word ".repeat(640)}"\n`;
+  expect(await asked(clock(`${imports}@dataclass\nclass Gemini:\n    x = 1\n${method}`))).toContain(`1|from sdk import (
+⋮
+2|    Reply,
+3|)
+⋮
+4|class Gemini:
+⋮
+5|    def f(self, r: Reply):
+6|        return arrow.now() + "[3000 chars]…"
+`);
+});
+
+describe("a finding's sentences", () => {
+  const text = `def f():\n    return arrow.now(), "open the gate now", "cache"  # all is well here\n`;
+  const files = { "other.py": 'A = "swordfish"\nB = "the-model"\nC = "4711"\n' };
+  async function said(sentence) {
+    const { primary, doubts } = clock(text);
+    const step = { ...primary, label: sentence };
+    const more = { message: sentence, primary: step, path: [step], facts: [{ text: sentence }] };
+    const question = await asked(clock(text, { ...more, doubts: [{ ...doubts[0], text: sentence }] }), { files });
+    const shown = /^Finding: (.*)/m.exec(question)[1];
+    expect(question.split(` ${shown}\n`)).toHaveLength(6);
+    return shown;
+  }
+
+  test.each([
+    "`arrow.now()` is read anew, so the model's cache of 5,200 tokens is lost",
+    'claude-sonnet-4-5 charges 1.25x (5m) for "ephemeral", and usage.input_tokens leaves out reads',
+    "Gemini generateContent counts uncached + read tokens in usageMetadata.promptTokenCount",
+  ])("%j is sent whole", async (sentence) => expect(await said(sentence)).toBe(sentence));
+
+  test.each([
+    ["now()  # Reply guarded", "now() …"],
+    ["`now(/* Reply guarded */)` changes", "…"],
+    ['the TTL "one two" is refused', "the TTL … is refused"],
+    ["the TTL f'one two' is refused", "the TTL f… is refused"],
+    ['it sends """one two""" or "three"', "it sends …"],
+    ['it sends f"{d["one"]} two" first', "it sends f…"],
+    ['it sends "one \\" two', "it sends …"],
+    ["it sends `one ${now} two` first", "it sends … first"],
+    ["the header swordfish differs", "the header … differs"],
+    ["the-model and acme-7b and 4711 and 密码 and /hunter2/ differ", "… and … and … and … and … differ"],
+    ["it says open the gate now first", "it says … first"],
+  ])("%j is sent as %j", async (sentence, shown) => expect(await said(sentence)).toBe(shown));
 });
 
 describe("comments and prose", () => {

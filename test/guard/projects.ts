@@ -1,14 +1,14 @@
-// Code on which the real rules state a doubt.
+// Code on which the real rules give a warning.
 
-/** The clock passes through a library's helper that the analysis does not know. */
-export const doubtfulApp = (unit) => `import anthropic
+/** A scripted model tells two of them apart by `unit`. */
+export const clockApp = (unit) => `import anthropic
 from datetime import datetime
-from timetools import format_time
+
 
 client = anthropic.Anthropic()
 
 def answer(question):
-    stamp = format_time(datetime.now(), "${unit}")
+    stamp = datetime.now().isoformat() + str("${unit}")
     system = f"Now: {stamp}. ${"Answer briefly, and name the source of each claim. ".repeat(600)}"
     return client.messages.create(
         model="claude-sonnet-4-5",

@@ -14,11 +14,26 @@ export const failure = (status, message, headers = {}) => ({ status, json: { err
 
 export const NOT_GUARDED = { reason: "It keeps the seconds.", verdict: "not_guarded", line: null, code: null };
 
-export const questionOf = (body) => body.messages.at(-1).content;
+export const questionOf = (body) => body.messages[1].content;
+
+/** A turn in which the model calls tools, each given as `[name, arguments]`. */
+export function toolCalls(...calls) {
+  const made = calls.map(([name, given], index) => ({
+    id: `call${index}`,
+    type: "function",
+    function: { name, arguments: typeof given === "string" ? given : JSON.stringify(given) },
+  }));
+  return completion("", {
+    message: { role: "assistant", content: null, tool_calls: made },
+    finish_reason: "tool_calls",
+  });
+}
+
+export const resultsIn = ({ messages }) => messages.flatMap(({ role, content }) => (role === "tool" ? [content] : []));
 
 /** The answer "guarded", citing the first line sent that holds this text. */
 export function guardedBy(body, text) {
-  const rows = questionOf(body).matchAll(/^(\d+)\|(.*)$/gm);
+  const rows = [questionOf(body), ...resultsIn(body)].join("\n").matchAll(/^(\d+)\|(.*)$/gm);
   const [, line, code] = [...rows].find((row) => row[2].includes(text));
   return { reason: "It cuts the time to the day.", verdict: "guarded", line: Number(line), code };
 }

@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { scan } from "../../src/index.js";
 import { NO_COLORS } from "../../src/report/colors.js";
+import { roughly } from "../../src/report/quantity.js";
 import { renderText } from "../../src/report/text.js";
 import { temporaryProject } from "../temporary-project.js";
 import { APP, clock, clocks, guard, isolateEnvironment, outcomes, reasons } from "./findings.js";
-import { doubtfulApp } from "./projects.js";
+import { clockApp } from "./projects.js";
 import { completion, failure, guardedBy, NOT_GUARDED, questionOf, startServer } from "./server.js";
 
 isolateEnvironment();
@@ -15,27 +16,44 @@ isolateEnvironment();
 const agreeing = () => startServer((body) => completion(guardedBy(body, "floor")));
 const defaultFile = () => join(process.env.XDG_CACHE_HOME, "cachelint/guard-verdicts.jsonl");
 
-test("only doubtful prefix and accounting findings are asked about, each with its rule's question", async () => {
+test("every error and warning is asked about: its weakest link, its rule's precondition and its loss", async () => {
   const server = await agreeing();
   const more = [
     {},
-    { rule: "accounting/null" },
-    { doubts: [] },
-    { rule: "prefix/silent" },
-    { rule: "capability/gate" },
+    { rule: "accounting/null", doubts: [], severity: "error" },
+    { rule: "capability/gate", doubts: [] },
+    { rule: "suppression/unused" },
+    { severity: "note" },
   ];
   const result = await guard(
     server,
     clocks(5, (n) => more[n]),
+    { concurrency: 1 },
   );
-  expect(server.requests.map(({ body }) => /^Question: (.*)/m.exec(questionOf(body))[1])).toEqual([
-    "Is the time coarsened to a day or more?",
-    "Is a null count replaced?",
+  const questions = server.requests.map(({ body }) => questionOf(body).match(/(?<=^- ).*\?$/gm));
+  expect(questions).toEqual([
+    [
+      expect.stringMatching(/^Does the value get there/),
+      "Is the time coarsened to a day or more?",
+      "Is anything lost?",
+    ],
+    ["Is a null count replaced?", "Is anything lost?"],
+    [expect.stringMatching(/or does other code prevent it/), "Is anything lost?"],
   ]);
-  expect(result.findings.map(({ location }) => location.path)).toEqual(["app2.py", "app3.py", "app4.py"]);
-  expect(outcomes(result)).toEqual([undefined, undefined, undefined]);
-  expect(result.guard).toMatchObject({ doubtful: 2, dropped: 2 });
+  expect(result.findings.map(({ location }) => location.path)).toEqual(["app3.py"]);
+  expect(outcomes(result)).toEqual([undefined]);
+  expect(result.guard).toMatchObject({ doubtful: 3, dropped: 3 });
   expect(result.guard).not.toHaveProperty("droppedFindings");
+});
+
+test("all requests start alike, with the table's facts", async () => {
+  const findings = clocks(2, (n) => (n ? { rule: "capability/gate" } : {}));
+  const [first, second] = (await guard({}, findings, { dryRun: true })).guard.requests;
+  expect([second.tools, second.messages[0]]).toEqual([first.tools, first.messages[0]]);
+  expect(first.messages[0].content).toMatch(
+    /^- Cache only what a marker in the request asks for: Anthropic Messages;/m,
+  );
+  expect(first.messages[0].content).toContain("Anthropic Messages counts: input_tokens = uncached;");
 });
 
 describe("the answer guarded", () => {
@@ -94,7 +112,8 @@ test("the report gives counts, causes, costs and the dropped findings", async ()
   const report = renderText(result, { colors: NO_COLORS, cwd: process.cwd() });
   expect(report).toContain("= guard: not guarded: It keeps\\u001b[2J the seconds.\n");
   expect(report).toContain("= guard: unchecked: HTTP 403 no access\n");
-  expect(report).toContain(`Guard (judge): 4 doubtful findings: 1 dropped, 1 kept, 2 unchecked.
+  expect(report).toContain(`Guard (judge): 4 findings taken up: 1 dropped, 1 kept, 2 unchecked.
+  Estimate: 4 findings to ask about, at about ${roughly(result.guard.estimate.inputTokens)} input tokens before look-ups. The run stops at 50 calls or 200,000 tokens.
   3 calls, 1,400 input tokens (1,024 cached), 80 output tokens, 0 verdicts reused.
   2 unchecked: HTTP 403 no access
   dropped prefix/clock at app0.py:6, guarded at app0.py:6: It cuts the time to the day.
@@ -104,7 +123,10 @@ test("the report gives counts, causes, costs and the dropped findings", async ()
 test("a dry run gives exactly what a real run then sends", async () => {
   const server = await startServer();
   await guard(server, clocks(1));
-  const { requests } = (await guard(server, clocks(4), { dryRun: true, maxCalls: 2 })).guard;
+  const { requests, estimate } = (await guard(server, clocks(4), { dryRun: true, maxCalls: 2 })).guard;
+  const bytes = JSON.stringify(requests[0]).length;
+  expect(estimate).toMatchObject({ questions: 3, maxCalls: 2 });
+  expect(estimate.inputTokens / (3 * bytes)).toBeCloseTo(0.25, 1);
   expect([server.requests.length, requests.length]).toEqual([1, 2]);
   await guard(server, clocks(4), { maxCalls: 2, concurrency: 1 });
   expect(server.requests.slice(1).map(({ body }) => body)).toEqual(requests);
@@ -115,7 +137,8 @@ describe("the verdict file", () => {
     const server = await startServer((body, index) => completion(index ? NOT_GUARDED : guardedBy(body, "floor")));
     const first = await guard(server, clocks(3), { showDropped: true });
     const second = await guard(server, clocks(3), { showDropped: true, maxCalls: 0 });
-    const free = { calls: 0, reused: 3, tokens: { input: 0, cached: 0, output: 0 } };
+    const estimate = { questions: 0, inputTokens: 0, maxCalls: 0, maxTokens: 200_000 };
+    const free = { estimate, calls: 0, reused: 3, tokens: { input: 0, cached: 0, output: 0 } };
     expect(second).toEqual({ ...first, guard: { ...first.guard, ...free } });
     expect([first.guard.dropped, server.requests.length]).toEqual([1, 3]);
   });
@@ -156,19 +179,18 @@ describe("the verdict file", () => {
   test("is used within the scanned tree only where the user names it", async () => {
     const [server, root] = [await agreeing(), temporaryProject({})];
     vi.stubEnv("XDG_CACHE_HOME", join(root, ".cache"));
-    await guard(server, [clock()], { verdicts: defaultFile() }, root);
+    await guard(server, [clock()], { verdicts: defaultFile() }, { root });
     expect(existsSync(defaultFile())).toBe(true);
-    expect((await guard(server, [clock()], {}, root)).guard).toMatchObject({
+    expect((await guard(server, [clock()], {}, { root })).guard).toMatchObject({
       reused: 0,
       warnings: [expect.stringContaining("it lies in the scanned tree")],
     });
   });
 });
 
-test("a file of version 0.1.0 stays whole, and settles each question that is still put in the same words", async () => {
+test("a file of version 0.1.0 stays whole, and today's answers are kept after its own", async () => {
   const server = await startServer();
-  // That version sent "Now: " as written, so the first verdict answers another question than today's.
-  const files = [doubtfulApp("day"), doubtfulApp("day").replace("Now: ", "")];
+  // That version asked a narrower question about this code, so its answers settle nothing today.
   const kept = [
     {
       format: "cachelint-guard-verdict",
@@ -196,14 +218,11 @@ test("a file of version 0.1.0 stays whole, and settles each question that is sti
     .map((line) => `${JSON.stringify(line)}\n`)
     .join("");
   const verdicts = join(temporaryProject({ "kept.jsonl": kept }), "kept.jsonl");
-  const summaries = [];
-  for (const text of files) {
-    const cwd = temporaryProject({ "day.py": text });
-    summaries.push((await scan({ cwd, guard: { model: "judge", baseUrl: server.url, verdicts } })).guard);
-  }
-  expect(summaries).toMatchObject([
+  const cwd = temporaryProject({ "day.py": clockApp("day") });
+  const run = async () => (await scan({ cwd, guard: { model: "judge", baseUrl: server.url, verdicts } })).guard;
+  expect([await run(), await run()]).toMatchObject([
     { reused: 0, calls: 1, warnings: [] },
-    { dropped: 1, reused: 1, calls: 0, warnings: [] },
+    { reused: 1, calls: 0, warnings: [] },
   ]);
   expect(readFileSync(verdicts, "utf8").slice(0, kept.length)).toBe(kept);
 });

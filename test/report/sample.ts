@@ -17,6 +17,8 @@ export function finding(changes = {}) {
   return {
     rule: "prefix/volatile-value",
     severity: "warning",
+    impact: "warning",
+    evidence: "prefix/volatile-value time: proved",
     confidence: "high",
     message: "the system prompt changes every second",
     primary,

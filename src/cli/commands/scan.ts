@@ -11,7 +11,7 @@ import { counted } from "../../report/quantity.js";
 import { renderSummary, renderText } from "../../report/text.js";
 import { concluder, type Examination, examine } from "../../scan.js";
 import { EXIT, type ExitCode } from "../exit-code.js";
-import { finishDryRun } from "../guard-dry-run.js";
+import { announceCost, finishDryRun } from "../guard-cost.js";
 import { guardOptions, type GuardFlags } from "../guard-flags.js";
 import { reportFile } from "../output.js";
 import { withProgress } from "../progress.js";
@@ -46,7 +46,7 @@ export async function runScan(paths: readonly string[], flags: ScanFlags): Promi
     options.config,
     options.guard?.verdicts,
   ]);
-  const conclude = await concluder(options);
+  const conclude = await concluder(options, announceCost);
   const look = (): Promise<Examination> => withProgress((onProgress) => examine({ ...options, onProgress }));
 
   let examination = await (flags.updateBaseline

@@ -80,6 +80,7 @@ function findingOf({ cause, severity, totals, example }: TraceCause, fromRoot: (
   return {
     rule: cause,
     severity,
+    impact: severity,
     confidence: "high",
     message: sentences.filter(Boolean).join(" "),
     location: tied?.location ?? inLog,

@@ -1,0 +1,41 @@
+// What the model is told of providers, for every finding alike. It comes from the shipped table alone.
+import { type Mode, type Surface, loadTable } from "../capabilities/table.js";
+
+const MODES: Readonly<Record<Mode, string>> = {
+  "opt-in": "Cache only what a marker in the request asks for",
+  implicit: "Cache without being asked",
+  both: "Cache without being asked, and also take markers",
+  none: "Do not cache",
+};
+
+export function providerFacts(asOf: string): string {
+  const table = loadTable({ asOf });
+  const surfaces = table.surfaces();
+  const modes = Object.entries(MODES).flatMap(([mode, sentence]) => {
+    const names = surfaces.filter((surface) => surface.mode?.value === mode).map(({ name }) => name);
+    return names.length > 0 ? [`${sentence}: ${names.join("; ")}.`] : [];
+  });
+  const minimums = new Map<string, number[]>();
+  for (const { vendor, minimum } of table.models()) {
+    if (minimum?.firm) minimums.set(vendor, [...(minimums.get(vendor) ?? []), minimum.value]);
+  }
+  const ranges = [...minimums].map(
+    ([vendor, all]) => `${vendor} ${[...new Set([Math.min(...all), Math.max(...all)])].join(" to ")}`,
+  );
+  return [
+    ...modes,
+    `The shortest prefix that is cached, in tokens, by model: ${ranges.join("; ")}.`,
+    ...surfaces.filter(({ id, format }) => id === format).flatMap(counters),
+  ]
+    .map((line) => `- ${line}`)
+    .join("\n");
+}
+
+/** Such as `Anthropic Messages counts: input_tokens = uncached; cache_read_input_tokens = read`. */
+function counters({ name, usage }: Surface): string[] {
+  const fields = usage
+    .map(({ value }) => value)
+    .filter(({ partial, buckets }) => !partial && !buckets.includes("output"))
+    .map(({ path, buckets }) => `${path.at(-1)} = ${buckets.join(" + ")}`);
+  return fields.length > 0 ? [`${name} counts: ${[...new Set(fields)].join("; ")}.`] : [];
+}

@@ -1,0 +1,90 @@
+// What is asked about one finding: its weakest link, its rule's precondition and its loss.
+import type { Rule } from "../../rules/rule.js";
+import type { Link } from "../findings/finding.js";
+import type { ScanDoubt, ScanFinding, ScanStep } from "../findings/result.js";
+import { excerptOf } from "./excerpt.js";
+import { clipped, Listing } from "./listing.js";
+import { firstMessages, type Message } from "./prompt.js";
+import { sentenceRedactor } from "./sentences.js";
+import type { Line, Views } from "./views.js";
+
+const MAX_QUOTE = 120;
+const MAX_SENTENCE = 400;
+/** A gate cites a fact for each model that it leaves out. */
+const MAX_FACTS = 8;
+
+const QUESTIONS: Readonly<Record<Link, string>> = {
+  liveness: "Does this code run in production?",
+  source: "Is the value what the finding takes it for?",
+  flow: "Does the value get there as it is, or is it changed or repaired on the way?",
+  sink: "Is the destination what the finding takes it for, and is it used so?",
+  provider: "Does the code use the provider and model that the facts are about?",
+  loss: "Is anything lost?",
+};
+/** For a rule that has no question of its own. */
+const PRECONDITION = "Can a request or value that has this defect really come about, or does other code prevent it?";
+
+export type Topic = Pick<Rule, "id" | "summary" | "question">;
+
+export interface Question {
+  readonly finding: ScanFinding;
+  readonly views: Views;
+  readonly excerpt: readonly Line[];
+  /** Those of the first request. */
+  readonly messages: readonly Message[];
+}
+
+export interface Background {
+  readonly views: Views;
+  readonly providerFacts: string;
+  readonly maxLookups: number;
+}
+
+export function firstListing(excerpt: readonly Line[]): { listing: Listing; code: string } {
+  const listing = new Listing();
+  return { listing, code: listing.show(excerpt) };
+}
+
+export function questionAbout(
+  finding: ScanFinding,
+  topic: Topic,
+  { views, providerFacts, maxLookups }: Background,
+): Question | { readonly failure: string } {
+  const excerpt = excerptOf(finding, views);
+  if ("failure" in excerpt) return excerpt;
+  const { listing, code } = firstListing(excerpt);
+  const redact = sentenceRedactor([...new Set(excerpt.map(({ view }) => view))], views.program);
+  const say = (sentence: string): string => clipped(redact(sentence), MAX_SENTENCE);
+  const step = ({ location, label }: ScanStep): string => {
+    const [view, at] = [views.of(location.path)!, views.spanAt(location)];
+    const quote = JSON.stringify(clipped(view.redaction.quote(at), MAX_QUOTE));
+    return `line ${listing.numberOf({ view, index: view.lineAt(at.start) })} ${quote}: ${say(label)}`;
+  };
+
+  const doubts = finding.doubts.toSorted((a, b) => weakness(b) - weakness(a));
+  const weakest = doubts.slice(0, 1).map(({ link }) => QUESTIONS[link]);
+  const questions = new Set([...weakest, topic.question ?? PRECONDITION, QUESTIONS.loss]);
+  const text = [
+    `Rule: ${topic.summary}`,
+    `\n${code}\n`,
+    `Finding: ${say(finding.message)}`,
+    `Reported at ${step(finding)}`,
+    ...section("Path, from source to sink", finding.flow.map(step)),
+    ...section("Not proved, the weakest first", doubts.map(step)),
+    ...section(
+      "Provider facts",
+      finding.facts.slice(0, MAX_FACTS).map((fact) => say(fact.text)),
+    ),
+    ...section("Questions", [...questions]),
+    `Look-ups allowed: ${maxLookups}`,
+  ].join("\n");
+  return { finding, views, excerpt, messages: firstMessages(providerFacts, text) };
+}
+
+function weakness({ link, strength }: ScanDoubt): number {
+  return link === "liveness" ? 2 : strength === "assumed" ? 1 : 0;
+}
+
+function section(title: string, items: readonly string[]): string[] {
+  return items.length > 0 ? [`${title}:`, ...new Set(items.map((item) => `- ${item}`))] : [];
+}

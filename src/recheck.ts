@@ -1,0 +1,23 @@
+// Puts findings of a saved JSON report before the guard, with no new analysis. corpus/tools/measure-guard.js uses it;
+// it is no part of the public API.
+import type { ScanFinding, ScanResult } from "./findings/result.js";
+import { loadFrontends } from "./frontends/index.js";
+import { prepareGuard } from "./guard/index.js";
+import type { GuardOptions } from "./guard/options.js";
+import { Program } from "./program/program.js";
+import { allRules } from "./rules.js";
+import { open } from "./scan.js";
+
+export type Recheck = (finding: ScanFinding, options: GuardOptions) => Promise<ScanResult>;
+
+/** `report` is that of a scan of all of `cwd`, whose files have not changed since. */
+export async function recheckerOf(cwd: string, report: ScanResult): Promise<Recheck> {
+  const { project } = open({ cwd, asOf: report.asOf });
+  const frontends = await loadFrontends(new Set(["python", "typescript"]));
+  const program = new Program(project, frontends);
+  return (finding, options) => {
+    const notes = finding.severity === "note" ? [finding] : [];
+    const result = { ...report, findings: [finding] };
+    return prepareGuard(options, allRules)({ result, notes, program, lex: frontends.lex });
+  };
+}
