@@ -80,8 +80,12 @@ export class Analysis {
   }
 
   private combine(observations: readonly Observation[]): Sites {
-    const found = this.collectors.map((it, index) => it.combine(observations.map(({ seen }) => seen[index])));
-    return Object.assign({ table: this.context.table }, ...found) as Sites;
+    const found = { table: this.context.table };
+    for (const [index, collector] of this.collectors.entries()) {
+      const seen = observations.map((observation) => observation.seen[index]);
+      Object.assign(found, collector.combine(seen, found));
+    }
+    return found as Sites;
   }
 
   /** Goes up one caller at a time. The callers of a function run once in each round, for all runs that asked. */

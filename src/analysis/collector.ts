@@ -47,8 +47,8 @@ export interface Collector<Seen, Found> {
   /** Fields whose reads are recorded. A call that is handed a field or variable of such a name is followed at once. */
   readonly watches?: RegExp;
   observe(run: Run): Seen;
-  /** Joins what all runs saw, in a fixed order. */
-  combine(seen: readonly Seen[]): Found;
+  /** Joins what all runs saw, in a fixed order. `earlier` holds what the collectors before this one found. */
+  combine(seen: readonly Seen[], earlier: object): Found;
 }
 
 /** A pattern that matches any of these names. */

@@ -1,11 +1,11 @@
 // What is known of the request behind a response: where it goes, whether it is marked, and whether it can be repeated.
 import type { Libraries } from "../capabilities/libraries.js";
 import { lastName } from "../capabilities/libraries.js";
-import { stringIn } from "../ir/access.js";
+import { calleeName, stringIn } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
-import { isLibraryValue } from "../program/origin.js";
+import { isLibraryValue, type Origin } from "../program/origin.js";
 import type { Call, Source } from "../program/symbol-table.js";
 import { argumentsOf, type RequestCall, RequestCalls } from "./requests.js";
 import { Slice } from "./slice.js";
@@ -78,11 +78,7 @@ export class Exchange {
   }
 
   private get httpCalls(): Call[] {
-    const isHttp = (call: Call): boolean =>
-      this.facts
-        .origins(call.callee)
-        .some((it) => isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api)));
-    return [...new Set(this.made)].filter(isHttp);
+    return [...new Set(this.made)].filter((call) => isHttpCall(this.facts, call));
   }
 
   private get sent(): Slice {
@@ -108,6 +104,12 @@ export class Exchange {
 }
 
 const SENDS = /^(?:fetch|post|request|stream|axios|ky|got|urlopen|node-fetch)$/;
+
+export function isHttpCall(facts: Facts, call: Call): boolean {
+  const isSending = (it: Origin): boolean =>
+    isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api));
+  return SENDS.test(calleeName(call)) && facts.origins(call.callee).some(isSending);
+}
 
 function urlOptions({ args, keywords }: Call): (Expr | Source)[] {
   const bags = [...args, ...keywords].flatMap((it) =>

@@ -1,8 +1,9 @@
 // The code that may have a part in a value: a backward slice, through variables, fields, arguments and results.
+import { calleeName } from "../ir/access.js";
 import type { Expr, FunctionDef, Pattern } from "../ir/nodes.js";
 import { walk } from "../ir/walk.js";
 import { argumentsFor } from "../program/arguments.js";
-import { ADDS_ALL, ADDS_ELEMENT } from "../program/containers.js";
+import { ADDS_ALL, ADDS_ELEMENT, VISITS_ELEMENTS } from "../program/containers.js";
 import type { Facts } from "../program/facts.js";
 import type { Call, Source, Variable } from "../program/symbol-table.js";
 
@@ -46,11 +47,18 @@ export class Slice {
       if (!isExpression(node)) return true;
       if (!this.isNew(node)) return false;
       this.found.push(node);
-      if (node.kind === "call") this.facts.targetsOf(node).forEach(this.enter);
+      if (node.kind === "call") [...this.facts.targetsOf(node), ...this.visitorsIn(node)].forEach(this.enter);
       if (node.kind === "name" || node.kind === "member") this.addDefinitions(node);
       return node.kind !== "class";
     });
   };
+
+  /** `turns.map(convert)`, `map(convert, turns)` */
+  private visitorsIn(call: Call): FunctionDef[] {
+    const [first] = VISITS_ELEMENTS.has(calleeName(call)) ? call.args : [];
+    const origins = first?.kind === "name" || first?.kind === "member" ? this.facts.localOrigins(first) : [];
+    return origins.flatMap((origin) => (origin.kind === "function" ? [origin.fn] : []));
+  }
 
   private readonly enter = (fn: FunctionDef): void => {
     if (!this.isNew(fn) || !this.spend()) return;

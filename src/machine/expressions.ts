@@ -20,6 +20,12 @@ import type { Closure, Item, Obj, Value } from "./values.js";
 import { choice, constant, item, list, loopsBetween, object, stringOf, text, UNDEFINED } from "./values.js";
 
 export function evaluate(m: Machine, node: Expr, scope: Scope): Value {
+  const value = valueOf(m, node, scope);
+  if (m.records) m.focus.probe?.(node, value);
+  return value;
+}
+
+function valueOf(m: Machine, node: Expr, scope: Scope): Value {
   m.step();
   const value = compute(m, node, scope);
   return m.oracle ? settle(m, value) : value;

@@ -1,5 +1,5 @@
 import type { SourceFile, Span } from "../files/source.js";
-import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
+import type { ClassDef, Expr, FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import { Events } from "./events.js";
 import { CallGivenUp, EffortExceeded, LIMITS } from "./limits.js";
@@ -22,6 +22,8 @@ export interface Focus {
   holdsSite(span: Span): boolean;
   /** The fields of an instance that was made elsewhere stay unknown: the reader finds their writers for itself. */
   readonly leavesFields?: boolean;
+  /** Is told the value of each expression that the run evaluates. */
+  probe?(node: Expr, value: Value): void;
 }
 
 /** The module-level values of one run, each computed once. */

@@ -267,7 +267,7 @@ export class SymbolTable {
 
   private expression(node: Expr | Entry | Spread | undefined, parent: Parent, scope: Scope): void {
     if (!node) return;
-    if (node.kind === "literal") {
+    if (node.kind === "literal" && typeof node.value !== "boolean") {
       if (typeof node.value !== "string" || node.value.length > LONGEST_NAME) return;
       memo(this.strings, node.value, () => []).push(node);
     }

@@ -1,6 +1,5 @@
-import type { Sender } from "../../../src/model/gates/prefixes.js";
-import { about, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
-import type { Send } from "../../../src/model/gates/sends.js";
+import type { Sender } from "../../../src/model/gates/senders.js";
+import { about, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
@@ -8,21 +7,15 @@ import type { Rule } from "../../rule.js";
 
 /** Tokenizers differ, so "clearly shorter" leaves this much room. */
 const MARGIN = 1.5;
-/** A tool costs more than its words: its schema's syntax, and the provider's own instructions for tool use. */
-const TOOL_FACTOR = 3;
-const TOOL_INSTRUCTIONS = 500;
 
 export default {
   id: "capability/below-minimum",
   summary: "The marked prefix is shorter than the model's minimum, so nothing is cached",
-  check: ({ requests, sends, markerNames }) => {
-    const markersInProject = [...markerNames.values()].reduce((sum, count) => sum + count, 0);
-    return sendersOf(requests, sends).flatMap((sender) => check(sender, markersInProject) ?? []);
-  },
+  check: ({ senders }) => senders.flatMap((sender) => check(sender) ?? []),
 } satisfies Rule;
 
 /** Everything up to the last marker, if all of it is known text. */
-function markedPrefix({ parts, automaticMarker }: Request, send: Send): readonly Part[] | undefined {
+function markedPrefix({ parts, automaticMarker }: Request, send: Sender): readonly Part[] | undefined {
   const last = parts.findLastIndex(({ kind }) => kind === "marker");
   const prefix = automaticMarker ? parts : parts.slice(0, last + 1);
   const isKnown = prefix.every(({ kind, isRepeated }) => (kind === "text" || kind === "marker") && !isRepeated);
@@ -30,12 +23,8 @@ function markedPrefix({ parts, automaticMarker }: Request, send: Send): readonly
   return isKnown && showsTools && tokensOf(prefix) > 0 ? prefix : undefined;
 }
 
-function sizeOf(prefix: readonly Part[]): number {
-  const tools = tokensOf(prefix.filter(({ section }) => section === "tools"));
-  return tokensOf(prefix) + (tools > 0 ? tools * (TOOL_FACTOR - 1) + TOOL_INSTRUCTIONS : 0);
-}
-
-function check({ send, requests }: Sender, markersInProject: number): Verdict | undefined {
+function check(send: Sender): Verdict | undefined {
+  const { requests } = send;
   if (send.hasOpenOptions || send.hasUnseenContent) return undefined;
   // The marker must be useless for every caller and every model.
   const prefixes = requests.map((each) => markedPrefix(each, send) ?? []);
@@ -49,8 +38,8 @@ function check({ send, requests }: Sender, markersInProject: number): Verdict | 
 
   const markers = prefix.filter(({ kind }) => kind === "marker");
   // A history from elsewhere may bring markers of its own, and this one then only waits for a longer prompt.
-  const mayBeMarkedLater =
-    markersInProject > Math.max(1, markers.length) && request.parts.some(({ kind }) => kind === "history");
+  const hasHistory = request.parts.some(({ kind }) => kind === "history");
+  const mayBeMarkedLater = hasHistory && (send.markers.length > 0 || send.strayMarker !== undefined);
   const { at } = request;
   const isModelFixed = requests.some(({ target }) => target.isModelFixed);
   const doubts: (Doubt | false)[] = [
@@ -68,7 +57,7 @@ function check({ send, requests }: Sender, markersInProject: number): Verdict | 
   const silence = request.target.surface?.belowMinimum;
   return {
     impact: "warning",
-    kind: request.parts.some(({ kind }) => kind === "history") ? "before history" : "single turn",
+    kind: hasHistory ? "before history" : "single turn",
     doubts: doubts.flatMap((doubt) => doubt || []),
     message: `the marked prefix has ${size} and ${model.id} caches nothing below ${minimum.value.toLocaleString("en-US")}, so this marker has no effect`,
     primary,

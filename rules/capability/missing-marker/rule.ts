@@ -1,12 +1,11 @@
-import type { Sender } from "../../../src/model/gates/prefixes.js";
-import { fixedPrefix, isMarked, largestOf, sendersOf, tokensOf } from "../../../src/model/gates/prefixes.js";
-import { placeOf } from "../../../src/model/markers/sites.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
-import type { Sites } from "../../../src/analysis/sites.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
+import { fixedPrefix, isMarked, largestOf, sizeOf, takesMarkers, tokensOf } from "../../../src/model/gates/prefixes.js";
+import type { Sender } from "../../../src/model/gates/senders.js";
 import type { Rule } from "../../rule.js";
-import { unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
+import { type Unmarked, unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
 
 /** The largest minimum in common use, which stands in where the model's own is not known. */
 const HIGHEST_MINIMUM = 4096;
@@ -17,84 +16,89 @@ const FLOOR = 1500;
 export default {
   id: "capability/missing-marker",
   summary: "A large prefix is sent again and again, with no marker, to a model that caches only on request",
-  check: (sites) =>
-    sendersOf(sites.requests, sites.sends).flatMap((sender) => {
-      const verdict = check(sender, sites);
-      const twin = sites.unmarkedTwins.find(({ at }) => placeOf(at) === placeOf(sender.send.at));
-      const isOpen =
-        twin && (verdict?.impact !== "warning" || Boolean(verdict.doubts?.length)) && !sender.requests.some(isMarked);
-      return isOpen ? unmarkedTwin(twin) : (verdict ?? []);
-    }),
+  check({ senders, requests, unmarkedTwins }) {
+    const repeated = senders.filter((it) => (it.mayRepeat || it.continues) && !it.marksItself);
+    const unmarked = repeated.flatMap((sender) => unmarkedIn(sender, requests) ?? []);
+    // Requests that share their fixed text or their history's converter, as a blocking and a streaming call do, are one mistake.
+    const groups = groupsOf(unmarked, ({ sender, prefix }) =>
+      keyOf(largestOf(prefix)?.at ?? sender.toolResult ?? sender.at),
+    );
+    const verdicts = groups.map((group) => unmarkedPrefix(group.toSorted((a, b) => a.doubts.length - b.doubts.length)));
+    const isProved = (at: Part["at"]): boolean =>
+      unmarked.some(({ sender, doubts }) => keyOf(sender.at) === keyOf(at) && doubts.length === 0);
+    const twins = unmarkedTwins.filter(
+      ({ at }) => !isProved(at) && !requests.some((it) => keyOf(it.at) === keyOf(at) && isMarked(it)),
+    );
+    const others = verdicts.filter(({ primary }) => !twins.some(({ at }) => keyOf(at) === keyOf(primary.at)));
+    return [...others, ...twins.map(unmarkedTwin), ...repeated.flatMap(partlyMarked)];
+  },
 } satisfies Rule;
 
-function check({ send, requests }: Sender, sites: Sites): Verdict | undefined {
-  if (send.runsOnce || send.marksItself) return undefined;
-  const choices = send.choices.filter(({ adapter, model }) =>
-    model ? needsMarkers(model) : adapter.platform === "anthropic",
-  );
-  const marked = requests.find(isMarked);
-  const unserved = choices.find(
-    ({ adapter, outdated }) => outdated !== undefined || !adapter.markers.some((name) => sites.markerNames.has(name)),
-  );
-  if (marked && unserved) return unmarkedProvider(marked, unserved);
-
+function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefined {
+  const { at, requests, explicitMode, strayMarker } = sender;
+  const choices = choicesOf(sender);
   const [request] = requests
-    .filter((each) => send.explicitMode !== undefined || choices.length > 0 || isOptIn(each))
+    .filter((each) => explicitMode !== undefined || choices.length > 0 || isOptIn(each))
     .sort((a, b) => tokensOf(fixedPrefix(b)) - tokensOf(fixedPrefix(a)));
-  if (!request) return undefined;
-  if (marked) return requests.every(leavesHistoryOut) && request.inLoop ? unmarkedHistory(request) : undefined;
+  if (!request || requests.some(isMarked) || sender.markers.length > 0) return undefined;
 
   const prefix = fixedPrefix(request);
   const models = choices.length > 0 ? choices.flatMap(({ model }) => model ?? []) : request.target.models;
-  const minimums = models.map(({ minimum }) => minimum?.value ?? HIGHEST_MINIMUM);
-  const minimum = minimums.length > 0 ? Math.min(...minimums) : HIGHEST_MINIMUM;
+  const minimum = Math.min(HIGHEST_MINIMUM, ...models.flatMap((model) => model.minimum?.value ?? []));
   const isLarge = tokensOf(prefix) >= Math.max(FLOOR, minimum * MARGIN);
-  const sibling = isLarge ? markerOn(largestOf(prefix), sites.requests) : undefined;
-  // Where the project has markers at all, one may come in through whatever was not seen.
-  const mayBeMarked =
-    sites.markerNames.size > 0 && (send.hasOpenOptions || (!sibling && request.parts.some(mayHideMarker)));
-  if (!isLarge && (mayBeMarked || !(request.inLoop || send.explicitMode))) return undefined;
-  const isDoubtful = mayBeMarked || (send.speaksOfCaching && !sibling && !send.explicitMode);
-  const { at } = send;
-  const doubts: (Doubt | false)[] = [
-    isDoubtful && {
-      link: "flow",
-      strength: "assumed",
-      at,
-      text: "a marker may come in through code that was not followed",
-    },
-    !isLarge && { link: "loss", strength: "assumed", at, text: "the prompt may be too short to be cached" },
+  const isLoop = requests.some(({ inLoop }) => inLoop);
+  const isToolLoop = sender.hasTools && (isLoop || sender.toolResult !== undefined);
+  if (!isLarge && !isLoop && !isToolLoop && !explicitMode) return undefined;
+
+  const opening = request.parts.filter(({ section }) => section !== "messages");
+  const isSmall =
+    opening.some(({ section }) => section === "tools") &&
+    opening.every(({ kind }) => kind === "text") &&
+    sizeOf(opening) < minimum;
+  const doubts: Doubt[] = [];
+  const doubt = (link: Doubt["link"], text: string, where = at): number =>
+    doubts.push({ link, strength: "assumed", at: where, text });
+  if (!isLarge && (!isToolLoop || isSmall)) doubt("loss", "the conversation may stay too short to be cached");
+  if (!sender.isSent) doubt("sink", "this object is shaped like a request, but is not seen to be sent");
+  if (strayMarker) doubt("flow", "this marker may get to the request in a way that was not followed", strayMarker);
+  else if (sender.isUncalled && (sender.hasOpenOptions || (!isLarge && !isLoop)))
+    doubt("source", "a caller outside the project may pass a marker in");
+  const sibling = isLarge ? markerOn(largestOf(prefix), all) : undefined;
+  return { sender, request, prefix: isLarge ? prefix : [], isToolLoop, models, choice: choices[0], sibling, doubts };
+}
+
+/** The request has a marker, but not for every provider that can be chosen, or not behind its history. */
+function partlyMarked(sender: Sender): Verdict[] {
+  const { requests, markers } = sender;
+  const marked = requests.find(isMarked);
+  const names = [
+    ...markers.map(({ name }) => name),
+    ...requests.flatMap(({ parts }) => parts.flatMap(({ kind, text }) => (kind === "marker" ? text : []))),
   ];
-  return unmarkedPrefix({
-    request,
-    send,
-    prefix: isLarge ? prefix : [],
-    models,
-    choice: choices[0],
-    sibling,
-    doubts: doubts.flatMap((doubt) => doubt || []),
-  });
+  const unserved = choicesOf(sender).find(
+    ({ adapter, outdated }) => outdated ?? !adapter.markers.some((name) => names.includes(name)),
+  );
+  if (marked && unserved) return [unmarkedProvider(marked, unserved)];
+  const leavesHistoryOut = ({ parts, automaticMarker }: Request): boolean =>
+    !automaticMarker &&
+    parts.findLastIndex(({ kind }) => kind === "marker") < parts.findIndex(({ kind }) => kind === "history");
+  const isLoop = marked?.inLoop === true || sender.toolResult !== undefined;
+  return marked && isLoop && isOptIn(marked) && markers.length === 0 && requests.every(leavesHistoryOut)
+    ? [unmarkedHistory(marked)]
+    : [];
 }
 
 function needsMarkers({ caching }: Model): boolean {
   return caching?.value === "markers";
 }
 
-function isOptIn({ kind, target: { surface, models, ids, format } }: Request): boolean {
-  if (!surface?.directives.some((directive) => directive.kind === "marker")) return false;
-  // An object in the format that most APIs share may be the argument of any wrapper.
-  if (kind === "body" && format === "openai-chat" && surface.format !== format) return false;
-  if (models.length > 0) return models.some(needsMarkers);
-  return surface.mode?.value === "opt-in" && surface.format === "anthropic" && ids.every((id) => id.includes("claude"));
+function isOptIn(request: Request): boolean {
+  const { models } = request.target;
+  return takesMarkers(request) && (models.length === 0 || models.some(needsMarkers));
 }
 
-function mayHideMarker({ kind, section, change }: Part): boolean {
-  return kind === "history" || (kind === "value" && section !== "messages" && !change);
-}
-
-function leavesHistoryOut({ parts, automaticMarker }: Request): boolean {
-  const history = parts.findIndex(({ kind }) => kind === "history");
-  return !automaticMarker && history >= 0 && parts.findLastIndex(({ kind }) => kind === "marker") < history;
+function choicesOf({ choices }: Sender): Sender["choices"] {
+  return choices.filter(({ adapter, model }) => (model ? needsMarkers(model) : adapter.platform === "anthropic"));
 }
 
 /** The marker that covers the same text in another request. */

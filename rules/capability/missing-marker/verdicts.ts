@@ -1,6 +1,7 @@
-import { nameSpan } from "../../../src/model/gates/controls.js";
+import { nameSpan } from "../../../src/model/gates/places.js";
 import { about, largestOf, tokensOf } from "../../../src/model/gates/prefixes.js";
-import type { Choice, Send } from "../../../src/model/gates/sends.js";
+import type { Sender } from "../../../src/model/gates/senders.js";
+import type { Choice } from "../../../src/model/gates/sends.js";
 import type { UnmarkedTwin } from "../../../src/model/markers/sites.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
 import type { Model } from "../../../src/capabilities/table.js";
@@ -9,7 +10,8 @@ import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/find
 
 export interface Unmarked {
   readonly request: Request;
-  readonly send: Send;
+  readonly sender: Sender;
+  readonly isToolLoop: boolean;
   /** Empty where its size is not known. */
   readonly prefix: readonly Part[];
   readonly models: readonly Model[];
@@ -19,35 +21,43 @@ export interface Unmarked {
   readonly doubts: readonly Doubt[];
 }
 
-export function unmarkedPrefix({ request, send, prefix, models, choice, sibling, doubts }: Unmarked): Verdict {
+/** One finding for requests that one repair serves. The first is the one that it points at. */
+export function unmarkedPrefix([first, ...others]: readonly Unmarked[]): Verdict {
+  const { request, sender, prefix, isToolLoop, models, choice, sibling, doubts } = first as Unmarked;
   const { surface } = request.target;
   const [text, tokens] = [largestOf(prefix), tokensOf(prefix)];
   const model = models.find(({ caching }) => caching?.value === "markers") ?? models[0];
-  const what = text ? `${about(tokens)} of fixed text are` : "the prompt is";
+  const what = text
+    ? `${about(tokens)} of fixed text are`
+    : isToolLoop
+      ? "each step's tools, prompt and growing history are"
+      : "the prompt is";
   // Bedrock's documentation speaks of best-effort caching without a marker.
   const isBedrock = (choice?.adapter.platform ?? surface?.platform) === "bedrock";
   const effect = isBedrock ? "so a cache read is never assured" : "so every request pays the full input price";
-  const sink = { at: nameSpan(request.at, ""), label: "sent with no marker" };
-  const primary = send.explicitMode ? { at: send.explicitMode, label: "turns the automatic breakpoint off" } : sink;
+  const sink = { at: nameSpan(request.at), label: "sent with no marker" };
+  const primary = sender.explicitMode ? { at: sender.explicitMode, label: "turns the automatic breakpoint off" } : sink;
   const steps: (Step | undefined)[] = [
-    text && { at: nameSpan(text.at, ""), label: "the same in every request" },
+    text && { at: nameSpan(text.at), label: "the same in every request" },
+    sender.toolResult && { at: nameSpan(sender.toolResult), label: "a tool's result joins the history" },
+    ...others.map((other) => ({ at: nameSpan(other.request.at), label: "sent with no marker here too" })),
     sibling && { at: sibling, label: "another request marks this text" },
     sink,
   ];
-  const facts = send.explicitMode ? [model?.read] : [model?.caching ?? surface?.mode, model?.read];
+  const facts = sender.explicitMode ? [model?.read] : [model?.caching ?? surface?.mode, model?.read];
   return {
     impact: "warning",
-    kind: send.explicitMode ? "explicit mode" : text ? "fixed prompt" : "tool loop",
+    kind: sender.explicitMode ? "explicit mode" : text ? "fixed prompt" : "tool loop",
     doubts,
-    message: `${what} sent ${send.explicitMode ? "in explicit mode with no breakpoint" : "with no marker"}, ${effect}`,
+    message: `${what} sent ${sender.explicitMode ? "in explicit mode with no breakpoint" : "with no marker"}, ${effect}`,
     primary,
     path: steps.flatMap((step) => step ?? []),
     facts: [...facts.flatMap((fact) => (fact ? cite(fact) : [])), ...versionFacts(choice)],
-    help: send.explicitMode
+    help: sender.explicitMode
       ? "put prompt_cache_breakpoint on the last fixed block, or drop the explicit mode"
-      : repair(request, choice, text ? "the last fixed block" : "the last message"),
+      : repair(request, choice, text && !isToolLoop ? "the last fixed block" : "the last message"),
     tokensLost: text ? tokens : undefined,
-    inLoop: request.inLoop,
+    inLoop: request.inLoop || isToolLoop,
   };
 }
 
@@ -61,11 +71,7 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
     kind: "other provider",
     message: `${adapter.package} ${why}, so choosing it loses the caching that the request asks for`,
     primary,
-    path: [
-      primary,
-      { at: marker, label: "the request's marker" },
-      { at: nameSpan(request.at, ""), label: "sent here" },
-    ],
+    path: [primary, { at: marker, label: "the request's marker" }, { at: nameSpan(request.at), label: "sent here" }],
     facts: [...(model?.caching ? [cite(model.caching)] : []), ...versionFacts(choice)],
     help: repair(request, choice, "the marked block"),
     inLoop: request.inLoop,
@@ -74,7 +80,7 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
 
 export function unmarkedHistory(request: Request): Verdict {
   const marker = request.parts.findLast(({ kind }) => kind === "marker")?.at ?? request.at;
-  const primary = { at: nameSpan(request.at, ""), label: "resends the whole history" };
+  const primary = { at: nameSpan(request.at), label: "resends the whole history" };
   const mode = request.target.surface?.mode;
   return {
     impact: "warning",
@@ -90,7 +96,7 @@ export function unmarkedHistory(request: Request): Verdict {
 }
 
 export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin): Verdict {
-  const primary = { at: nameSpan(at, ""), label: "sent with no marker" };
+  const primary = { at: nameSpan(at), label: "sent with no marker" };
   return {
     impact: "warning",
     kind: "twin",

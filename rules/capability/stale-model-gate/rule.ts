@@ -1,8 +1,9 @@
-import { keyOf } from "../../../src/model/gates/arrivals.js";
-import { lineOf } from "../../../src/model/gates/catalogue.js";
-import type { Gate, ModelRow, Outcome } from "../../../src/model/gates/index.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { lineOf } from "../../../src/model/gates/catalogue.js";
+import type { Gate, Refusal } from "../../../src/model/gates/gate.js";
+import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
+import type { ModelRow } from "../../../src/model/gates/rows.js";
 import type { Rule } from "../../rule.js";
 import { gateVerdict, providerVerdict, rowVerdict, startOf } from "./verdicts.js";
 
@@ -21,72 +22,56 @@ function needsMarkers({ alive, caching, restricted }: Model): boolean {
 }
 
 function checkGate(gate: Gate): Verdict[] {
-  const admitted = gate.outcomes.flatMap(({ result, model }) => (result === "passes" && model) || []);
-  const isInUse = ({ arrives, isPrefixed, mention }: Outcome): boolean =>
-    arrives || isPrefixed || (mention?.role ?? "names") !== "names";
-  const leftOut = gate.outcomes.filter((outcome) => {
-    const { result, model, mention } = outcome;
-    if (result === "passes") return false;
-    if (gate.effect.isTtl && !model?.ttls?.value.includes("1h")) return false;
-    if (!model) return mention?.role === "claims";
-    const peers = admitted.filter(({ vendor }) => vendor === model.vendor);
-    if (!needsMarkers(model) || peers.length === 0) return false;
-    // One spelling that passes is enough, unless the project itself uses another.
-    if (isInUse(outcome)) return true;
-    const isAttested = model.caching?.firm === true && (model.listed?.firm === true || mention !== undefined);
-    return isAttested && peers.every(({ id }) => id !== model.id) && peers.some((peer) => isNewer(model, peer));
+  const { at, admitted, otherUse } = gate;
+  const isUsed = ({ arrives, isMisspelled }: Refusal): boolean => arrives || isMisspelled;
+  const peersOf = (model: Model): Model[] => admitted.filter(({ vendor }) => vendor === model.vendor);
+  const isNew = ({ model, spelledAt }: Refusal): boolean =>
+    model?.caching?.firm === true &&
+    (model.listed?.firm === true || spelledAt !== undefined) &&
+    peersOf(model).some((peer) => isNewer(model, peer));
+  const leftOut = gate.refused.filter((each) => {
+    const { model } = each;
+    if (!model) return !gate.isTtl;
+    return needsMarkers(model) && (!gate.isTtl || model.ttls?.value.includes("1h")) && (isUsed(each) || isNew(each));
   });
-  const isNewestOfLine = ({ model }: Outcome): boolean =>
+  // Whoever may choose any model will choose the newest of its line.
+  const isNewest = ({ model }: Refusal): boolean =>
     model !== undefined && admitted.every((peer) => lineOf(peer) !== lineOf(model) || isNewer(model, peer));
-  const stale = leftOut.filter((outcome) => isInUse(outcome) || isNewestOfLine(outcome));
-  if (stale.length === 0) return [];
-  // A model that is singled out may be excluded on purpose, and a plain list of models may be all that is on offer.
-  const refused = stale.filter(({ result }) => result === "refused");
-  const { at, effect, purpose } = gate;
-  const doubts: (Doubt | false)[] = [
-    refused.length === 0 && {
-      link: "loss",
-      strength: "assumed",
-      at,
-      text: "the test names these models, so it may exclude them on purpose",
-    },
-    purpose === "other" && { link: "flow", strength: "assumed", at, text: "the test may be there for another feature" },
-    purpose === "models" &&
-      !stale.some(isInUse) && {
-        link: "source",
-        strength: "assumed",
-        at,
-        text: "the list may hold all the models that are on offer",
-      },
-    effect.kind !== "marker" && {
-      link: "sink",
-      strength: "named",
-      at: effect.at,
-      text: `only its name says that ${effect.name} controls a marker`,
-    },
+  const stale = leftOut.filter((each) => isUsed(each) || isNewest(each));
+  const isOffered = leftOut.some((each) => isUsed(each) || each.spelledAt);
+  if (stale.length === 0 && !isOffered) return [];
+
+  const assumed = (link: Doubt["link"], text: string, where = at): Doubt[] => [
+    { link, strength: "assumed", at: where, text },
   ];
+  const doubts =
+    stale.length === 0
+      ? assumed("source", "the project names these models, but none is seen to get to this test")
+      : stale.every(({ isDenied }) => isDenied)
+        ? assumed("loss", "the test singles these models out, which may be on purpose")
+        : otherUse && !isOffered
+          ? assumed("source", "other code reads this list too, so it may hold all the models on offer", otherUse)
+          : [];
   return [
     gateVerdict(
       gate,
       leftOut,
-      leftOut.find(isInUse),
-      doubts.flatMap((doubt) => doubt || []),
+      leftOut.find(({ arrives }) => arrives),
+      doubts,
     ),
   ];
 }
 
 /** The rows of one table that are wrong in the same way are one finding. */
 function checkRows(rows: readonly ModelRow[]): Verdict[] {
-  const wrong = rows.filter(
-    ({ model, state }) =>
-      needsMarkers(model) && (state === "off" || (state === "partly" && model.sections?.value.includes("messages"))),
-  );
-  const isConclusive = ({ model, sibling }: ModelRow): boolean => model.caching?.firm === true || sibling.isSameModel;
-  const kindOf = (row: ModelRow): string => `${keyOf(row.table)} ${row.flag} ${row.state} ${isConclusive(row)}`;
-  return wrong.flatMap((row) => {
-    const [first, ...others] = wrong.filter((each) => kindOf(each) === kindOf(row));
-    return first === row ? rowVerdict(row, others, isConclusive(row)) : [];
+  // A flag that is off for a model which takes markers in some sections only may be about the others.
+  const wrong = rows.filter(({ model, isOn, word }) => {
+    const sections: readonly string[] | undefined = model.sections?.value;
+    return !isOn && needsMarkers(model) && (!sections || sections.includes("tools") || sections.includes(word ?? ""));
   });
+  const isAttested = ({ model, sibling }: ModelRow): boolean => model.caching?.firm === true || sibling.isSameModel;
+  const groups = groupsOf(wrong, (row) => `${keyOf(row.table)} ${row.flag} ${isAttested(row)}`);
+  return groups.map(([row, ...others]) => rowVerdict(row, others, isAttested(row)));
 }
 
 /** Within one line the version decides, since a model that a user adds to the table may have no date. */

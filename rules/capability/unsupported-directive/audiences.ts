@@ -1,4 +1,4 @@
-import { keyOf } from "../../../src/model/gates/arrivals.js";
+import { keyOf } from "../../../src/model/gates/places.js";
 import type { Audience, Refusal } from "../../../src/model/gates/audience.js";
 import type { Gate, ModelRow } from "../../../src/model/gates/index.js";
 import type { DirectiveUse } from "../../../src/model/markers/sites.js";
@@ -35,9 +35,9 @@ export function tooWide(uses: readonly DirectiveUse[], gates: readonly Gate[]): 
 
 /** Rows of a table that turn cache points on where their model refuses them. */
 export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
-  return rows.flatMap(({ at, spelling, model, flag, state, hasTools }): Verdict[] => {
+  return rows.flatMap(({ at, spelling, model, flag = "this row", isOn, word, marker }): Verdict[] => {
     const surface = table.surfaceOf(model);
-    const outcome = state === "off" ? undefined : surface?.outcome("cachePoint", hasTools ? "tool" : "content", model);
+    const outcome = isOn && !word ? surface?.outcome(marker.name, "content", model) : undefined;
     if (!model.alive || !surface?.directive("cachePoint") || outcome?.value !== "rejected") return [];
     const where = model.caching?.value === "markers" ? " among the tools" : "";
     return [
@@ -72,9 +72,7 @@ function isConclusive(use: DirectiveUse, { by, test }: Audience, refusal: Refusa
   if (by === "excludes" || by === "price") return outcome.firm;
   if (by === "nothing" && test) return offered !== undefined && use.destination.request !== undefined;
   // A gate elsewhere may be what sets the switch, or what chooses this code.
-  const isGated = gates.some(({ outcomes }) =>
-    outcomes.some((each) => each.result === "passes" && each.model?.platform === model.platform),
-  );
+  const isGated = gates.some(({ admitted }) => admitted.some(({ platform }) => platform === model.platform));
   if (isGated) return false;
   // Whoever turns caching on for a model that has none is to blame, but one that has some cannot use it at all.
   if (by === "switch") return model.caching?.value === "markers" && outcome.firm;

@@ -14,12 +14,11 @@ import { conditionsOf, findTerm, isShapeTest } from "../markers/conditions.js";
 import type { Placement } from "../markers/placements.js";
 import { fieldsOf } from "../markers/placements.js";
 import type { Destination } from "../markers/sites.js";
-import { keyOf } from "./arrivals.js";
+import { keyOf } from "./places.js";
 import { fallbackFilter } from "./fallbacks.js";
 import type { ModelTests } from "./model-tests.js";
 import { modelTestsIn } from "./model-tests.js";
 import { offersOn } from "./offers.js";
-import { usesRouter } from "./routes.js";
 import { STRANGER, supposing } from "./trials.js";
 
 /** A test that may know about the model in a way that was not understood. */
@@ -113,7 +112,16 @@ function judge(
   const retries = run
     .invocations()
     .some(({ moment }) => conditionsOf(moment).some(({ test, holds }) => holds && isOp(test, "raised")));
-  const tests = removes || retries ? undefined : modelTestsIn(m, values, namesOf(models), true);
+  const family = namesOf(models);
+  const tests =
+    removes || retries
+      ? undefined
+      : modelTestsIn(
+          m,
+          values,
+          (text) => family.test(text),
+          () => true,
+        );
   const base = { origin: run.fn && spanOf(run.fn), through: [...m.ran].filter((fn) => fn !== run.fn).map(spanOf) };
   const unsure = { ...base, by: "nothing", test: undefined, refusals: [] } as const;
   if (!tests || tests.choices.size > 0) return unsure;
@@ -131,7 +139,8 @@ function judge(
   const scenario = new Map([price, unsetTtlIn(m, values)].flatMap((term) => (term ? [[term, true] as const] : [])));
   const doubts = new Map<Value, boolean>();
   // With no test on the model, all ids fare alike.
-  const suppose = (id: string): Evaluator => supposing(m, tests, tests.tests.length > 0 ? id : "", scenario);
+  const evaluators = supposing(m, tests, scenario);
+  const suppose = (id: string): Evaluator => evaluators(tests.tests.length > 0 ? id : "");
   const isSent = (evaluator: Evaluator, when: readonly Condition[]): boolean =>
     when.every(
       (each) => evaluator.holds([each]) ?? !memo(doubts, each.test, () => mayKnowModel(m, each, tests, request)),
@@ -204,7 +213,7 @@ function wireFormOf(
 function modelsBehind(context: Context, surface: Surface, key: string): Model[] {
   const { table } = context;
   const own = table.models(surface.platform).filter(({ vendor }) => (surface.vendor ?? vendor) === vendor);
-  if (surface.directive(key)?.kind !== "option" || !usesRouter(context)) return own;
+  if (surface.directive(key)?.kind !== "option" || context.program.filesMentioning("litellm").length === 0) return own;
   const isRehosted = (model: Model): boolean =>
     model.platform !== surface.platform && model.vendor === surface.platform && model.caching?.value !== "none";
   return [...own, ...table.models().filter(isRehosted)];

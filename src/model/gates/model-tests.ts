@@ -1,19 +1,16 @@
+// The tests on a model's id beneath some conditions. An unknown is the id because code compares it with a model's name.
 import type { Span } from "../../files/source.js";
-import { memo } from "../../program/memo.js";
 import { leaves } from "../../machine/cases.js";
 import { Evaluator, isOfMatch } from "../../machine/concrete.js";
 import { UNKNOWN } from "../../machine/fold.js";
-import { findTerm } from "../markers/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Item, Term, Value } from "../../machine/values.js";
+import type { Term, Value } from "../../machine/values.js";
 import { isOp, numberOf, stringOf } from "../../machine/values.js";
-import { namesModel, SUPPORT } from "./names.js";
+import { memo } from "../../program/memo.js";
 
 const NODES = 4000;
 /** Operations whose result follows from their operands, so that the model's id can be supposed beneath them. */
 const DERIVED = new Set(["method", "slice", "index", "len", "not", "copy", "is", "+", "-", "*", "/"]);
-const GATE_FIELD =
-  /^(is_?|use_?)?(supported|enabled|active|claude|anthropic)|cach|^(major|minor|version|family|generation)$|(model|model_?id|model_?name|^id)$/i;
 const COMPARISONS = new Set(["==", "~=", "in", "<", "<="]);
 
 export interface Literal {
@@ -37,143 +34,100 @@ export interface ModelTests {
   readonly picks: ReadonlyMap<Value, boolean>;
   /** The id goes through code that was not understood, such as a normaliser, so its result stands in for the id. */
   readonly isLoose: boolean;
-  /** The names of the fields that the conditions read. */
-  readonly fields: ReadonlySet<string>;
-  /** Whether a value depends on the model. No work is put into finding out: what is still pending does not. */
+  /** That code, where it is a call that may give any other id. */
+  readonly translation: Term | undefined;
+  /** Whether a value depends on the model, or on one of `others`. What is still pending does not. */
+  readonly dependence: (others?: readonly Value[]) => (value: Value) => boolean;
   readonly bearsOn: (value: Value) => boolean;
-  /** The same for the model or any of some other values. */
-  readonly bearsOnWith: (others: readonly Value[]) => (value: Value) => boolean;
 }
 
-interface Walks {
-  readonly origins: Map<Value, Value[]>;
-  readonly arms: Map<Value, Value[]>;
-}
-
-/** The directives of one run share most of their conditions. */
-const walked = new WeakMap<Machine, Walks>();
-
-/**
- * Finds the tests on a model's name beneath some conditions. `family` recognises a model's name in a literal. A flag
- * that names itself cache support is judged where it is set, unless `opensFlags` asks for it here.
- */
-export function modelTestsIn(m: Machine, conditions: readonly Value[], family: RegExp, opensFlags = false): ModelTests {
-  const found = {
-    tests: [] as ModelTest[],
-    unknowns: new Set<Term>(),
-    choices: new Set<Value>(),
-    fields: new Set<string>(),
-    isLoose: false,
-  };
-  // Many comparisons share a subject, and each answer costs a walk.
-  const models = new Map<Value, boolean>();
-  const { origins, arms } = memo(walked, m, (): Walks => ({ origins: new Map(), arms: new Map() }));
-  const armsOf = (choice: Value): Value[] => memo(arms, choice, () => leaves(m, choice));
-  const isModel = (source: Value): boolean =>
-    memo(models, source, () =>
-      source.kind === "term" ? namesModel(source.key) : armsOf(source).some((arm) => family.test(stringOf(arm) ?? "")),
-    );
+/** Work that was put off is done only for the calls and fields that `isWanted` names. */
+export function modelTestsIn(
+  m: Machine,
+  conditions: readonly Value[],
+  namesModel: (text: string) => boolean,
+  isWanted: (name: string) => boolean,
+): ModelTests {
   const seen = new Set<Value>();
-  const visited = new Set<Value>();
   const stack = conditions.toReversed();
   for (let next = stack.pop(); next && seen.size < NODES; next = stack.pop()) {
-    if (isOp(next, "member")) found.fields.add(next.key);
-    const isFlag = isOp(next, "member") && SUPPORT.test(next.key);
-    if (isFlag ? !opensFlags : isBeside(next, family)) continue;
-    visited.add(next);
-    const value = m.force(next);
-    if (seen.has(value)) continue;
+    const isPutOff = next.kind === "term" && next.pending && next.key !== "" && !isWanted(next.key);
+    const value = isPutOff ? next : m.force(next);
+    if (isPutOff || seen.has(value) || isOp(value, "is") || isOp(value, "len")) continue;
     seen.add(value);
-    if (isOp(value, "is") || isOp(value, "len")) continue;
-    for (const operand of operandsOf(value).toReversed()) stack.push(operand);
-    if (value.kind !== "term" || (value.op !== "method" && !COMPARISONS.has(value.op))) continue;
-    // A method's numbers are positions, not versions.
-    const literals = value.args.flatMap((arg) =>
-      value.op === "method" && numberOf(arg) !== undefined ? [] : literalsOf(m, arg),
-    );
-    if (literals.length === 0) continue;
-    // `provider == "claude"` names a vendor: a whole id has a version.
-    const isId = ({ text }: Literal): boolean => family.test(text) && (value.op !== "==" || /\d/.test(text));
-    const sources = value.args.flatMap((arg) => memo(origins, arg, () => sourcesOf(m, arg, armsOf)));
-    const named = literals.some(isId) ? sources : sources.filter(isModel);
-    const subjects = literals.some(isId) ? value.args.flatMap(armsOf).filter((arm) => arm.kind === "term") : [];
-    const opaque = subjects.filter((subject) => isOpaque(m, subject, named));
-    for (const subject of opaque) found.unknowns.add(subject);
-    found.isLoose ||= opaque.length > 0;
-    if (named.length + opaque.length === 0) continue;
-    found.tests.push({ term: value, literals });
-    for (const source of named) {
-      if (source.kind === "term") found.unknowns.add(source);
-      else found.choices.add(source);
-    }
+    stack.push(...operandsOf(value).toReversed());
   }
-  const own = [...found.unknowns, ...found.tests.map(({ term }) => term)];
-  const dependsOn = (terms: readonly Value[]): ((value: Value) => boolean) => {
-    const known = new Map<Value, boolean>(terms.map((term) => [term, true]));
+  const comparisons = [...seen].flatMap((term): ModelTest[] => {
+    if (term.kind !== "term" || (term.op !== "method" && !COMPARISONS.has(term.op))) return [];
+    // A method's numbers are positions, not versions.
+    const operands = term.args.filter((arg) => term.op !== "method" || numberOf(arg) === undefined);
+    const literals = operands.flatMap((arg) => literalsOf(m, arg));
+    return literals.length > 0 ? [{ term, literals }] : [];
+  });
+  // `provider == "claude"` names a vendor: a whole id has a version.
+  const withIds = comparisons.filter(({ term, literals }) =>
+    literals.some(({ text }) => namesModel(text) && (term.op !== "==" || /\d/.test(text))),
+  );
+  const origins = new Map<Value, Value[]>();
+  const sourcesIn = ({ term }: ModelTest): Value[] =>
+    term.args.flatMap((arg) => memo(origins, arg, () => sourcesOf(m, arg)));
+  const isChoiceOfIds = (value: Value): boolean =>
+    value.kind === "choice" &&
+    leaves(m, value).every((arm) => arm.kind === "constant") &&
+    leaves(m, value).some((arm) => namesModel(stringOf(arm) ?? ""));
+  const sources = new Set([
+    ...withIds.flatMap(sourcesIn),
+    ...comparisons.flatMap(({ term }) => term.args.filter(isChoiceOfIds)),
+  ]);
+  const sample = new Evaluator(m, (term) => (sources.has(term) ? { value: "claude-sonnet-4-6" } : undefined));
+  const standIns = [...new Set(withIds.flatMap(({ term }) => term.args))]
+    .flatMap((arg) => leaves(m, arg))
+    .filter((leaf): leaf is Term => leaf.kind === "term" && leaf.op !== "element" && sample.value(leaf) === UNKNOWN);
+  const unknowns = new Set([...[...sources].filter((source) => source.kind === "term"), ...standIns]);
+  const choices = new Set([...sources].filter(({ kind }) => kind === "choice"));
+
+  const dependence = (others: readonly Value[] = []): ((value: Value) => boolean) => {
+    const known = new Map<Value, boolean>([...unknowns, ...choices, ...others].map((value) => [value, true]));
     const depends = (given: Value): boolean => {
-      const value = visited.has(given) ? m.force(given) : m.peek(given);
-      if (!known.has(value)) {
-        known.set(value, false);
-        known.set(value, operandsOf(value).some(depends));
-      }
+      const value = m.peek(given);
+      if (!known.has(value)) known.set(value, false).set(value, operandsOf(value).some(depends));
       return known.get(value) === true;
     };
     return depends;
   };
-  const bearsOn = dependsOn(own);
+  const bearsOn = dependence();
+  // Such a test picks among the stores to a field, or asks whether the model was given at all.
+  const isArbitrary = (test: Value): boolean =>
+    isOp(test, "unknown")
+      ? test.key === "" && test.args.length === 0
+      : isOp(test, "has") && [...unknowns].some(({ key }) => key === test.key);
+  const isTranslated = (given: Value): boolean => {
+    const value = m.peek(given);
+    return (
+      value.kind === "term" && (value.op === "call" ? !sources.has(value) : value.args.slice(0, 1).some(isTranslated))
+    );
+  };
   const picks = new Map<Value, boolean>();
   for (const value of seen) {
-    if (value.kind !== "choice" || !isArbitrary(value.test)) continue;
-    if (bearsOn(value.then) !== bearsOn(value.otherwise)) picks.set(value.test, bearsOn(value.then));
+    if (value.kind === "choice" && isArbitrary(value.test) && bearsOn(value.then) !== bearsOn(value.otherwise))
+      picks.set(value.test, bearsOn(value.then));
   }
-  return { ...found, picks, bearsOn, bearsOnWith: (others) => dependsOn([...own, ...others]) };
-}
-
-/** It is made from the model's id, in a way that cannot be worked out. */
-function isOpaque(m: Machine, subject: Term, sources: readonly Value[]): boolean {
-  if (sources.includes(subject) || subject.op === "element") return false;
-  const sample = new Evaluator(m, (term) => (sources.includes(term) ? { value: "claude-sonnet-4-6" } : undefined));
-  return sample.value(subject) === UNKNOWN && findTerm(m, subject, ({ key }) => namesModel(key)) !== undefined;
-}
-
-/** It picks among the stores to a field, or asks whether the model was given at all. */
-function isArbitrary(test: Value): boolean {
-  return (
-    (isOp(test, "unknown") && test.key === "" && test.args.length === 0) || (isOp(test, "has") && namesModel(test.key))
-  );
-}
-
-/**
- * A field of some other object is costly to resolve, as it often comes from merged settings or a converted message, so
- * only a name or a literal that points to a gate earns that.
- */
-function isBeside(value: Value, family: RegExp): boolean {
-  if (value.kind !== "term") return false;
-  const [first, second] = value.args;
-  if (value.op === "member") {
-    if (isOfMatch(value)) return false;
-    const isOwn = isOp(first, "param") && first.key === "self";
-    return !(isOwn || GATE_FIELD.test(value.key));
-  }
-  if (value.op !== "==" && value.op !== "~=") return false;
-  return (
-    isOp(first, "member") &&
-    second?.kind === "constant" &&
-    !family.test(String(second.value)) &&
-    isBeside(first, family)
-  );
-}
-
-/** Items share most of their conditions. */
-function testsOn(items: readonly Item[]): Value[] {
-  const tests = new Set<Value>();
-  for (const { when } of items) for (const { test } of when) tests.add(test);
-  return [...tests];
+  const tests = comparisons.filter(({ term }) => bearsOn(term));
+  return {
+    tests,
+    unknowns,
+    choices,
+    picks,
+    isLoose: standIns.length > 0,
+    translation: standIns.find(isTranslated),
+    dependence,
+    bearsOn,
+  };
 }
 
 function operandsOf(value: Value): readonly Value[] {
   if (value.kind === "choice") return [value.test, value.then, value.otherwise];
-  if (value.kind === "list") return testsOn(value.items);
+  if (value.kind === "list") return [...new Set(value.items.flatMap(({ when }) => when.map(({ test }) => test)))];
   if (value.kind === "text") return value.parts.length <= 4 ? value.parts : [];
   return value.kind === "term" && (isDerived(value) || COMPARISONS.has(value.op)) ? value.args : [];
 }
@@ -184,39 +138,38 @@ function isDerived(term: Term): boolean {
 
 /** The strings of a constant, a pattern, a list or a table's keys. */
 function literalsOf(m: Machine, given: Value, depth = 2): Literal[] {
-  const value = m.force(given);
+  const value = m.peek(given);
   if (value.kind === "regex")
     return [{ text: value.pattern.replaceAll("\\d", "0").replace(/\\[a-z]/g, " "), at: value.at }];
   if (value.kind === "constant")
     return /string|number/.test(typeof value.value) && value.at ? [{ text: String(value.value), at: value.at }] : [];
   if (value.kind === "object") return value.cls ? [] : [...value.writes].map(([text, { at }]) => ({ text, at }));
   if (depth === 0) return [];
-  if (value.kind === "list") return value.items.flatMap((item) => literalsOf(m, item.value, depth - 1));
+  if (value.kind === "list") return value.items.flatMap((item) => literalsOf(m, m.force(item.value), depth - 1));
   const isLists = value.kind === "choice" && leaves(m, value, 8).every((leaf) => leaf.kind === "list");
   return isLists ? leaves(m, value, 8).flatMap((leaf) => literalsOf(m, leaf, depth - 1)) : [];
 }
 
 /** What a string was computed from: unknowns, or a choice among fixed strings. */
-function sourcesOf(m: Machine, given: Value, armsOf: (choice: Value) => Value[], seen = new Set<Value>()): Value[] {
+function sourcesOf(m: Machine, given: Value, seen = new Set<Value>()): Value[] {
   const value = m.force(given);
   if (seen.has(value) || seen.size > NODES / 10) return [];
   seen.add(value);
-  if (value.kind === "text") return value.parts.flatMap((part) => sourcesOf(m, part, armsOf, seen));
+  if (value.kind === "text") return value.parts.flatMap((part) => sourcesOf(m, part, seen));
   if (value.kind === "choice") {
-    const arms = armsOf(value);
-    if (arms.every((arm) => arm.kind === "constant")) return [value];
-    return arms.flatMap((arm) => sourcesOf(m, arm, armsOf, seen));
+    const arms = leaves(m, value);
+    return arms.every((arm) => arm.kind === "constant") && arms.some((arm) => stringOf(arm))
+      ? [value]
+      : arms.flatMap((arm) => sourcesOf(m, arm, seen));
   }
   if (value.kind !== "term") return [];
   const [base] = value.args;
   // An entry of an unknown table is a source of its own; a piece of a split string is not.
-  const isEntry = value.op === "index" && base !== undefined && !isPieces(m, base);
-  if (isDerived(value) && !isEntry) return value.args.flatMap((arg) => sourcesOf(m, arg, armsOf, seen));
-  // What a call that could not be followed makes of an id, such as its family, need not be an id.
-  const isTranslation = value.op === "call" && !namesModel(value.key) && value.args.length > 0 && value.key !== "get";
+  const isPieces = (list: Value): boolean =>
+    leaves(m, list, 8).some((leaf) => isOp(leaf, "method") || isOp(leaf, "slice") || isOfMatch(leaf));
+  const isEntry = value.op === "index" && base !== undefined && !isPieces(base);
+  if (isDerived(value) && !isEntry) return value.args.flatMap((arg) => sourcesOf(m, arg, seen));
+  // What a call that could not be followed makes of an unknown, such as its family, need not be an id.
+  const isTranslation = value.op === "call" && value.args.some((arg) => m.peek(arg).kind !== "constant");
   return isTranslation || value.op === "element" ? [] : [value];
-}
-
-function isPieces(m: Machine, value: Value): boolean {
-  return leaves(m, value, 8).some((leaf) => isOp(leaf, "method") || isOp(leaf, "slice") || isOfMatch(leaf));
 }

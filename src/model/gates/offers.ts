@@ -1,9 +1,11 @@
 import type { Model, Table } from "../../capabilities/table.js";
-import type { Span } from "../../files/source.js";
+import type { SourceFile, Span } from "../../files/source.js";
 import type { Context } from "../../analysis/collector.js";
 import { anyName } from "../../analysis/collector.js";
 import { seedOffsets } from "../../machine/entries.js";
-import { literalsAround } from "./catalogue.js";
+
+const ID_CHARACTERS = /[\w./:@-]/;
+const LONGEST_ID = 120;
 
 /** A whole id that the project spells, and a model of the table that behaves as it does. */
 export interface Offer {
@@ -47,4 +49,18 @@ function modelBehind(spelling: string, platform: string, table: Table): Model | 
   const [, stem] = /(\w+\.)[\w-]+-v?\d+:\d+$/.exec(spelling) ?? [];
   const peers = table.models(platform).filter(({ ids: [id = ""] }) => stemOf(id) === stem);
   return peers.every(({ caching }) => caching?.value === "none") ? peers[0] : undefined;
+}
+
+/** The string literals, each a bare id with its quotes, that hold these offsets. */
+function literalsAround(file: SourceFile, offsets: readonly number[]): Span[] {
+  const { text } = file;
+  const found: Span[] = [];
+  for (const offset of offsets) {
+    let [start, end] = [offset, offset];
+    while (offset - start < LONGEST_ID && ID_CHARACTERS.test(text.charAt(start))) start--;
+    while (end - offset < LONGEST_ID && ID_CHARACTERS.test(text.charAt(end))) end++;
+    const isLiteral = /["'`]/.test(text.charAt(start)) && text[start] === text[end];
+    if (isLiteral && found.at(-1)?.start !== start) found.push({ file, start, end: end + 1 });
+  }
+  return found;
 }

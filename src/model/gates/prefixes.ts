@@ -1,20 +1,4 @@
 import type { Part, Request } from "../prompts/request.js";
-import { keyOf } from "./arrivals.js";
-import type { Send } from "./sends.js";
-
-/** One place that sends a request, as each calling context sees it. */
-export interface Sender {
-  readonly send: Send;
-  readonly requests: readonly Request[];
-}
-
-export function sendersOf(requests: readonly Request[], sends: readonly Send[]): Sender[] {
-  const senders = new Map(sends.map((send) => [keyOf(send.at), { send, requests: [] as Request[] }]));
-  for (const request of requests) {
-    if (request.kind === "call" || request.kind === "body") senders.get(keyOf(request.at))?.requests.push(request);
-  }
-  return [...senders.values()].filter((sender) => sender.requests.length > 0);
-}
 
 export function isMarked({ parts, automaticMarker }: Request): boolean {
   return automaticMarker !== undefined || parts.some(({ kind }) => kind === "marker");
@@ -33,6 +17,16 @@ export function tokensOf(parts: readonly Part[]): number {
   return Math.round(parts.reduce((sum, { tokens }) => sum + tokens, 0));
 }
 
+/** A tool costs more than its words: its schema's syntax, and the provider's own instructions for tool use. */
+const TOOL_FACTOR = 3;
+const TOOL_INSTRUCTIONS = 500;
+
+/** At most about how many tokens the provider counts for these parts. */
+export function sizeOf(parts: readonly Part[]): number {
+  const tools = tokensOf(parts.filter(({ section }) => section === "tools"));
+  return tokensOf(parts) + (tools > 0 ? tools * (TOOL_FACTOR - 1) + TOOL_INSTRUCTIONS : 0);
+}
+
 export function largestOf(parts: readonly Part[]): Part | undefined {
   return parts.toSorted((a, b) => b.tokens - a.tokens)[0];
 }
@@ -40,4 +34,13 @@ export function largestOf(parts: readonly Part[]): Part | undefined {
 /** An estimate as people write it: two significant digits. */
 export function about(tokens: number): string {
   return `about ${Number(tokens.toPrecision(2)).toLocaleString("en-US")} tokens`;
+}
+
+/** It goes to a model that caches only on request, or to a surface that serves no others. */
+export function takesMarkers({ kind, target: { surface, models, ids, format } }: Request): boolean {
+  if (!surface?.directives.some((directive) => directive.kind === "marker")) return false;
+  // An object in the format that most APIs share may be the argument of any wrapper.
+  if (kind === "body" && format === "openai-chat" && surface.format !== format) return false;
+  if (models.length > 0) return models.some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
+  return surface.mode?.value === "opt-in" && surface.format === "anthropic" && ids.every((id) => id.includes("claude"));
 }

@@ -1,105 +1,140 @@
-import type { Context, Run } from "../../analysis/collector.js";
-import type { Value } from "../../machine/values.js";
-import { isOp, numberOf, stringOf } from "../../machine/values.js";
-import type { Catalogue } from "./catalogue.js";
-import type { Control } from "./controls.js";
-import type { ModelTests } from "./model-tests.js";
-import { nameSpan } from "./controls.js";
-import type { Names } from "./names.js";
-import type { ModelRow } from "./site.js";
-import type { ModelTable, Row } from "./tables.js";
-import { flagsOf } from "./tables.js";
-import { STRANGER, supposing } from "./trials.js";
+// Tables with a row of settings for each model, one of which a marker's condition reads.
+import type { Model, Table } from "../../capabilities/table.js";
+import type { Span } from "../../files/source.js";
+import { stringIn } from "../../ir/access.js";
+import type { Entry, Expr, Spread } from "../../ir/nodes.js";
+import type { Facts } from "../../program/facts.js";
+import type { Cell } from "./switches.js";
 
-/** The fields of a row that gather its abilities. */
-const GROUP = /^(capabilit|feature|abilit|supports$|info$|flags$)/i;
-const SECTIONS = new Set(["tools", "system", "messages"]);
+export interface ModelRow extends Pick<Cell, "guess" | "word"> {
+  readonly at: Span;
+  readonly spelling: string;
+  readonly model: Model;
+  /** The field that the condition reads. Undefined where the row is itself a list of words. */
+  readonly flag: string | undefined;
+  readonly table: Span;
+  readonly isOn: boolean;
+  readonly marker: { readonly name: string; readonly at: Span };
+  /** A row that has it on: one for the same model, if there is any. */
+  readonly sibling: { readonly at: Span; readonly isSameModel: boolean };
+}
 
-/** The rows of per-model tables in which some row turns markers on. */
-export function rowsOf(
-  tables: readonly ModelTable[],
-  { table }: Context,
-  catalogue: Catalogue,
-  names: Names,
-): ModelRow[] {
-  return tables.flatMap(({ holder, rows }) => {
-    const platform = catalogue.platformIn(`${holder.name} ${holder.at.file.path}`);
-    const modelOf = ({ spelling }: Row): ModelRow["model"] | undefined => table.identify(spelling, platform);
-    const fields = rows.flatMap(({ settings }) => [...flagsOf(settings).keys()]);
-    return [...new Set([holder.name, ...fields])]
-      .filter((flag) => names.speaksOfCaching(flag))
-      .flatMap((flag) => {
-        const valueOf = (row: Row): Value | null | undefined =>
-          flag === holder.name ? row.settings : fieldOf(row, flag);
-        const enabled = rows.filter((row) => stateOf(valueOf(row)) === "on");
-        return rows.flatMap((row): ModelRow[] => {
-          const [state, model] = [stateOf(valueOf(row)), modelOf(row)];
-          const same = model && enabled.find((each) => modelOf(each)?.id === model.id);
-          const sibling = same ?? enabled[0];
-          if (!state || !model || !sibling) return [];
-          return [
-            {
-              at: nameSpan(flagsOf(row.settings).get(flag)?.at ?? row.at, ""),
-              spelling: row.spelling,
-              model,
-              flag,
-              table: holder.at,
-              state: state === "partly" && allowsOneMarker(row) ? "on" : state,
-              hasTools: flagsOf(valueOf(row) ?? undefined).has("tools") || (state === "on" && /tool/i.test(flag)),
-              sibling: { at: nameSpan(sibling.at, ""), isSameModel: same !== undefined },
-            },
-          ];
-        });
+interface Row {
+  readonly id: Expr;
+  readonly spelling: string;
+  readonly settings: Expr;
+}
+
+export class Rows {
+  constructor(
+    private readonly facts: Facts,
+    private readonly table: Table,
+    private readonly namesModel: (text: string) => boolean,
+  ) {}
+
+  /** The rows of each table in which some row turns a marker on. */
+  around(cells: readonly Cell[]): ModelRow[] {
+    const found = new Map<string, ModelRow>();
+    for (const cell of cells.toSorted((a, b) => Number(a.guess !== undefined) - Number(b.guess !== undefined))) {
+      const { word, guess, marker } = cell;
+      const { row, path } = stateOf(cell.value, word) ? (this.rowOf(cell.value) ?? {}) : {};
+      const keyOf = ({ id }: Row): string => `${id.file.path}:${id.start} ${path?.join()} ${word}`;
+      if (!row || !path || found.has(keyOf(row))) continue;
+      const { table, rows } = this.tableOf(row);
+      const read = rows.flatMap((each) => {
+        const value = valueAt(each.settings, path);
+        const isOn = value === "absent" ? cell.isOnByDefault : stateOf(value, word);
+        const model = this.table.identify(each.spelling, marker.name === "cachePoint" ? "bedrock" : undefined);
+        const at = typeof value === "object" && path.length > 0 ? (this.parentOf(value) ?? value) : each.id;
+        return model && isOn !== undefined ? [{ each, model, isOn, at }] : [];
       });
-  });
+      for (const { each, model, isOn, at } of read) {
+        const same = read.find((other) => other.isOn && other.model.id === model.id);
+        const sibling = { at: same?.at ?? row.id, isSameModel: same !== undefined };
+        const { spelling } = each;
+        found.set(keyOf(each), { at, spelling, model, flag: path.at(-1), word, table, isOn, marker, guess, sibling });
+      }
+    }
+    return [...found.values()];
+  }
+
+  /** A literal that says which model a row of settings is for. A model that has no such row is not on offer. */
+  isId(at: Span): boolean {
+    const node = at as Expr | Entry;
+    const entry = node.kind === "entry" ? node : this.parentOf(node);
+    const rows = entry?.kind === "entry" ? [entry.value, this.parentOf(entry)] : [entry];
+    return rows.some((row) => {
+      const id = (row?.kind === "object" || row?.kind === "call") && fieldsOf(row).length > 0 && this.asRow(row)?.id;
+      return id === node || (node.kind === "entry" && id === node.key);
+    });
+  }
+
+  /** The row that holds a value, in a field of its own or of one group, such as `capabilities`. */
+  private rowOf(value: Expr, path: readonly string[] = []): { row: Row; path: readonly string[] } | undefined {
+    const row = path.length > 0 || value.kind === "list" ? this.asRow(value) : undefined;
+    if (row) return { row, path };
+    const entry = this.parentOf(value);
+    const key = entry?.kind === "entry" && path.length < 2 ? stringIn(entry.key) : undefined;
+    return entry && key !== undefined ? this.rowOf(this.parentOf(entry) as Expr, [key, ...path]) : undefined;
+  }
+
+  /** `"claude-x": { ... }`, `["claude-x", { ... }]`, `[{ id: "claude-x", ... }]`, `[Spec("claude-x", ...)]` */
+  private asRow(settings: Expr): Row | undefined {
+    const parent = this.parentOf(settings);
+    if (parent?.kind !== "entry" && parent?.kind !== "list") return undefined;
+    const key = parent.kind === "entry" ? parent.key : parent.items.length === 2 ? parent.items[0] : undefined;
+    const own = [...(settings.kind === "call" ? settings.args : []), ...fieldsOf(settings).map(({ value }) => value)];
+    for (const id of [key, ...own]) {
+      if (id?.kind !== "literal" && id?.kind !== "name" && id?.kind !== "member") continue;
+      const texts =
+        id.kind === "literal" ? [id] : this.facts.origins(id).map((it) => (it.kind === "literal" ? it.expr : id));
+      const spelling = (texts.length === 1 && stringIn(texts[0])) || "";
+      const isId = /^\S*\d\S*$/.test(spelling) && (this.namesModel(spelling) || this.table.identify(spelling));
+      if (isId) return { id, spelling, settings };
+    }
+    return undefined;
+  }
+
+  private tableOf({ settings, id }: Row): { table: Span; rows: Row[] } {
+    const parent = this.parentOf(settings);
+    const isPair = parent?.kind === "list" && parent.items[0] === id;
+    const table = parent && (parent.kind === "entry" || isPair) ? this.parentOf(parent) : parent;
+    const items =
+      table?.kind === "list" ? table.items : table?.kind === "object" ? table.entries.map(({ value }) => value) : [];
+    const rows = items.flatMap((item) => {
+      const given = isPair && item.kind === "list" ? item.items[1] : item;
+      return (given && given.kind !== "spread" && this.asRow(given.kind === "cast" ? given.value : given)) || [];
+    });
+    return { table: table ?? settings, rows };
+  }
+
+  private parentOf(node: Expr | Entry | Spread): Expr | Entry | undefined {
+    const parent = this.facts.symbols.parentOf(node) as Expr | Entry | undefined;
+    return parent?.kind === "cast" ? this.parentOf(parent) : parent;
+  }
 }
 
-/** The system prompt takes the only marker, so leaving messages out loses nothing more. */
-function allowsOneMarker({ settings }: Row): boolean {
-  const fields = settings?.kind === "object" ? [...settings.fields] : [];
-  return fields.some(([key, value]) => /max\w*(point|marker)/i.test(key) && numberOf(value) === 1);
+function fieldsOf(settings: Expr): readonly (Entry | Spread)[] {
+  return settings.kind === "object" ? settings.entries : settings.kind === "call" ? settings.keywords : [];
 }
 
-/** `null` is a field that the row surely lacks. */
-function fieldOf({ settings }: Row, flag: string): Value | null | undefined {
-  if (!settings) return null;
-  return flagsOf(settings).get(flag)?.value ?? (isClosed(settings) ? null : undefined);
+/** Undefined where something unknown may hold the field. */
+function valueAt(settings: Expr, [key, ...rest]: readonly string[]): Expr | "absent" | undefined {
+  if (key === undefined) return settings;
+  const fields = fieldsOf(settings);
+  const last = fields.findLast((field) => field.kind === "spread" || stringIn(field.key) === key);
+  return last
+    ? last.kind === "entry"
+      ? valueAt(last.value, rest)
+      : undefined
+    : fields.length > 0
+      ? "absent"
+      : undefined;
 }
 
-/** Nothing unknown in the row could hold a flag. */
-function isClosed(settings: Value): boolean {
-  if (settings.kind === "list") return settings.items.every(({ value }) => value.kind === "constant");
-  if (settings.kind !== "object" || settings.rest.length > 0) return false;
-  return [...settings.fields].every(
-    ([key, value]) =>
-      !GROUP.test(key) || value.kind === "constant" || isClosed((isOp(value, "call") && value.keywords) || value),
-  );
-}
-
-function stateOf(value: Value | null | undefined): "on" | "off" | "partly" | undefined {
-  if (value === null) return "off";
-  if (value?.kind === "constant" && typeof value.value === "boolean") return value.value ? "on" : "off";
-  const sections = value?.kind === "list" ? value.items.map((item) => stringOf(item.value) ?? "") : [];
-  if (sections.length === 0 || !sections.every((section) => SECTIONS.has(section))) return undefined;
-  return sections.includes("messages") ? "on" : "partly";
-}
-
-/** A flag or predicate for markers among the tools, as a row for each model that it names and that takes none there. */
-export function toolRowsOf({ m }: Run, control: Control, tests: ModelTests, catalogue: Catalogue): ModelRow[] {
-  const effect = control[0]?.effect;
-  if (!effect || effect.kind === "marker" || !/tool/i.test(effect.name) || tests.unknowns.size === 0) return [];
-  const isOn = (id: string): boolean => {
-    const evaluator = supposing(m, tests, id);
-    return control.some(
-      ({ reach, conditions, value }) =>
-        evaluator.holds(reach) !== false && evaluator.holds(conditions) && evaluator.truth(value),
-    );
-  };
-  const found = isOn(STRANGER)
-    ? undefined
-    : catalogue.withoutTools().find(({ alive, ids: [id = ""] }) => alive && isOn(id));
-  if (!found) return [];
-  const { at, name: flag } = effect;
-  const row = { at, flag, table: at, state: "on", hasTools: true, sibling: { at, isSameModel: true } } as const;
-  return [{ ...row, spelling: found.ids[0] ?? found.id, model: found }];
+function stateOf(value: Expr | undefined, word: string | undefined): boolean | undefined {
+  if (word === undefined)
+    return value?.kind === "literal" && typeof value.value === "boolean" ? value.value : undefined;
+  const words = value?.kind === "list" ? value.items.map(stringIn) : [undefined];
+  return words.includes(word) || (words.includes(undefined) ? undefined : false);
 }

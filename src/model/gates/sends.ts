@@ -1,4 +1,4 @@
-import type { Adapter, Adapters } from "../../capabilities/adapters.js";
+import { type Adapter, loadFrameworks } from "../../capabilities/frameworks.js";
 import type { Model } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Context, Run } from "../../analysis/collector.js";
@@ -9,7 +9,6 @@ import type { Obj } from "../../machine/values.js";
 import { isOp, stringOf } from "../../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
 import type { Invocation } from "../prompts/invocations.js";
-import { runsOnce } from "./reuse.js";
 
 /** Fields of a content block, and options of a request, that bring in tokens which a prompt's parts do not show. */
 const MEDIA = /^(source|document|image|image_url|file|file_id|file_data|video|data|attachments|bytes)$/;
@@ -25,41 +24,43 @@ export interface Choice {
 }
 
 /** What a request's options and surroundings say about its markers, beyond the parts of its prompt. */
-export interface Send {
+export interface SendOptions {
   /** The same place as its `Request`. */
   readonly at: Span;
-  readonly runsOnce: boolean;
+  /** A library runs a tool loop with it, or keeps its conversation. */
+  readonly continues: boolean;
   /** Where it asks for explicit breakpoints only. */
   readonly explicitMode: Span | undefined;
   /** The library adds markers itself. */
   readonly marksItself: boolean;
   /** Unknown options are spread into it. */
   readonly hasOpenOptions: boolean;
-  /** The function that sends it speaks of caching, which may be a marker that was not understood, or a reason for none. */
-  readonly speaksOfCaching: boolean;
   readonly hasTools: boolean;
   /** Images, documents, schemas or a framework's own prompt may be part of it. */
   readonly hasUnseenContent: boolean;
   readonly choices: readonly Choice[];
 }
 
-export function sendOf({ m }: Run, invocation: Invocation, context: Context, data: Adapters): Send {
+export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Context): SendOptions {
+  const data = loadFrameworks();
   const { moment, call, options, model, tools, continues } = invocation;
   const makers = [...makersOf(m, call?.receiver), ...makersOf(m, model)];
   const settings = [...options, ...makers.flatMap((maker) => argumentsOf(m, maker))];
-  const { file, start, end } = moment.frame.fn ?? moment.at;
   const takesListOnly =
     call?.args.length === 1 && !call.keywords && m.force(call.args[0] ?? call.result).kind === "list";
   const hasKey = (holders: readonly Obj[], pattern: RegExp): boolean =>
     holders.some(({ fields }) => [...fields.keys()].some((key) => pattern.test(key)));
   return {
     at: moment.at,
-    runsOnce: !continues && runsOnce(m.program, moment.at),
+    continues,
     explicitMode: explicitMode(m, settings, data.modeOptions),
     marksItself: data.selfMarking.calls.includes(call?.key ?? ""),
     hasOpenOptions: options.length > 0 ? options.some(({ rest }) => rest.length > 0) : !takesListOnly,
-    speaksOfCaching: /prompt.?cach|caching|cache.?(control|point|break)/i.test(file.text.slice(start, end)),
-    hasTools: tools !== undefined,
+    hasTools:
+      tools !== undefined &&
+      leaves(m, tools, 8).some((leaf) =>
+        leaf.kind === "list" ? leaf.items.length > 0 || leaf.made.frame.shared : leaf.kind !== "constant",
+      ),
     hasUnseenContent:
       continues ||
       hasKey(options, SCHEMAS) ||

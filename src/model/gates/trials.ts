@@ -1,62 +1,82 @@
-import { memo } from "../../program/memo.js";
-import type { Run } from "../../analysis/collector.js";
+// Runs a control with one id after another, under suppositions about the user's settings.
 import { cases } from "../../machine/cases.js";
-import type { Supposition } from "../../machine/concrete.js";
 import { Evaluator, Results } from "../../machine/concrete.js";
-import { conditionsSince } from "../../machine/conditions.js";
-import type { Folded } from "../../machine/fold.js";
+import { excludes } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import { alternatives, typeOf } from "../../machine/types.js";
 import type { Term, Value } from "../../machine/values.js";
-import { isOp, stringOf } from "../../machine/values.js";
-import type { Catalogue } from "./catalogue.js";
+import { isNullish, isOp, stringOf } from "../../machine/values.js";
+import { memo } from "../../program/memo.js";
+import type { Candidate, Catalogue } from "./catalogue.js";
 import type { Control } from "./controls.js";
 import type { ModelTests } from "./model-tests.js";
-import type { Scenario } from "./scenarios.js";
-import { NO_SCENARIO } from "./scenarios.js";
-import type { Candidate } from "./site.js";
 
 /** An id that no test knows. */
 export const STRANGER = "unheard-of";
+const NODES = 400;
+const MOST_SETTINGS = 7;
+const MOST_SUPPOSED = 3;
 
-const evaluatorsOf = new WeakMap<ModelTests, Map<Scenario, (id: string) => Evaluator>>();
+/** Outcomes supposed for some tests of the user's settings, such as "no override" or "the provider is not Anthropic". */
+export type Scenario = ReadonlyMap<Value, boolean>;
 
 /** A control, run with one id. */
-export interface Trial {
-  readonly candidate: Candidate;
+export interface Trial extends Candidate {
   readonly evaluator: Evaluator;
   readonly passes: boolean;
+  /** The run shows this very spelling at the test, as a default or one of a fixed choice. */
   readonly arrives: boolean;
 }
 
 /** Whether caching may be on. Undefined where the code does not serve this model at all. */
 export function verdictOf(control: Control, evaluator: Evaluator): boolean | undefined {
   const ways = control.filter(({ reach }) => evaluator.holds(reach) !== false);
-  const passes = ways.some((way) => evaluator.holds(way.conditions) !== false && evaluator.truth(way.value) !== false);
+  const passes = ways[0]?.by.removes
+    ? ways.every(({ conditions }) => evaluator.holds(conditions) !== true)
+    : ways.some(({ conditions, value }) => evaluator.holds(conditions) !== false && evaluator.truth(value) !== false);
   return ways.length > 0 ? passes : undefined;
+}
+
+/** Gives one evaluator for each id. They share what does not depend on the id. */
+export function supposing(
+  m: Machine,
+  { unknowns, picks }: ModelTests,
+  scenario: Scenario = new Map(),
+): (id: string) => Evaluator {
+  const holders = new Set([...unknowns].flatMap(({ op, args }) => (op === "member" ? args : [])));
+  // The id is given, so the object that holds it is there and has that field.
+  const isPresence = (term: Term): boolean =>
+    holders.has(term) ||
+    (term.op === "has" && [...unknowns].some(({ key, args }) => key === term.key && args[0] === term.args[0]));
+  const [evaluators, common] = [new Map<string, Evaluator>(), new Results()];
+  const valueOf = (term: Term, id: string): { value: string | boolean } | undefined => {
+    const value = unknowns.has(term) ? id : (scenario.get(term) ?? picks.get(term) ?? (isPresence(term) || undefined));
+    return value === undefined ? undefined : { value };
+  };
+  return (id) => memo(evaluators, id, () => new Evaluator(m, (term) => valueOf(term, id), common));
 }
 
 /** Runs a control with every id that can get to it. */
 export function tryModels(
-  { m }: Run,
+  m: Machine,
   control: Control,
   tests: ModelTests,
+  candidates: readonly Candidate[],
   catalogue: Catalogue,
   scenario: Scenario,
 ): Trial[] {
-  const supposed = tests.unknowns.size > 0 ? openIds(m, tests, catalogue, scenario) : fixedIds(m, tests, catalogue);
-  const judge = (evaluator: Evaluator): boolean | undefined => verdictOf(control, evaluator);
-  const stranger = supposing(m, tests, STRANGER, scenario);
-  const isLenient = judge(stranger) === true;
-  // Where an unknown id passes, only one that the project spells can fail.
-  if (isLenient && supposed.every(({ candidate, evaluator }) => !candidate.mention || judge(evaluator) !== false))
-    return [];
+  const suppose = supposing(m, tests, scenario);
+  const defaults = new Set([...tests.unknowns].map(({ usual }) => stringOf(usual)));
+  const supposed =
+    tests.unknowns.size > 0
+      ? candidates.map((each) => ({ ...each, evaluator: suppose(each.spelling), arrives: defaults.has(each.spelling) }))
+      : fixedIds(m, tests, catalogue);
   const trials = supposed.flatMap((trial) => {
-    const passes = judge(trial.evaluator);
+    const passes = verdictOf(control, trial.evaluator);
     return passes === undefined ? [] : [{ ...trial, passes }];
   });
   // Code that replaces an id it does not know with its default lets any id through, which says nothing about the gate.
-  if (!isLenient) return trials;
+  const stranger = suppose(STRANGER);
+  if (verdictOf(control, stranger) !== true) return trials;
   const known = trials.filter(
     ({ evaluator, passes }) =>
       !passes || tests.tests.some(({ term }) => evaluator.truth(term) !== stranger.truth(term)),
@@ -64,93 +84,62 @@ export function tryModels(
   return known.some(({ passes }) => passes) ? known : trials;
 }
 
-/** One id for each way in which the tests can come out. */
-export function specimensOf(m: Machine, tests: ModelTests, catalogue: Catalogue): string[] {
-  const kinds = new Map<string, string>();
-  const ids = openIds(m, tests, catalogue, NO_SCENARIO);
-  for (const { candidate, evaluator } of ids.filter(({ candidate }) => candidate.route === ""))
-    kinds.set(tests.tests.map(({ term }) => evaluator.truth(term)).join(), candidate.spelling);
-  return [...kinds.values()];
-}
-
-export function supposing(m: Machine, tests: ModelTests, id: string, scenario = NO_SCENARIO): Evaluator {
-  const scenarios = memo(evaluatorsOf, tests, () => new Map<Scenario, (id: string) => Evaluator>());
-  // Scenarios come one after another, and the evaluators of them all would fill the memory.
-  if (!scenarios.has(scenario)) for (const old of scenarios.keys()) if (old !== NO_SCENARIO) scenarios.delete(old);
-  return memo(scenarios, scenario, () => evaluatorsUnder(m, tests, scenario))(id);
-}
-
-/** One evaluator for each id. It is kept, as it remembers what it has worked out. */
-function evaluatorsUnder(m: Machine, { unknowns, picks }: ModelTests, scenario: Scenario): (id: string) => Evaluator {
-  // The id is given, so the object that holds it is there and has that field.
-  const isPresence = (term: Term): boolean =>
-    holders.has(term) ||
-    (term.op === "has" && [...unknowns].some(({ key, args }) => key === term.key && args[0] === term.args[0]));
-  const holders = new Set([...unknowns].flatMap(({ op, args }) => (op === "member" ? args : [])));
-  const supposition =
-    (id: string): Supposition =>
-    (term) => {
-      if (unknowns.has(term)) return { value: id };
-      const value = scenario.get(term) ?? picks.get(term) ?? (isPresence(term) || undefined);
-      return value === undefined ? undefined : { value };
-    };
-  const evaluators = new Map<string, Evaluator>();
-  const common = new Results();
-  return (id) => memo(evaluators, id, () => new Evaluator(m, supposition(id), common));
-}
-
-function openIds(m: Machine, tests: ModelTests, catalogue: Catalogue, scenario: Scenario): Omit<Trial, "passes">[] {
-  const defaults = new Set([...tests.unknowns].map(({ usual }) => stringOf(usual)));
-  const literals = tests.tests.flatMap((test) => test.literals.map(({ text }) => text));
-  return catalogue.candidates(literals).map((candidate) => {
-    const { spelling } = candidate;
-    return { candidate, evaluator: supposing(m, tests, spelling, scenario), arrives: defaults.has(spelling) };
-  });
-}
-
 /** The id is picked from fixed strings, so each is tried by supposing the tests that pick it. */
 function fixedIds(m: Machine, { choices }: ModelTests, catalogue: Catalogue): Omit<Trial, "passes">[] {
   return [...choices].flatMap((choice) =>
     cases(m, choice).flatMap(({ value, when }) => {
-      const spelling = stringOf(value);
-      if (spelling === undefined || value.kind !== "constant") return [];
-      const picked = new Map<Value, Folded>(when.map(({ test, holds }) => [test, holds]));
+      if (value.kind !== "constant" || typeof value.value !== "string") return [];
+      const picked = new Map(when.map(({ test, holds }) => [test, holds]));
       const evaluator = new Evaluator(m, (term) => (picked.has(term) ? { value: picked.get(term) } : undefined));
-      const meanings = catalogue.meanings(spelling, value.at && { at: value.at, role: "selects" });
-      return meanings.map((candidate) => ({ candidate, evaluator, arrives: true }));
+      return catalogue.meanings(value.value, value.at).map((each) => ({ ...each, evaluator, arrives: true }));
     }),
   );
 }
 
-/** Whether the declared type of the model allows an id. A project's own type allows at most the ids that it spells. */
-export function typeFilter(m: Machine, { unknowns }: ModelTests): (candidate: Candidate) => boolean {
-  const options = [...unknowns].flatMap((term) => {
-    const typed = typeOf(m, term);
-    return typed ? alternatives(m, typed).map(({ ref }) => ref) : [];
-  });
-  const literals = options.flatMap((ref) => (ref.kind === "literal" && typeof ref.value === "string" ? ref.value : []));
-  const others = options.filter((ref) => ref.kind !== "literal");
-  if (others.length === 0 && literals.length > 0) return ({ spelling }) => literals.includes(spelling);
-  const isOwn = (term: Term): boolean => {
-    const { ref, scope } = typeOf(m, term) ?? {};
-    const [root] = ref?.kind === "named" ? ref.name.split(".") : [];
-    return root !== undefined && (scope?.module.types.has(root) === true || m.program.classesNamed(root).length > 0);
-  };
-  const isText = others.some((ref) => ref.kind === "named" && /^str(ing)?$/.test(ref.name));
-  const isClosed = !isText && [...unknowns].some((term) => isOp(term, "param") && isOwn(term));
-  return ({ mention }) => !isClosed || mention !== undefined;
+/** The tests beside the model's name that can turn caching on, the plainest settings first. */
+export function settingsIn(m: Machine, control: Control, tests: ModelTests): Term[] {
+  const seen = new Set(control.flatMap(({ conditions, value }) => [...conditions.map(({ test }) => test), value]));
+  const found = new Set<Term>();
+  for (const given of seen) {
+    const value = m.peek(given);
+    const parts =
+      value.kind === "choice" ? [value.test, value.then, value.otherwise] : isOp(value, "not") && value.args;
+    if (parts) for (const part of seen.size < NODES ? parts : []) seen.add(part);
+    else if (value.kind === "term" && !tests.bearsOn(value) && isFromOutside(m, value)) found.add(value);
+  }
+  return [...found].sort((a, b) => Number(isPlainSetting(b)) - Number(isPlainSetting(a))).slice(0, MOST_SETTINGS);
 }
 
-/** Tells whether the test that keeps an id from the marker also keeps it from the request, and so only chooses a provider. */
-export function routerFilter(run: Run, tests: ModelTests, passing: readonly Trial[]): (refused: Trial) => boolean {
-  const requests = run.invocations().map(({ moment, library, target }) => {
-    const conditions = conditionsSince(moment.path, undefined).filter(({ test }) => tests.bearsOn(test));
-    const isServed = passing.some(({ evaluator }) => evaluator.holds(conditions) !== false);
-    return { conditions, isServed, api: `${library.name} ${target.format} ${target.surface?.platform}` };
-  });
-  return ({ evaluator }) => {
-    const open = requests.filter(({ conditions }) => evaluator.holds(conditions) !== false);
-    const closed = requests.filter((request) => request.isServed && !open.includes(request));
-    return closed.length > 0 && !open.some(({ api }) => closed.some((request) => request.api === api));
-  };
+/** It is read from a parameter, a field or the environment, and is no part of a message. */
+function isFromOutside(m: Machine, given: Value): boolean {
+  const value = m.peek(given);
+  if (value.kind !== "term") return value.kind === "constant";
+  const isRead = ["param", "external", "state", "member", "has", "==", "~=", "call", "method", "in"].includes(value.op);
+  return isRead && (value.op === "state" || value.args.every((arg) => isFromOutside(m, arg)));
+}
+
+/**
+ * Some run surely has either outcome: `provider === "bedrock"`, `override ?? ...`, or a flag with a default. Any other
+ * flag may be a lookup that knows the model.
+ */
+export function isPlainSetting(test: Value): boolean {
+  const [, other] = isOp(test, "==") || isOp(test, "~=") ? test.args : [];
+  return other ? isNullish(other) || stringOf(other) !== undefined : test.kind === "term" && test.usual !== undefined;
+}
+
+/** The ways to suppose a few of the settings, the smallest first. */
+export function* scenariosOf(settings: readonly Term[]): Generator<Scenario> {
+  let round = [{ scenario: new Map<Value, boolean>(), from: 0 }];
+  for (let size = 1; size <= MOST_SUPPOSED; size++) {
+    round = round.flatMap(({ scenario, from }) =>
+      settings.slice(from).flatMap((setting, offset) => {
+        const isRuledOut = [...scenario].some(([test, holds]) => holds && excludes(test, setting));
+        return (isRuledOut ? [false] : [false, true]).map((holds) => ({
+          scenario: new Map([...scenario, [setting, holds]]),
+          from: from + offset + 1,
+        }));
+      }),
+    );
+    yield* round.map(({ scenario }) => scenario);
+  }
 }

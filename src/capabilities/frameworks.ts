@@ -14,8 +14,8 @@ export interface Adapter {
   readonly checked: string;
 }
 
-/** capabilities/conventions/adapters.json */
-export interface Adapters {
+/** capabilities/frameworks.json */
+export interface Frameworks {
   readonly adapters: readonly Adapter[];
   /** These calls add markers without being asked. */
   readonly selfMarking: { readonly calls: readonly string[] };
@@ -25,6 +25,8 @@ export interface Adapters {
   readonly otherMarkers: readonly string[];
 }
 
-export function loadAdapters(): Adapters {
-  return JSON.parse(readFileSync(packageFile("capabilities", "conventions", "adapters.json"), "utf8")) as Adapters;
+let shipped: Frameworks | undefined;
+
+export function loadFrameworks(): Frameworks {
+  return (shipped ??= JSON.parse(readFileSync(packageFile("capabilities", "frameworks.json"), "utf8")) as Frameworks);
 }

@@ -1,0 +1,111 @@
+// The literals that name a model and may have a part in a condition. Only a condition that has any is worth running.
+import { fieldAccess, stringIn } from "../../ir/access.js";
+import { contains, guardsOf } from "../../flow/control.js";
+import type { Expr, FunctionDef } from "../../ir/nodes.js";
+import { walk } from "../../ir/walk.js";
+import { memo } from "../../program/memo.js";
+import type { Program } from "../../program/program.js";
+import type { Switch } from "./switches.js";
+
+/** How many definitions are looked up for one condition, nearest first. */
+const LOOKUPS = 200;
+
+export interface Lead {
+  readonly root: Expr;
+  /** Nearest first. One that names a data file stands for the ids in that file. */
+  readonly literals: readonly Expr[];
+  /** The variables, fields and functions that were passed on the way. */
+  readonly names: ReadonlySet<string>;
+}
+
+export class Leads {
+  private readonly known = new Map<Expr, Lead>();
+  private readonly ofSwitch = new Map<Switch, Lead[]>();
+
+  constructor(
+    private readonly program: Program,
+    private readonly isWanted: (text: string, at: Expr) => boolean,
+    private readonly conditional: ReadonlySet<Switch>,
+  ) {}
+
+  /** Those of a switch's conditions and value. A call's value is its arguments, where the callee reads a flag. */
+  of(each: Switch): Lead[] {
+    return memo(this.ofSwitch, each, () => {
+      const { node, callee, needs } = each;
+      const tests = guardsOf(this.program.facts.symbols, node).map(({ test }) => test);
+      const takesFlag = callee && [...this.conditional].some((inner) => contains(callee, inner.node));
+      const given =
+        takesFlag && node.kind === "call" ? [...node.args, ...node.keywords] : needs === undefined ? [] : [node];
+      const values = given.map((it) => (it.kind === "spread" || it.kind === "entry" ? it.value : it));
+      return [...(each.isRelayed ? [] : tests), ...values]
+        .map((root) => memo(this.known, root, () => this.search(root)))
+        .filter(({ literals }) => literals.length > 0);
+    });
+  }
+
+  private search(root: Expr): Lead {
+    const { program } = this;
+    const { facts } = program;
+    const { symbols, contents } = facts;
+    const [literals, names] = [[] as Expr[], new Set<string>()];
+    const queue = new Set([root]);
+    const seen = new Set<object>();
+    const isNew = (thing: object): boolean => seen.size < LOOKUPS && !seen.has(thing) && Boolean(seen.add(thing));
+    const enter = (fn: FunctionDef): void => {
+      if (!isNew(fn)) return;
+      walk(fn.body, (node) => {
+        if (node.kind === "if") queue.add(node.test);
+        if (node.kind === "switch")
+          [node.subject, ...node.cases.flatMap(({ labels }) => labels)].forEach((it) => queue.add(it));
+        if (node.kind === "return" && node.value) queue.add(node.value);
+      });
+    };
+    const isData = (node: Expr, reference: string): boolean =>
+      /\.(json|ya?ml|toml)$/.test(reference) &&
+      this.isWanted(program.resolveAsset(node.file.path, reference)?.text ?? "", node);
+    // A default model, as in `chosen ?? DEFAULT`, is no test.
+    const isCompared = (node: Expr): boolean => COMPARES.has(symbols.parentOf(node)?.kind ?? "");
+    const compared = new Set<Expr>();
+    const addValue = (value: Expr, use: Expr): void => {
+      if (isCompared(use)) compared.add(value);
+      queue.add(value);
+    };
+    for (const next of queue) {
+      walk([next], (node) => {
+        if (node.kind === "literal" || node.kind === "regex") {
+          const text = node.kind === "regex" ? node.pattern : (stringIn(node) ?? "");
+          const isTested =
+            node.kind === "regex" || (text.length < LONGEST_ID && (isCompared(node) || compared.has(node)));
+          if ((isTested && this.isWanted(text, node)) || isData(node, text)) literals.push(node);
+        }
+        if (node.kind === "call" && seen.size < LOOKUPS) facts.targetsOf(node).forEach(enter);
+        if (node.kind === "function") enter(node.fn);
+        if (node.kind !== "name" && node.kind !== "member") return node.kind !== "class" && node.kind !== "function";
+        names.add(node.kind === "name" ? node.id : node.name);
+        const [own] = symbols.variableOf(node)?.definitions ?? [];
+        if (own?.kind === "import" && isData(node, own.binding.specifier)) literals.push(node);
+        const target = symbols.targetOf(node);
+        const access = !target && fieldAccess(node);
+        const definitions = target?.kind === "variable" && isNew(target.variable) ? target.variable.definitions : [];
+        for (const definition of definitions) {
+          if (definition.kind === "parameter" && definition.param.fallback) queue.add(definition.param.fallback);
+          if (definition.kind !== "value") continue;
+          addValue(definition.value, node);
+          if (definitions.length > 1) for (const { test } of guardsOf(symbols, definition.value)) queue.add(test);
+        }
+        for (const origin of access && seen.size < LOOKUPS ? facts.localOrigins(access.object) : []) {
+          if (!access || (origin.kind !== "instance" && origin.kind !== "class")) continue;
+          for (const { fn, role } of contents.methods(origin, access.name)) if (role === "getter") enter(fn);
+          for (const source of contents.of(origin, { kind: "field", name: access.name }))
+            if (source.kind === "value" && isNew(source.value)) addValue(source.value, node);
+        }
+        return true;
+      });
+    }
+    return { root, literals, names };
+  }
+}
+
+/** A longer text that names a model is a prompt or a message. */
+const LONGEST_ID = 120;
+const COMPARES = new Set(["binary", "call", "list", "entry", "switch", "template"]);
