@@ -3,7 +3,7 @@ import type { Collector, Context } from "./collector.js";
 import { collectGates, type GateSites } from "../model/gates/index.js";
 import { collectMarkers, type MarkerSites } from "../model/markers/index.js";
 import { collectRequests, type RequestSites } from "../model/prompts/index.js";
-import { collectTurns, type TurnSites } from "./turns/index.js";
+import { collectTurns, type TurnSites } from "../model/turns/index.js";
 import { collectUsage, type UsageSites } from "./usage/index.js";
 
 /** What the analysis understood of a program, as the rules read it. */

@@ -58,7 +58,8 @@ export class RequestCalls {
     return !agent && !isResumed && lists.length > 0 && lists.every(isWrittenOut);
   }
 
-  private optionSources(call: Call, name: string): Source[] {
+  /** The expressions behind one option. */
+  optionSources(call: Call, name: string): Source[] {
     const [first = "", ...inner] = name.split(".");
     const field = (key: string): Step => ({ kind: "field", name: key });
     const plain = (arg: Call["args"][number] | undefined): Expr[] => (arg && arg.kind !== "spread" ? [arg] : []);

@@ -28,6 +28,10 @@ export const KEEPS_ARGUMENTS = words(
 /** Functions that give their last argument where the environment has no value. */
 export const HAS_DEFAULT = words("os.getenv os.environ.get");
 
+/** Calls that load one row of a model class: Django's, given the class or its manager. */
+export const LOADS_INSTANCE =
+  /^(django\.shortcuts\.a?get_object_or_404|.*\.objects\.(.*\.)?a?(get|first|last|create))$/;
+
 /** Functions that stand for a field's default in a dataclass or model. */
 export const DECLARES_FIELD = words("dataclasses.field pydantic.Field pydantic.PrivateAttr");
 

@@ -1,7 +1,7 @@
 // Which objects, functions and library values an expression may be. The order of statements is ignored. A parameter
 // stays a symbol within its function, and each call puts its own argument in, so a helper does not mix up its callers.
 import { builtinModules } from "node:module";
-import { calleeName, fieldAccess, stringIn } from "../ir/access.js";
+import { calleeName, fieldAccess, stringIn, writtenName } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, FunctionDef, Param, Spread } from "../ir/nodes.js";
 import { argumentsFor } from "./arguments.js";
 import {
@@ -10,6 +10,7 @@ import {
   HAS_DEFAULT,
   KEEPS_ARGUMENTS,
   KEEPS_RECEIVER,
+  LOADS_INSTANCE,
   RUNS_ARGUMENT,
   VISITS_ELEMENTS,
 } from "./containers.js";
@@ -228,6 +229,12 @@ export class PointsTo {
     if (HAS_DEFAULT.has(api)) any(args.slice(1));
     if (DECLARES_FIELD.has(api)) return this.step(this.keywordsOf(call), { kind: "field", name: "default" }, add);
     if (RUNS_ARGUMENT.has(api) && args[0]) return this.local(args[0]).each(this.along([{ kind: "call", call }], add));
+    if (LOADS_INSTANCE.test(api || writtenName(callee))) {
+      let model = api ? args[0] : callee;
+      while (model?.kind === "member" || model?.kind === "call")
+        model = model.kind === "call" ? model.callee : model.object;
+      if (model) this.local(model).each((it) => it.kind === "class" && add(this.uses.types.instanceOf(it.cls)));
+    }
 
     const name = calleeName(call);
     const receiver = callee.kind === "member" && !target ? callee.object : undefined;

@@ -1,13 +1,15 @@
-import type { Sites } from "../../../src/analysis/sites.js";
-import type { Rewrite } from "../../../src/analysis/turns/conversation.js";
-import { assumed, savingFacts, sinkDoubts, stakeOf, stepTo } from "../../../src/analysis/turns/stakes.js";
+import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
+import type { Outlet, Rewrite } from "../../../src/model/turns/conversation.js";
+import { assumed, outletsAt, type Stake, stakeOf, stepTo } from "../../../src/model/turns/stakes.js";
 import type { Rule } from "../../rule.js";
 
 /** Up to this many plain chat messages are seldom long enough to be cached. */
 const FEW = 10;
-/** So few are the input of a side question, such as a routing decision, even where that has a tool. */
+/** So few are the input of a side question, even where a shared client marks them. */
 const GLIMPSE = 6;
+/** From this many on, they are long enough whatever stands before them. */
+const MANY = 30;
 
 const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label: string, help: string]>> = {
   window: [
@@ -37,30 +39,41 @@ const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label
   ],
 };
 
-function evidenceOf(rewrite: Rewrite, sites: Sites): Pick<Verdict, "impact" | "doubts"> | undefined {
-  const { kind, at, kept, cadence, outlet } = rewrite;
-  const { cachesHistory, isMarked, isToy } = stakeOf(sites, outlet);
-  // Histories are cut for display and for logs too, but only a request is worth a placeholder.
-  if (cachesHistory === "no" || (!outlet && kind !== "stub")) return undefined;
-  const doubts = [
-    ...rewrite.doubts,
-    ...(outlet
-      ? sinkDoubts(outlet, cachesHistory)
-      : [assumed("sink", at, "no request is seen to send these messages")]),
-    ...(cadence === "every-turn" ? [] : [assumed("source", at, "this may happen rarely, with its result kept")]),
-  ];
+function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
+  const { kind, at, edit, kept, cadence } = rewrite;
+  const { isMarked, isLong, isToy } = stake;
+  const inLoop = rewrite.inLoop || outlet.runsSteps || (outlet.kind !== "call" && outlet.inLoop);
   const isSmall = {
-    window: !isMarked && !outlet?.inLoop && Number(kept) <= (outlet?.hasTools ? GLIMPSE : FEW),
+    window: Number(kept) <= (isMarked ? GLIMPSE : FEW) && !(inLoop && (outlet.hasTools || isMarked)),
     fit: false,
     // Sparing only the newest result or the current turn loses little of the prefix.
     stub: kept === 1 || kept === "turn",
-    // Only the newest message is lost, unless a whole tool loop has been built on it.
-    addition: !isMarked && !(outlet?.hasTools && outlet.runsSteps),
+    // Only the newest message is lost, unless a marker has paid to write it or a whole tool loop is built on it.
+    addition: !isMarked && !(outlet.hasTools && outlet.runsSteps),
     opening: false,
   };
-  if (kind === "window" && kept === undefined && !isMarked && !outlet?.hasTools)
-    doubts.push(assumed("loss", at, "the window may be too short to be cached"));
-  return { impact: isSmall[kind] || isToy ? "note" : "warning", doubts };
+  const mayBeShort = kind === "window" && !(isMarked || isLong || outlet.hasTools || Number(kept) >= MANY);
+  const [message, label, help] = WORDING[kind];
+  const primary = { at, label };
+  const change =
+    edit && edit !== at ? [{ at: edit, label: kind === "opening" ? "from this value" : "changed here" }] : [];
+  const saving = outlet.target?.models[0]?.read ?? outlet.target?.surface?.mode;
+  return {
+    kind,
+    impact: isSmall[kind] || isToy ? "note" : "warning",
+    message,
+    primary,
+    path: [primary, ...change, stepTo(outlet)],
+    facts: saving ? [cite(saving)] : [],
+    help,
+    inLoop,
+    doubts: [
+      ...rewrite.doubts,
+      ...stake.doubts,
+      ...(cadence === "every-turn" ? [] : [assumed("source", at, "nothing shows that this happens on most turns")]),
+      ...(mayBeShort ? [assumed("loss", at, "a plain chat with this window may be too short to be cached")] : []),
+    ],
+  };
 }
 
 const rule: Rule = {
@@ -70,23 +83,10 @@ const rule: Rule = {
     "Do the earlier messages stay as they were sent on most turns, because this change is rare or is made in large steps and kept?",
   *check(sites) {
     for (const rewrite of sites.turns.rewrites) {
-      const evidence = evidenceOf(rewrite, sites);
-      if (!evidence) continue;
-      const { kind, at, edit, outlet } = rewrite;
-      const [message, label, help] = WORDING[kind];
-      const primary = { at, label };
-      const change =
-        edit && edit !== at ? [{ at: edit, label: kind === "opening" ? "from this value" : "changed here" }] : [];
-      yield {
-        ...evidence,
-        kind,
-        message,
-        primary,
-        path: [primary, ...change, ...stepTo(outlet)],
-        facts: savingFacts(outlet?.target),
-        help,
-        inLoop: outlet?.inLoop,
-      };
+      for (const outlet of outletsAt(sites, rewrite.requests)) {
+        const stake = stakeOf(sites, outlet);
+        if (!stake.isNothing) yield verdictOn(rewrite, outlet, stake);
+      }
     }
   },
 };

@@ -1,9 +1,10 @@
 import type { Sites } from "../../../src/analysis/sites.js";
-import type { Anchor } from "../../../src/analysis/turns/conversation.js";
-import { type Placement, placementsIn } from "../../../src/analysis/turns/placements.js";
-import { assumed, hasToolRole, isSamePlace, named } from "../../../src/analysis/turns/stakes.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
+import type { Anchor, Outlet } from "../../../src/model/turns/conversation.js";
+import { isSamePlace } from "../../../src/model/turns/lineage.js";
+import { type Placement, placementsIn } from "../../../src/model/turns/placements.js";
+import { assumed, hasToolRole, named, outletsAt, requestsOf } from "../../../src/model/turns/stakes.js";
 import type { Rule } from "../../rule.js";
 
 const WORDING: Readonly<Record<Placement["kind"], readonly [message: string, label: string, help: string]>> = {
@@ -39,7 +40,10 @@ function ofPlacement({ kind, request, marker, input, fixedTokens, isLarge }: Pla
     kind,
     doubts: [
       ...(isLarge ? [] : [assumed("loss", primary.at, "the fixed text may be too short to be cached")]),
-      ...(kind === "fused" && input ? [named("source", input.at, "only its name says that this differs by user")] : []),
+      ...(input?.section === "system"
+        ? [named("source", input.at, "only its name says that this differs by user")]
+        : []),
+      ...(input && !input.isInput ? [assumed("source", input.at, "this may be the same for many requests")] : []),
     ],
     message,
     primary,
@@ -68,10 +72,6 @@ const FOLLOWING: Readonly<Record<Exclude<Anchor["role"], "any">, readonly [messa
     "the marker never stands on a tool result, so the newest results of a tool loop are always paid for twice",
     "tool messages are passed over",
   ],
-  text: [
-    "the marker stands on text only, so it cannot advance while a tool loop adds results",
-    "tool results are passed over",
-  ],
   first: [
     "the markers stay on the first messages, so all that a conversation adds is paid for in full on each step",
     "counts from the oldest message",
@@ -82,24 +82,22 @@ const FOLLOWING: Readonly<Record<Exclude<Anchor["role"], "any">, readonly [messa
   ],
 };
 
-function ofAnchor({ role, at, marker, isToolRoleSeen }: Anchor, { turns, requests }: Sites): Verdict | undefined {
-  const outlets = turns.sendings.map(({ outlet }) => outlet);
-  const targets = outlets.flatMap(({ target }) =>
-    target?.format === undefined && !hasToolRole(target) ? [] : [target],
-  );
+function ofAnchor({ role, at, marker, isToolRoleSeen, requests }: Anchor, sites: Sites): Verdict | undefined {
+  const outlets = outletsAt(sites, requests);
+  const targets = outlets.flatMap(({ target }) => ((target?.format ?? hasToolRole(target)) ? [target] : []));
   // In the Anthropic and Converse formats a tool result is a user message, which such a marker follows.
   const skipsResults = isToolRoleSeen || (targets.length > 0 && targets.every(hasToolRole));
   if (role === "any" || (role.startsWith("user") && !skipsResults)) return undefined;
-  // Beside a function that does follow the conversation, this one is a choice that callers are offered.
-  const hasAlternative =
-    turns.anchors.some(
-      (other) => other.marker.file === marker.file && (role === "first" ? other.role !== role : other.role === "any"),
-    ) ||
-    (role === "first" && requests.some(({ automaticMarker }) => automaticMarker));
+  const moves = (other: Anchor): boolean => (role === "first" ? other.role !== role : other.role === "any");
+  const isCovered = (outlet: Outlet): boolean =>
+    requestsOf(sites, outlet).some(({ automaticMarker }) => automaticMarker) ||
+    sites.turns.anchors.some((other) => moves(other) && other.requests.some((it) => isSamePlace(it, outlet.at)));
+  const looping = outlets.filter(({ hasTools }) => hasTools);
   const doubts = [
-    ...(outlets.some(({ hasTools }) => hasTools) ? [] : [assumed("sink", at, "no request with tools is seen")]),
-    ...(hasAlternative ? [assumed("loss", at, "another marker may follow the conversation")] : []),
-    ...(role === "text" ? [assumed("loss", at, "each step may end with a text of its own")] : []),
+    ...(looping.length > 0 ? [] : [assumed("sink", at, "no request with tools is seen to send these messages")]),
+    ...(role !== "unkept" && looping.length > 0 && looping.every(isCovered)
+      ? [assumed("loss", at, "another marker of the request may follow the conversation")]
+      : []),
     ...(role === "unkept" ? [assumed("flow", marker, "code that was not followed may keep this message")] : []),
   ];
   const [message, label] = FOLLOWING[role];

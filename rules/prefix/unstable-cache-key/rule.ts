@@ -1,7 +1,7 @@
-import type { UnstableKey } from "../../../src/analysis/turns/conversation.js";
-import { assumed, named } from "../../../src/analysis/turns/stakes.js";
+import { conversationFacts } from "../../../src/capabilities/conversations.js";
 import { cite } from "../../../src/capabilities/table.js";
-import { turnConventions } from "../../../src/capabilities/turns.js";
+import type { UnstableKey } from "../../../src/model/turns/conversation.js";
+import { assumed } from "../../../src/model/turns/stakes.js";
 import type { Rule } from "../../rule.js";
 
 const SOURCES: Readonly<Record<UnstableKey["cause"], string>> = {
@@ -10,7 +10,6 @@ const SOURCES: Readonly<Record<UnstableKey["cause"], string>> = {
   counter: "a count of steps or messages",
   history: "all the messages",
   newest: "the newest message",
-  request: "the id of the incoming request",
 };
 
 const rule: Rule = {
@@ -35,29 +34,14 @@ const rule: Rule = {
         doubts: [
           ...doubts,
           ...(made === "per-request" ? [] : [assumed("source", source, "this may run only once in a conversation")]),
-          ...(cause === "request" ? [named("source", source, "only its name says that each request has its own")] : []),
         ],
       };
     }
-    for (const { request, sibling } of turns.missingKeys) {
-      const target = request.outlet?.target;
-      const fact = target?.surface?.outcome("prompt_cache_key", "request");
-      const primary = { at: request.at, label: `has no ${sibling.name}` };
-      yield {
-        impact: "note",
-        kind: "missing",
-        message: `this request sends no ${sibling.name} though its sibling does, so a conversation's requests may reach different caches`,
-        primary,
-        path: [{ at: sibling.at, label: "the sibling's key" }, primary],
-        facts: fact ? [cite(fact)] : [],
-        help: `set ${sibling.name} from ${sibling.source.replace(/^(self)?\./, "")} here too`,
-      };
-    }
-    for (const { outlet, directives } of turns.sendings) {
+    for (const outlet of turns.outlets) {
       const { mode, platform = "", directives: known = [] } = outlet.target?.surface ?? {};
       const key = known.find(({ kind }) => kind === "key")?.key;
-      const isAskedByKey = turnConventions().askedByKey.includes(platform);
-      if (!mode || !key || !isAskedByKey || directives.includes(key) || !outlet.inLoop) continue;
+      const isAskedByKey = conversationFacts().askedByKey.includes(platform);
+      if (!mode || !key || !isAskedByKey || outlet.directives?.includes(key) || !outlet.inLoop) continue;
       const primary = { at: outlet.at, label: `has no ${key}` };
       yield {
         impact: "note",

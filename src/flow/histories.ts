@@ -1,0 +1,148 @@
+// The lists that reach the messages of a request, wherever they are built, kept or cut.
+import type { Libraries } from "../capabilities/libraries.js";
+import type { Span } from "../files/source.js";
+import { calleeName, stringIn } from "../ir/access.js";
+import type { Entry, Expr, Spread } from "../ir/nodes.js";
+import { sameData } from "../program/answers.js";
+import { memo } from "../program/memo.js";
+import type { Program } from "../program/program.js";
+import { type Call, type Source, type Step, symbolTableOf, valueSource } from "../program/symbol-table.js";
+import { ListFlow, type ListNode } from "./lists.js";
+import { RequestCalls } from "./requests.js";
+
+/** The searches from all requests share this many looks at a value. Each takes the nearest first. */
+const MAX_NODES = 500_000;
+
+/** An expression or parameter whose list reaches requests. */
+export interface HistoryPlace extends Span {
+  readonly requests: Span[];
+  /** It gets to one without being stored on the way, so it is worked out anew for that request. */
+  isDirect: boolean;
+  /** It gets to one through a field or variable that outlasts the call. */
+  isKept: boolean;
+}
+
+/** A call of the project's own function that hands a list on toward a request. */
+export interface Handover extends Span {
+  readonly requests: Span[];
+  /** The position of the argument, or -1 for the keywords, and the fields that lead from there to the list. */
+  readonly position: number;
+  readonly fields: readonly string[];
+  /** The names of the calls from here to the request. */
+  readonly route: readonly string[];
+}
+
+export interface FileHistories {
+  readonly places: HistoryPlace[];
+  readonly handovers: Handover[];
+  /** The calls that are given such a list for their effect on it. */
+  readonly changers: (Span & { readonly name: string })[];
+}
+
+export type Histories = (path: string) => FileHistories;
+
+const NONE: FileHistories = { places: [], handovers: [], changers: [] };
+
+/** Gives each file's share of the histories. A run that asks is outdated only where its file's share changes. */
+export function historiesByFile(program: Program, libraries: Libraries): Histories {
+  const all = program.answers.derived<void, Map<string, FileHistories>>(() => findHistories(program, libraries));
+  return program.answers.derived((path: string) => all().get(path) ?? NONE, sameData);
+}
+
+function findHistories(program: Program, libraries: Libraries): Map<string, FileHistories> {
+  const flow = new ListFlow(program.facts);
+  const files = new Map<string, FileHistories>();
+  const known = { places: new Map<Span, HistoryPlace>(), handovers: new Map<Span, Handover>(), changers: new Set() };
+  const fileOf = ({ file }: Span): FileHistories =>
+    memo(files, file.path, () => ({ places: [], handovers: [], changers: [] }));
+  const added = <T>(list: T[], item: T): T => (list.push(item), item);
+  const sinks = requestsOf(program, libraries);
+  const share = MAX_NODES / Math.max(sinks.length, 50);
+  for (const [sink, sources] of sinks) {
+    const request = spanOf(sink);
+    const reaches = ({ requests }: { requests: Span[] }): unknown =>
+      requests.at(-1) === request || requests.push(request);
+    const queue = sources.map((source) => ({ node: flow.nodeOf(source), isKept: false, route: [] as string[] }));
+    const seen = [new Set<ListNode>(), new Set<ListNode>()];
+    for (const { node, isKept, route } of queue) {
+      // A query's rows may come wrapped, as in `const { data } = await query`.
+      if (
+        (node.path.length === 0 && node.kind !== "uses") ||
+        (node.path.length === 1 && node.kind === "value" && node.at.kind === "call")
+      ) {
+        const blank = { ...spanOf(node.at), requests: [], isDirect: false, isKept: false };
+        const place = memo(known.places, node.at, () => added(fileOf(node.at).places, blank));
+        reaches(place);
+        place[isKept ? "isKept" : "isDirect"] = true;
+      }
+      for (const { to, call, ...edge } of queue.length < share ? flow.sourcesOf(node) : []) {
+        if (queue.length >= share) break;
+        const next = { node: to, isKept: isKept || edge.isKept, route: call ? [calleeName(call), ...route] : route };
+        const argument = call && !isKept ? argumentOf(call, to) : undefined;
+        if (call && argument) {
+          const blank = { ...spanOf(call), ...argument, requests: [], route: next.route };
+          reaches(memo(known.handovers, call, () => added(fileOf(call).handovers, blank)));
+        }
+        const changer = to.kind === "use" && node.kind === "use" && to.stack !== node.stack && to.stack?.call;
+        if (changer && !known.changers.has(changer) && known.changers.add(changer))
+          fileOf(changer).changers.push({ ...spanOf(changer), name: calleeName(changer) });
+        const visited = seen[Number(next.isKept)];
+        if (!visited?.has(to) && visited?.add(to)) queue.push(next);
+      }
+    }
+  }
+  return files;
+}
+
+function spanOf({ file, start, end }: Span): Span {
+  return { file, start, end };
+}
+
+function argumentOf(
+  { args, keywords }: Call,
+  { at, path }: ListNode,
+): Pick<Handover, "position" | "fields"> | undefined {
+  const fields = path.flatMap((step) => (step.kind === "field" ? step.name : []));
+  const keyword = keywords.find(({ value }) => value === at);
+  const name = keyword?.kind === "entry" ? stringIn(keyword.key) : undefined;
+  const position = args.findIndex((arg) => arg === at);
+  if (fields.length < path.length || (!keyword && position < 0)) return undefined;
+  return { position, fields: name === undefined ? fields : [name, ...fields] };
+}
+
+/** Each call of a library and each request body, with what it is given as its messages. */
+function requestsOf(program: Program, libraries: Libraries): [Span, Source[]][] {
+  const { facts } = program;
+  const calls = new RequestCalls(facts, libraries);
+  const bodies = libraries.all.flatMap((library) => library.bodies ?? []);
+  const sent = libraries.all.flatMap((library) => (library.requests ?? []).map((it) => ({ library, ...it })));
+  const patterns = sent.flatMap(({ library: { packages = [] }, calls: names, messages, imported, common }) => {
+    const needs = imported || common ? packages.map((name) => name.replace("*", "")) : [""];
+    return messages ? { call: new RegExp(String.raw`\b(${names.join("|")})[(<]`), needs } : [];
+  });
+  const maySend = (text: string): boolean =>
+    BODY.test(text) || patterns.some(({ call, needs }) => needs.some((it) => text.includes(it)) && call.test(text));
+  const sourcesOf = (node: Expr | Entry | Spread): Source[] => {
+    const request = node.kind === "call" ? calls.at(node) : undefined;
+    if (request) {
+      const { messages = [], body } = request.spelling;
+      const given = messages.flatMap((name) => calls.optionSources(request.call, body ? `${body}.${name}` : name));
+      // A graph or an agent takes its messages as a field of its input.
+      return [...given, ...given.map((it) => ({ ...it, steps: [...it.steps, MESSAGES] }))];
+    }
+    const entries = node.kind === "object" ? node.entries.filter((it) => it.kind === "entry") : [];
+    const layout = bodies.find(({ keys }) => keys.every((key) => entries.some((it) => stringIn(it.key) === key)));
+    return entries.flatMap(({ key, value }) =>
+      layout?.messages?.includes(stringIn(key) ?? "") ? valueSource(value) : [],
+    );
+  };
+  return program.project.sources.flatMap((path) => {
+    const module = maySend(program.project.read(path)?.text ?? "") ? program.module(path) : undefined;
+    const nodes = module ? [...symbolTableOf(module).parents.keys()] : [];
+    return nodes.map((node): [Span, Source[]] => [node, sourcesOf(node)]).filter(([, sources]) => sources.length > 0);
+  });
+}
+
+const MESSAGES: Step = { kind: "field", name: "messages" };
+/** Text that may write a request's body by hand. It spares parsing the other files. */
+const BODY = /\/(v1\/messages|chat\/completions|responses)\b|["']messages["']:|stringify\(\{\s*model|systemInstruction/;

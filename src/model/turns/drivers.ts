@@ -1,0 +1,130 @@
+// What makes a value differ between the steps of one conversation. Only a short, plain dependence counts: through enough
+// calls and loops, nearly anything depends on anything.
+import { conversationFacts } from "../../capabilities/conversations.js";
+import type { Span } from "../../files/source.js";
+import { leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import { isNullish, isOp, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
+import type { Driver } from "./conversation.js";
+import { atomsOf, inputsOf, isInside } from "./lineage.js";
+import { isCounter } from "./measures.js";
+import type { Hook, Send } from "./send.js";
+import { assumed } from "./stakes.js";
+
+/** Operations whose result plainly follows their operands. */
+const PLAIN = new Set([
+  "not",
+  "==",
+  "~=",
+  "<",
+  "<=",
+  "in",
+  "%",
+  "+",
+  "-",
+  "member",
+  "index",
+  "method",
+  "format",
+  "len",
+]);
+const MAX_OPERATIONS = 6;
+
+/** `values` are tests, or texts that print something. */
+export function driverOf(m: Machine, send: Send, values: readonly Value[]): Driver | undefined {
+  const found: Driver[] = [];
+  const visit = (given: Value, above: readonly Term[]): void => {
+    for (const value of leaves(m, given, 8)) {
+      if (value.kind === "text") for (const part of value.parts) visit(part, above);
+      if (value.kind !== "term" || above.length > MAX_OPERATIONS || above.includes(value)) continue;
+      const driver = send.hook ? inHook(send.hook, value, above) : inLoop(m, send, value, above);
+      const call = above.find(({ op }) => op === "call");
+      const doubts = call
+        ? [assumed("flow", call.made.at, `${call.key}() may give the same result on every step`)]
+        : [];
+      if (driver) found.push({ ...driver, doubts: [...driver.doubts, ...doubts] });
+      else if (PLAIN.has(value.op) || (value.op === "call" && !call))
+        for (const operand of value.args) visit(operand, [...above, value]);
+    }
+  };
+  for (const value of values)
+    for (const atom of value.kind === "text" ? [value] : atomsOf(m, m.force(value))) visit(atom, []);
+  return strongest(found);
+}
+
+export function strongest<T extends Driver>(drivers: readonly T[]): T | undefined {
+  const rank = ({ pace, doubts }: Driver): number => (pace === "step" ? 0 : 2) + Math.min(doubts.length, 1);
+  return drivers.toSorted((one, other) => rank(one) - rank(other))[0];
+}
+
+/** A count passes a mark once. It gives something new on every step where it is printed, or picks by rotation or index. */
+function counts(at: Span, label: string, above: readonly Term[]): Driver {
+  const isCompared = above.some(({ op }) => ["<", "<=", "==", "~=", "in", "call"].includes(op));
+  const rotates = above.some(({ op }) => op === "%");
+  return { pace: isCompared && !rotates ? "once" : "step", source: { at, label }, doubts: [] };
+}
+
+function inLoop(
+  m: Machine,
+  { loops, history, moment: sent }: Send,
+  term: Term,
+  above: readonly Term[],
+): Driver | undefined {
+  const { op, key, made } = term;
+  const isOfLoop = loops.some((loop) => loop === term.loop);
+  if (isOfLoop && isCounter(m, term)) return counts(term.loop?.at ?? made.at, "counts the steps", above);
+  if (op === "len" && loops.length > 0 && history.has(m.force(term.args[0] ?? term)))
+    return counts(made.at, "grows with each step", above);
+  const owner = op === "state" ? term.receiver : term.args[0];
+  const writes =
+    op === "carried" && isOfLoop
+      ? m.events.bindings.filter(({ name, moment }) => name === key && moment.frame === made.frame)
+      : op === "state" || op === "member"
+        ? m.events.stores.filter((it) => it.target === owner && stringOf(it.key) === key && it.moment.time > sent.time)
+        : [];
+  const isOfStep = (each: Value): boolean =>
+    each !== term && each.kind === "term" && each.op === "call" && loops.some((loop) => isInside(each.made.loop, loop));
+  // A write counts where the step decides it. One that fills in what is missing, or that follows an error, does not.
+  const changes = writes.filter(({ value, moment, compound }) => {
+    const tests = conditionsSince(moment.path, sent.path).map(({ test }) => test);
+    const isFill = tests.some((test) => atomsOf(m, test).some((it) => it.args[0] === term && it.args.some(isNullish)));
+    if (!loops.some((loop) => isInside(moment.loop, loop)) || history.has(term) || isFill) return false;
+    return (
+      !tests.some((test) => isOp(test, "raised")) &&
+      (compound ?? [...inputsOf(m, [value, ...tests], isOfStep)].some(isOfStep))
+    );
+  });
+  const last = changes.at(-1);
+  if (!last) return undefined;
+  const label = `${key} changes between steps`;
+  if (last.compound)
+    return counts(last.moment.at, label, [...above, ...(above.length === 0 ? [m.term("<", "", [], made.at)] : [])]);
+  const constants = new Set(changes.map(({ value }) => (value.kind === "constant" ? value.value : value)));
+  const isLatch = constants.size === 1 && last.value.kind === "constant";
+  return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts: [] };
+}
+
+function inHook({ fn, name }: Hook, term: Term, above: readonly Term[]): Driver | undefined {
+  const { counters, state, oncePerTurn } = conversationFacts().hooks;
+  const isHanded = (value: Value | undefined): boolean =>
+    (isOp(value, "param") && value.fn === fn) ||
+    ((isOp(value, "member") || isOp(value, "copy")) && isHanded(value.args[0]));
+  if (oncePerTurn.includes(name) || !isHanded(term)) return undefined;
+  const {
+    key,
+    made,
+    args: [owner],
+  } = term;
+  const source = { at: made.at, label: `${key} changes between steps` };
+  // `steps.at(-1)` is another step each time.
+  if (counters.includes(key))
+    return above.at(-1)?.op === "index" && numberOf(above.at(-1)?.args[1]) === -1
+      ? { pace: "step", source, doubts: [] }
+      : counts(made.at, source.label, above);
+  // A mode is compared with its names. State that is only tested for being there is mostly loaded once.
+  const isCompared = above.some(({ op }) => op === "==" || op === "in" || op === "index");
+  return owner?.kind === "term" && state.includes(owner.key) && isCompared
+    ? { pace: "step", source, doubts: [assumed("source", made.at, `no step is seen to change ${key}`)] }
+    : undefined;
+}

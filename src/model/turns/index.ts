@@ -1,0 +1,131 @@
+// Collects what conversations change between requests. Flow says which functions handle a history; runs say what they do.
+import type { Collector, Context } from "../../analysis/collector.js";
+import type { Span } from "../../files/source.js";
+import { type Histories, historiesByFile } from "../../flow/histories.js";
+import type { Machine } from "../../machine/machine.js";
+import type { Value } from "../../machine/values.js";
+import { sameData } from "../../program/answers.js";
+import { memo } from "../../program/memo.js";
+import { anchorsAmong, distinctAnchors } from "./anchors.js";
+import type { Anchor, Fork, Outlet, Rewrite, Switch, UnstableKey } from "./conversation.js";
+import { forksAmong, type Opening, openingOf } from "./forks.js";
+import { keysIn } from "./keys.js";
+import { isInside, isSamePlace, isWithin } from "./lineage.js";
+import { markingsIn } from "./markings.js";
+import { type Reaching, rewritesIn } from "./rewrites.js";
+import type { Send } from "./send.js";
+import { sendsOf } from "./sends.js";
+import { directiveSeeds, startsIn } from "./starts.js";
+import { switchesIn } from "./switches.js";
+import { tailsIn } from "./tails.js";
+
+export interface TurnSites {
+  readonly turns: {
+    readonly outlets: readonly Outlet[];
+    readonly rewrites: readonly Rewrite[];
+    readonly switches: readonly Switch[];
+    readonly forks: readonly Fork[];
+    readonly keys: readonly UnstableKey[];
+    readonly anchors: readonly Anchor[];
+  };
+}
+
+type Seen = Omit<TurnSites["turns"], "forks"> & { readonly openings: readonly Opening[] };
+
+/** Adapters far below an entry point all see its edits, and have runs of their own for theirs. */
+const DEEP_SENDS = 2;
+
+export function collectTurns(context: Context): Collector<Seen, TurnSites> {
+  const { program, libraries } = context;
+  const histories = historiesByFile(program, libraries);
+  const starts = program.answers.derived((path: string) => startsIn(program, path, histories), sameData);
+  return {
+    seeds: directiveSeeds(libraries),
+    starts,
+    observe(run) {
+      const { m, fn, module, distance } = run;
+      const sends = sendsOf(run, context, histories);
+      const markings = markingsIn(m, context);
+      const isStart = starts(module.file.path).some(({ offset }) => !fn || (fn.start <= offset && offset < fn.end));
+      const reaching = isStart || distance > 0 || markings.length > 0 ? reachingIn(m, histories) : [];
+      const requests = [...new Set([...sends, ...reaching.map(({ place }) => place)].flatMap((it) => it.requests))];
+      const marks = ({ hook, outlet, loops }: Send): boolean =>
+        markings.some(({ moment }) =>
+          hook ? outlet?.inLoop && isWithin(moment.frame, hook.fn) : loops.some((loop) => isInside(moment.loop, loop)),
+        );
+      const marked = markings.map(({ moment }) => moment);
+      return {
+        outlets: sends.flatMap((send) => (send.outlet ? { ...send.outlet, marksEachStep: marks(send) } : [])),
+        rewrites: rewritesIn(run, distinctHistories(sends), reaching, marked),
+        switches: sends.flatMap((send) => switchesIn(m, send)),
+        openings: sends.flatMap((send) => openingOf(m, send, sends) ?? []),
+        keys: keysIn(run, context, sends),
+        anchors: [...anchorsAmong(m, markings, requests), ...sends.flatMap((send) => tailsIn(m, send, markings))],
+      };
+    },
+    combine: (seen) => ({
+      turns: {
+        outlets: seen.flatMap(({ outlets }) => outlets),
+        rewrites: widest(seen.flatMap(({ rewrites }) => rewrites)),
+        switches: seen.flatMap(({ switches }) => switches),
+        forks: forksAmong(seen.flatMap(({ openings }) => openings)),
+        keys: settled(seen.flatMap(({ keys }) => keys)),
+        anchors: distinctAnchors(seen.flatMap(({ anchors }) => anchors)),
+      },
+    }),
+  };
+}
+
+/** The lists of a run that were made at a place which reaches a request. */
+function reachingIn(m: Machine, histories: Histories): Reaching[] {
+  const { bindings, stores, deletes, outputs } = m.events;
+  const held = [...bindings, ...stores, ...outputs].map(({ value }) => value);
+  const armsOf = (value: Value): Value[] =>
+    value.kind === "choice" && value.size < 8 ? [value.then, value.otherwise].flatMap(armsOf) : [value];
+  return [...new Set([...held, ...[...stores, ...deletes].map(({ target }) => target)].flatMap(armsOf))].flatMap(
+    (value) => {
+      const at = value.kind === "term" || value.kind === "list" ? value.made.at : undefined;
+      const place = at && histories(at.file.path).places.find((each) => isSamePlace(each, at));
+      return place ? { value, place } : [];
+    },
+  );
+}
+
+/** Retries and fallbacks send one list several times. */
+function distinctHistories(sends: readonly Send[]): Send[] {
+  const distinct = sends.filter(
+    (send, index) =>
+      !sends.slice(0, index).some((it) => it.history === send.history && it.requests[0] === send.requests[0]),
+  );
+  const deep = distinct
+    .filter(({ moment, hook }) => !hook && moment.frame.depth > 1)
+    .sort((one, other) => one.moment.frame.depth - other.moment.frame.depth);
+  return distinct.filter((send) => send.history.size > 0 && deep.indexOf(send) < DEEP_SENDS);
+}
+
+function groupsOf<T extends { readonly at: Span }>(sites: readonly T[]): T[][] {
+  const groups = new Map<string, T[]>();
+  for (const site of sites) memo(groups, `${site.at.file.path}:${site.at.start}`, () => []).push(site);
+  return [...groups.values()];
+}
+
+/** A run that sends the messages overrules one that sees the edit alone, and a caller tells how often a helper runs. */
+function widest(rewrites: readonly Rewrite[]): Rewrite[] {
+  return groupsOf(rewrites).flatMap((group) => {
+    const kept = group.some(({ isSent }) => isSent) ? group.filter(({ isSent }) => isSent) : group;
+    const isOverruled = ({ depth }: Rewrite): boolean =>
+      kept.some((it) => it.depth > depth && it.cadence !== "every-turn");
+    return kept.filter((site) => site.cadence !== "rare" && !isOverruled(site));
+  });
+}
+
+function settled(keys: readonly UnstableKey[]): UnstableKey[] {
+  return groupsOf(keys).flatMap((group) => {
+    const isMadeOnce = group.some(({ made }) => made === "once");
+    // A caller that gives no id may have no conversation.
+    const needsLoop = group.some(({ isFallback }) => isFallback);
+    const isCertain = ({ made, inLoop, isFallback }: UnstableKey): boolean =>
+      made === "per-request" && (inLoop || isFallback || !needsLoop);
+    return group.filter((key) => isCertain(key) || (key.made === "unknown" && !isMadeOnce));
+  });
+}

@@ -1,0 +1,223 @@
+// The changes that a run makes to earlier messages, and how often each happens.
+import type { Run } from "../../analysis/collector.js";
+import type { Span } from "../../files/source.js";
+import type { Doubt } from "../../findings/finding.js";
+import type { HistoryPlace } from "../../flow/histories.js";
+import type { Primitive } from "../../ir/nodes.js";
+import { Evaluator } from "../../machine/concrete.js";
+import { conditionsSince } from "../../machine/conditions.js";
+import type { Machine } from "../../machine/machine.js";
+import { type Condition, isOp, type Moment, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
+import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
+import { Boundaries } from "./boundaries.js";
+import type { Rewrite } from "./conversation.js";
+import {
+  contentsOf,
+  explore,
+  inputsOf,
+  isInside,
+  lineageOf,
+  loopsAround,
+  operandsOf,
+  runningLoops,
+} from "./lineage.js";
+import { isSameLimit, isSetting, limitPassed, ordering } from "./measures.js";
+import { type Edit, isAside, isHandedAway, type Send } from "./send.js";
+import { assumed } from "./stakes.js";
+import { stubsIn } from "./stubs.js";
+import { windowsIn } from "./windows.js";
+
+/** The newest message or two are picked out for many reasons, and a limit this high counts tokens or characters. */
+const [FEWEST, BUDGET] = [3, 1000];
+
+/** A list of the run that flow has followed to requests. */
+export interface Reaching {
+  readonly value: Value;
+  readonly place: HistoryPlace;
+}
+
+/** What shows that an edit belongs to every turn: the moment that sends its result, or that adds to what it cuts. */
+interface Witness {
+  readonly send: Send | undefined;
+  readonly moment: Moment | undefined;
+  readonly isStored: boolean | undefined;
+  readonly isShown: boolean;
+}
+
+export function rewritesIn(
+  run: Run,
+  sends: readonly Send[],
+  reaching: readonly Reaching[],
+  markings: readonly Moment[],
+): Rewrite[] {
+  const { m, fn } = run;
+  const sent = sends.flatMap((send) => {
+    const { history, moment, requests } = send;
+    const outer = loopsAround(moment.loop);
+    const boundaries = new Boundaries(m, history, outer, markings);
+    const edits = [
+      ...windowsIn(m, history, outer),
+      ...stubsIn(m, history, boundaries),
+      ...additionsIn(m, send, boundaries),
+      ...unkeptIn(m, send),
+      ...openingsIn(m, send),
+    ];
+    return edits.flatMap((edit) =>
+      describe(m, edit, history, requests, { send, moment, isStored: isStored(m, edit, send), isShown: true }),
+    );
+  });
+  const history = new Set(reaching.flatMap(({ value }) => [...lineageOf(m, value)]));
+  const outer = sends.flatMap(({ loops }) => loops);
+  const edits =
+    history.size === 0
+      ? []
+      : [...windowsIn(m, history, outer), ...stubsIn(m, history, new Boundaries(m, history, outer, markings))];
+  const unsent = edits.flatMap((edit) => {
+    if (sent.some(({ at }) => at === edit.at)) return [];
+    const places = reaching.filter(({ value }) => holds(m, value, edit)).map(({ place }) => place);
+    const isKept = edit.isInPlace || places.some((place) => place.isKept);
+    const added = isKept ? additionBeside(m, edit) : undefined;
+    const isShown = edit.isBound ?? (isKept ? added !== undefined : true);
+    const witness = { send: undefined, moment: added, isStored: isKept || undefined, isShown };
+    const found =
+      places.length > 0
+        ? describe(m, edit, history, [...new Set(places.flatMap(({ requests }) => requests))], witness)
+        : [];
+    // Its callers tell how often a helper runs.
+    if (fn && !added && found.some(({ cadence }) => cadence !== "rare")) run.widen(fn);
+    return found;
+  });
+  return [...sent, ...unsent];
+}
+
+function describe(
+  m: Machine,
+  edit: Edit,
+  history: ReadonlySet<Value>,
+  requests: readonly Span[],
+  witness: Witness,
+): Rewrite[] {
+  const { at, limit, moment } = edit;
+  const usually = (value: Value): number | undefined => numberOf(value.kind === "term" ? value.usual : value);
+  const count = !limit || "sum" in limit ? limit?.count : usually(m.force(limit));
+  const isBudget = count !== undefined && count >= BUDGET;
+  // A field's writers are looked at without their conditions. Each has a run of its own.
+  if (moment.frame.quiet && !edit.isBound) return [];
+  if (edit.kind === "window" && (Number(count) < FEWEST || (isBudget && limit && "sum" in limit))) return [];
+  const kind = edit.kind === "window" && isBudget ? "fit" : edit.kind;
+  const kept = edit.isOfTurn ? "turn" : kind === "fit" ? undefined : count;
+  const { send } = witness;
+  const cadence = cadenceOf(m, edit, history, witness);
+  const [isSent, inLoop] = [send !== undefined, Boolean(send?.loops.length)];
+  const doubts: Doubt[] = [...history].flatMap((value) =>
+    isOp(value, "call") && value.callee?.kind === "closure" && value.made.time > moment.time
+      ? {
+          ...assumed(
+            "flow",
+            value.made.at,
+            `${value.key}() was not followed, and may keep the earlier messages as they were sent`,
+          ),
+          definition: value.callee.fn,
+        }
+      : [],
+  );
+  if (send && isAside(m, send)) doubts.push(assumed("loss", send.moment.at, "this request may be sent only once"));
+  return [{ kind, at, edit: edit.edit, kept, cadence, requests, isSent, inLoop, depth: moment.frame.depth, doubts }];
+}
+
+function holds(m: Machine, value: Value, { list }: Edit): boolean {
+  const lineage = lineageOf(m, value);
+  return lineage.has(list) || contentsOf(m, lineage).has(list);
+}
+
+/** Where the run adds one message to the list that an edit cuts, as a memory's `add` does. */
+function additionBeside(m: Machine, { list, isInPlace }: Edit): Moment | undefined {
+  const cut = lineageOf(m, list);
+  const isCut = (target: Value): boolean => cut.has(target) && (isInPlace || target !== list) && target.kind === "term";
+  return m.events.appends.find(
+    ({ target, items }) => [...lineageOf(m, target)].some(isCut) && items.some(({ spread }) => !spread),
+  )?.moment;
+}
+
+/**
+ * A cut that is not stored meets a longer history on the next turn, so no threshold slows it down. One that is stored
+ * rests until its threshold is passed again, unless it cuts to that very threshold.
+ */
+function cadenceOf(m: Machine, edit: Edit, history: ReadonlySet<Value>, witness: Witness): Rewrite["cadence"] {
+  const { moment, kind, limit } = edit;
+  const { send, isStored: stored, isShown } = witness;
+  if (conditionsSince(moment.path, undefined).some(({ test }) => isOp(test, "raised"))) return "rare";
+  if (kind === "addition") return stored === undefined ? "unknown" : stored ? "rare" : "every-turn";
+  const conditions = conditionsSince(moment.path, send?.hook ? undefined : witness.moment?.path);
+  const waits = conditions.flatMap((condition) => {
+    const threshold = limitPassed(m, condition, history);
+    if (threshold && limit && isSameLimit(m, threshold, limit)) return [];
+    return holdsBack(m, condition, edit, history, send) ? [threshold ? "threshold" : "event"] : [];
+  });
+  if (waits.length > 0 && stored) return "rare";
+  const isEveryTurn = waits.length === 0 || (stored === false && !waits.includes("event"));
+  return isEveryTurn && isShown && !conditions.some((each) => isOffByDefault(m, each)) ? "every-turn" : "unknown";
+}
+
+/** `if max_turns:` where that setting is `None` unless someone gives it a value. */
+function isOffByDefault(m: Machine, condition: Condition): boolean {
+  const usually = ({ usual }: Term): { value: Primitive } | undefined =>
+    usual?.kind === "constant" ? usual : undefined;
+  return (
+    new Evaluator(m, (term) => (isSetting(m, term) && term.op !== "state" ? usually(term) : undefined)).holds([
+      condition,
+    ]) === false
+  );
+}
+
+/** Whether a condition can keep an edit from happening for many turns and then let it happen. */
+function holdsBack(
+  m: Machine,
+  condition: Condition,
+  { loop, moment }: Edit,
+  history: ReadonlySet<Value>,
+  send: Send | undefined,
+): boolean {
+  const test = m.force(condition.test);
+  const inputs = [...inputsOf(m, [test], (term) => term.op === "call" || term.op === "state")];
+  // A call on a value that may be either of two lists is run once for each, whatever the test between them.
+  if (condition.at === moment.at || isOp(test, "iterates") || history.has(test)) return false;
+  // A test of the message at hand picks messages, in whichever loop it stood.
+  const walks = loop ? runningLoops(moment.loop).filter((each) => each.source && history.has(each.source)) : [];
+  if (inputs.some((each) => each.kind === "term" && [loop, ...walks].some((own) => isInside(each.made.loop, own))))
+    return false;
+  // Nor does a look at the first message, as for the status that an earlier step left there.
+  if (inputs.some((each) => isOp(each, "index") && numberOf(each.args[1]) === 0 && history.has(each.args[0] ?? each)))
+    return false;
+  const order = ordering(m, condition);
+  if (order) return [order.greater, order.lesser].every((side) => (numberOf(side) ?? Infinity) >= FEWEST);
+  const calls = inputs.filter((each) => isOp(each, "call"));
+  if (calls.length > 0) return !calls.every(({ made }) => made.at === send?.moment.at);
+  const changes = (each: Value): boolean =>
+    each.kind === "term" &&
+    (["<", "<=", "%", "carried", "state"].includes(each.op) ||
+      (each.op === "==" && stringOf(each.args[1]) !== undefined));
+  return inputs.some(changes) || (!isOp(test, "len") && !isSetting(m, test));
+}
+
+/** Whether the next turn starts from the edited history. Undefined where that is up to code that the run does not show. */
+function isStored(m: Machine, edit: Edit, send: Send): boolean | undefined {
+  const { list, isInPlace } = edit;
+  const { history, loops, hook } = send;
+  const isEdited = (value: Value): boolean => holds(m, value, edit);
+  const isFresh = list.kind === "list" ? loops.every((loop) => isInside(list.made.loop, loop)) : isOp(list, "copy");
+  const isCarried = (value: Value): boolean => isOp(value, "carried") && loops.some((loop) => loop === value.loop);
+  if ((isInPlace && !isFresh) || [...history].some((value) => isCarried(value) && isEdited(value))) return true;
+  if (hook) return hook.isTransient ? false : undefined;
+  const lasts = (target: Value): boolean =>
+    target.kind === "object" ? target.cls !== undefined || target.made.frame.shared : !isOp(target, "copy");
+  if (m.events.stores.some(({ target, value }) => lasts(target) && isEdited(m.peek(value)))) return true;
+  const results = m.events.results.filter(({ moment }) => moment.frame.depth === 0 && loops.length === 0);
+  const returned = explore(
+    m,
+    results.map(({ value }) => value),
+    (value) => (value.kind === "term" || (value.kind === "list" && value.flavor !== "tuple") ? [] : operandsOf(value)),
+  );
+  const isReturned = [...returned].some((value) => value.kind !== "object" && !isOp(value, "call") && isEdited(value));
+  return isReturned || isHandedAway(m, [send.moment], isEdited) ? undefined : false;
+}

@@ -1,0 +1,105 @@
+// What the requests of a conversation would get from the cache if nothing changed between them.
+import type { Sites } from "../../analysis/sites.js";
+import { conversationFacts } from "../../capabilities/conversations.js";
+import type { Surface } from "../../capabilities/table.js";
+import type { Span } from "../../files/source.js";
+import type { Doubt, Link, Step } from "../../findings/finding.js";
+import { USUAL_MINIMUM } from "../prompts/breaks.js";
+import type { Request, Target } from "../prompts/request.js";
+import type { Outlet } from "./conversation.js";
+import { isSamePlace } from "./lineage.js";
+
+export interface Stake {
+  /** The model caches nothing, or only where it is asked and it is not asked. */
+  readonly isNothing: boolean;
+  /** A marker covers the history, so each miss also pays for a write. */
+  readonly isMarked: boolean;
+  readonly fixedTokens: number;
+  /** The fixed text alone is long enough to be cached, so whatever follows it could be too. */
+  readonly isLong: boolean;
+  /** A script's one short task: no input and no history comes from outside. */
+  readonly isToy: boolean;
+  readonly doubts: readonly Doubt[];
+}
+
+export function assumed(link: Link, at: Span, text: string): Doubt {
+  return { link, strength: "assumed", at, text };
+}
+
+export function named(link: Link, at: Span, text: string): Doubt {
+  return { link, strength: "named", at, text };
+}
+
+export function isOptIn(target: Target | undefined): boolean {
+  return target?.models.length
+    ? target.models.every(({ caching }) => caching?.value === "markers")
+    : target?.surface?.mode?.value === "opt-in" ||
+        target?.format === "anthropic" ||
+        target?.format === "bedrock-converse";
+}
+
+export function hasToolRole(target: Target | undefined): boolean {
+  return target !== undefined && conversationFacts().withToolRole.includes(target.format ?? target.library);
+}
+
+export function minimumOf(target: Target | undefined): number {
+  const minimums = target?.models.map(({ minimum }) => minimum?.value ?? USUAL_MINIMUM) ?? [];
+  return minimums.length > 0 ? Math.min(...minimums) : USUAL_MINIMUM;
+}
+
+/** The outlets at these places, once for each run that saw them. */
+export function outletsAt({ turns }: Sites, places: readonly Span[]): Outlet[] {
+  return turns.outlets.filter(({ at }) => places.some((place) => isSamePlace(place, at)));
+}
+
+export function requestsOf({ requests }: Sites, { request }: Outlet): Request[] {
+  return requests.filter(({ at, kind }) => (kind === "call" || kind === "body") && isSamePlace(at, request));
+}
+
+export function stakeOf(sites: Sites, outlet: Outlet): Stake {
+  const { at, target } = outlet;
+  const own = requestsOf(sites, outlet);
+  const markers = own.flatMap(({ parts }) => parts.filter(({ kind }) => kind === "marker"));
+  const isMarked =
+    own.some(({ automaticMarker }) => automaticMarker) ||
+    markers.some(({ section }) => section === "messages") ||
+    sites.turns.outlets.some(
+      (each) => each.marksEachStep && isSamePlace(each.request ?? each.at, outlet.request ?? at),
+    );
+  const sizes = own.map(({ parts }) => parts.reduce((sum, { tokens }) => sum + tokens, 0));
+  const fixedTokens = Math.round(Math.max(0, ...sizes));
+  const isLong = fixedTokens >= minimumOf(target);
+  const modes = target?.models.map(({ caching }) => caching?.value) ?? [];
+  const lacksMarker = isOptIn(target) && !isMarked;
+  // Where the model is left to configuration, an ordinary choice caches. One that the code spells has to be known to.
+  const isUnknown =
+    Boolean(target?.ids.length) && !isMarked && modes.every((mode) => mode === undefined || mode === "none");
+  const isShortScript = ({ recurs, parts }: Request): boolean =>
+    parts.some(({ section }) => section === "messages") &&
+    parts.every(({ kind }) => kind === "text" || kind === "marker" || (!recurs && kind !== "history"));
+  return {
+    isNothing:
+      Boolean(target?.isModelFixed && modes.length > 0 && modes.every((mode) => mode === "none")) ||
+      (lacksMarker && markers.length === 0 && !own.some(({ isOpen }) => isOpen)),
+    isMarked,
+    fixedTokens,
+    isLong,
+    isToy: !isLong && own.length > 0 && own.every(isShortScript),
+    doubts: [
+      ...(outlet.kind === "named hook"
+        ? [named("sink", at, "only its name says that this is a framework's hook")]
+        : []),
+      ...(lacksMarker ? [assumed("loss", at, "this provider needs a marker on the history, and none is seen")] : []),
+      ...(isUnknown && !lacksMarker ? [assumed("provider", at, `${target?.ids[0]} is not known to cache`)] : []),
+    ],
+  };
+}
+
+export function stepTo({ at, kind }: Outlet): Step {
+  return { at, label: kind === "call" ? "sent here on each turn" : "this hook runs before the model is called" };
+}
+
+/** What the table says a change to a parameter loses. */
+export function lossOn(target: Target | undefined, parameter: string): ReturnType<Surface["changes"]["get"]> {
+  return target?.models[0]?.changes.get(parameter) ?? target?.surface?.changes.get(parameter);
+}

@@ -1,0 +1,86 @@
+// Where runs start. Text only spares runs here: it decides nothing about what they find.
+import { anyName, type Start } from "../../analysis/collector.js";
+import { conversationFacts } from "../../capabilities/conversations.js";
+import type { Libraries } from "../../capabilities/libraries.js";
+import type { Span } from "../../files/source.js";
+import type { Histories, HistoryPlace } from "../../flow/histories.js";
+import type { FunctionDef, Stmt } from "../../ir/nodes.js";
+import { walk } from "../../ir/walk.js";
+import { memo } from "../../program/memo.js";
+import type { Program } from "../../program/program.js";
+
+/** Code that may count from the end of a list, take from its start, or limit a query. */
+const MAY_CUT =
+  /\[[^\]\n]*:[^\]\n]*\]|\.(slice|splice|shift|popleft|findLast\w*|reverse|toReversed)\(|\.pop\(\d|\b(del|reversed|enumerate|deque|limit|LIMIT|take|l[rR]ange|takeRight|trim_?[mM]essages|pruneMessages)\b|(\blen\([^\n]*\)|\.length) *(-|>)|\[0\][^\n=]* = /;
+/** A run follows no more calls than this on its way to a request. */
+const MAX_ROUTE = 3;
+
+/** The functions that may cut a history, and those that keep one and hand it on. */
+export function startsIn(program: Program, path: string, histories: Histories): Start[] {
+  const { places, handovers, changers } = histories(path);
+  const module = places.length > 0 ? program.module(path) : undefined;
+  if (!module) return [];
+  const homes = new Map<FunctionDef | Stmt, HistoryPlace[]>();
+  for (const place of places) {
+    const home =
+      program.routineAt(module, place.start)?.fn ??
+      module.body.find((it) => it.start <= place.start && place.end <= it.end);
+    if (home && !("kind" in home && home.kind === "declare" && home.value?.kind === "class"))
+      memo(homes, home, () => []).push(place);
+  }
+  return [...homes].flatMap(([home, own]) => {
+    const isOwn = (at: Span): boolean => contains(home, at);
+    const isKept = own.some((place) => place.isKept);
+    const sends = [...handovers, ...own.flatMap(({ requests }) => requests)].filter(isOwn);
+    const loops = loopsIn("kind" in home ? [home] : home.body).filter(
+      (loop) =>
+        sends.some((send) => contains(loop, send)) ||
+        (isKept && loop.kind === "while") ||
+        own.some((it) => it.isKept && contains(loop, it)),
+    );
+    const routes = handovers.filter((it) => (isKept || loops.length > 0) && isOwn(it)).map(({ route }) => route);
+    const toward = [
+      ...routes.filter(({ length }) => length <= MAX_ROUTE).flat(),
+      ...changers.filter(isOwn).map(({ name }) => name),
+      ...stepsIn(program, loops, histories),
+    ];
+    const isStart = routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
+    return own[0] && isStart ? { offset: own[0].start, toward: [...new Set(toward)].sort() } : [];
+  });
+}
+
+function contains(outer: Span, inner: Span): boolean {
+  return outer.file === inner.file && outer.start <= inner.start && inner.end <= outer.end;
+}
+
+function loopsIn(body: readonly Stmt[]): Stmt[] {
+  const loops: Stmt[] = [];
+  walk(body, (node) => (node.kind === "while" || node.kind === "each" ? (loops.push(node), false) : true));
+  return loops;
+}
+
+/** The names of the methods that these loops call and that handle a kept history, and of the calls that those make with it. */
+function stepsIn(program: Program, loops: readonly Stmt[], histories: Histories): string[] {
+  const names: string[] = [];
+  walk(loops, (node) => {
+    for (const fn of node.kind === "call" && node.callee.kind === "member" ? program.targetsOf(node) : []) {
+      const { places, handovers, changers } = histories(fn.file.path);
+      if (!places.some((place) => place.isKept && contains(fn, place))) continue;
+      const routes = handovers
+        .filter((it) => contains(fn, it) && it.route.length <= MAX_ROUTE)
+        .flatMap(({ route }) => route);
+      names.push(fn.name, ...routes, ...changers.filter((it) => contains(fn, it)).map(({ name }) => name));
+    }
+  });
+  return names;
+}
+
+/** Code that gives a routing key or a marker a value. Declarations of a type and recorded responses give none. */
+export function directiveSeeds(libraries: Libraries): RegExp {
+  const names = Object.keys(conversationFacts().keys);
+  const keys = anyName([...names, ...names.map((name) => name.replace(/(^x|-\w)/g, (start) => start.toUpperCase()))]);
+  const value = String.raw`\s{0,200}(?!str\b|string\b|z\.|null\b|None\b|undefined\b|=)\S`;
+  return new RegExp(
+    String.raw`(${keys}|${anyName(libraries.markers)})["']?\]?( ?(\?\?|\|\|)?=|:)${value}|(${keys})["'],\s{0,200}[\w${"`"}]`,
+  );
+}
