@@ -85,7 +85,8 @@ async function serve(folder, request, response) {
   const [pending, answer] = [`pending/${name}.txt`, join(folder, `answers/${name}.json`)];
   const round = body.messages.filter(({ role }) => role === "assistant").length + 1;
   publish(folder, instructions, preamble);
-  response.writeHead(200, { "content-type": "application/json" }).flushHeaders();
+  // A connection that is kept would time out while a client in this process is busy, and cost it a retry.
+  response.writeHead(200, { "content-type": "application/json", connection: "close" }).flushHeaders();
   let [message, shown] = [undefined, undefined];
   for (let waited = POLL_MS; !response.destroyed; waited += POLL_MS) {
     let complaint = "";

@@ -26,7 +26,7 @@ export class Search {
 
   constructor(
     private readonly views: Views,
-    home: string,
+    private readonly home: string,
     private readonly name: string,
     private readonly pathPart: string,
   ) {
@@ -106,8 +106,10 @@ export class Search {
   private functions(owner: string | undefined): FunctionDef[] {
     const named = this.program.routinesNamed(this.name);
     const owned = named.filter((routine) => owner !== undefined && routine.owner?.name === owner);
-    const functions = (owned.length > 0 ? owned : named).map(({ fn }) => fn);
-    return functions.filter(({ file }) => this.views.of(file.path)?.linesWith(this.name).length);
+    return (owned.length > 0 ? owned : named)
+      .map(({ fn }) => fn)
+      .filter(({ file }) => this.views.of(file.path)?.linesWith(this.name).length)
+      .sort((a, b) => nearness(b.file.path, this.home) - nearness(a.file.path, this.home));
   }
 
   /** `LIMIT = 20`, `export const PRICES = {` or `interface Usage {`, with the indented lines that follow. */

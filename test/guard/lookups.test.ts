@@ -78,6 +78,12 @@ describe("what a look-up shows", () => {
     expect(result).toMatch(/^File "examples\/demo.py" \(by its path an example/m);
   });
 
+  test("of functions with one name, the callers of the one nearest the finding come first", async () => {
+    const text = "def system_prompt():\n    return arrow.now()\n\nsystem_prompt()\n";
+    const result = await lookedUp("callers", { name: "system_prompt" }, { files: { "a.py": text } }, clock(text));
+    expect(result.match(/\w+\.py/g)).toEqual(["app.py", "a.py"]);
+  });
+
   test("a field's writers apart from its readers, in both languages", async () => {
     const writes = ["cached = 0", "self.cached = usage.reads", "export const empty = () => ({ cached: 0 });"];
     const [writers, readers] = [
