@@ -31,7 +31,9 @@ export interface Oracle {
 export function settle(m: Machine, given: Value): Value {
   for (let value = m.peek(given); m.oracle;) {
     const known = isOp(value, "call") ? value : m.force(value);
-    if (known.kind === "choice") value = m.peek(outcome(m, known.test) ? known.then : known.otherwise);
+    // A table that is read by an unknown key is taken to have the row.
+    if (known.kind === "choice")
+      value = m.peek(outcome(m, known.test, isOp(known.test, "==") || undefined) ? known.then : known.otherwise);
     else if (known.kind !== "term" || known.pending) return known;
     else {
       const supposed = m.oracle.valueOf(known);

@@ -64,7 +64,7 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
       // A helper that gave this run no marker may have been handed content that it cannot mark.
       const helpers = [...m.ran].filter((each) => each !== fn && isAware(each));
       const witnesses = witnessesOf(scene, run.distance > 0 && helpers.length > 0 && forwards.length === 0);
-      const markedPrompts = witnesses.flatMap((witness) => promptsOf(scene, witness));
+      const markedPrompts = witnesses.flatMap((witness) => promptsOf(scene, witness, witnesses));
       const isCrowded = markedPrompts.some(({ markers }) => markers.length > 4);
       // A converter's callers show what becomes of the rest of the request.
       if (fn && (needsCallers(scene) || ((isCrowded || forwards.length > 0) && run.distance < 2))) run.widen(fn);

@@ -3,13 +3,12 @@ import type { Span } from "../../../files/source.js";
 import type { FunctionDef } from "../../../ir/nodes.js";
 import type { Destination, MarkerLoss } from "../sites.js";
 import { groupBy, placeOf } from "../sites.js";
-import { stringOf } from "../../../machine/values.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey } from "../detection.js";
 import type { Scene } from "../scene.js";
 import { framesOf } from "../witness/index.js";
 import type { Witness } from "../witness/run.js";
-import { isText, TEXT } from "../witness/sample.js";
+import { isText } from "../witness/sample.js";
 
 /** What a function that knows of markers did with the newest message of one witness run. */
 export interface ContentVisit {
@@ -30,7 +29,7 @@ export function visitsOf(
   witness: Witness,
   isAware: (fn: FunctionDef) => boolean,
 ): ContentVisit[] {
-  const { m, snapshots, options } = witness;
+  const { m, sample, snapshots, options } = witness;
   if (options.form === "blocks" || !options.isFirst) return [];
   const found = snapshots
     .flatMap(({ markers }) => markers)
@@ -43,11 +42,16 @@ export function visitsOf(
     const content = m.peek(result);
     const form = content.kind === "list" ? "list" : isText(m, content) && "string";
     if (!fn || !form || !isAware(fn) || base.kind !== "object") return [];
-    const own = found.find((each) => framesOf(each.moment).some((frame) => frame.fn === fn));
+    // Code that marks only tool results never meant to mark a question.
+    const own = found.find(
+      ({ holder, moment: placed }) =>
+        sample.kindOf(holder.fields.get("text") ?? holder) === "text" &&
+        framesOf(placed).some((frame) => frame.fn === fn),
+    );
     const key = directiveKey(own?.spelling) ?? "";
     const destination = own && destinationOf(context, key, own.moment.at, undefined);
     const isKept = base.made.loop !== undefined || witness.histories.length > 0;
-    const isOwn = isKept && stringOf(content) !== TEXT && !witness.sample.kindOf(base) && form === "string";
+    const isOwn = isKept && form === "string" && options.form === "list" && !sample.kindOf(content);
     return [
       {
         fn: placeOf(fn),

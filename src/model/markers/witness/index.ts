@@ -15,7 +15,7 @@ import type { Placement } from "../placements.js";
 import { fieldsOf, isLeftOut, labelOf } from "../placements.js";
 import type { Scene } from "../scene.js";
 import type { MarkedPrompt, SentMarker } from "../sites.js";
-import { groupBy, placeOf } from "../sites.js";
+import { assumed, groupBy, placeOf } from "../sites.js";
 import { extend, keyOf, plansFor } from "./plan.js";
 import type { Found } from "./reading.js";
 import type { Snapshot } from "./run.js";
@@ -26,7 +26,7 @@ import { MANY } from "./sample.js";
 /** With a marker on every twentieth message, this many turns pass the limit. */
 const LONG_CONVERSATION = 55;
 /** For all the witnesses of a run that has markers, and of one that only calls code which knows of them. */
-const STEPS = { marking: 20_000, other: 3_000 } as const;
+const STEPS = { marking: 12_000, other: 2_000 } as const;
 
 /** The executions that show what becomes of a run's own markers. None where it has just a few, in fixed places. */
 export function witnessesOf(scene: Scene, isHelped: boolean): Witness[] {
@@ -99,7 +99,7 @@ export function isReal({ m, sample }: Witness, { value }: Found): boolean {
 }
 
 /** For each place that a witness sends from, its prompt with the most markers. */
-export function promptsOf(scene: Scene, witness: Witness): MarkedPrompt[] {
+export function promptsOf(scene: Scene, witness: Witness, all: readonly Witness[]): MarkedPrompt[] {
   const fullest = new Map<string, MarkedPrompt>();
   for (const snapshot of witness.snapshots) {
     const real = snapshot.markers.filter((found) => isReal(witness, found));
@@ -109,7 +109,7 @@ export function promptsOf(scene: Scene, witness: Witness): MarkedPrompt[] {
       if (!first || found.length <= (fullest.get(place)?.markers.length ?? 0)) continue;
       const destination = destinationOf(scene.context, key, first.moment.at, snapshot.request);
       const markers = describe(witness, snapshot, found);
-      const doubts = doubtsOn(scene, witness, snapshot, found);
+      const doubts = [...doubtsOn(scene, witness, snapshot, found), ...formDoubts(witness, found, all)];
       const history = witness.histories.find(({ resolved }) => resolved?.kind === "list")?.made.at;
       const isByOption = witness.plan.size > 0;
       if (destination) fullest.set(place, { key, destination, markers, doubts, history, isByOption });
@@ -166,6 +166,16 @@ function siteIn(loop: Loop, moment: Moment): Span {
   const isCallback = ({ site, fn }: Frame): boolean =>
     site !== undefined && placeOf(site) === placeOf(loop.at) && !fn?.name;
   return calls.findLast((frame) => !isCallback(frame))?.site ?? moment.at;
+}
+
+/** Markers that stay behind in the sample's blocks, and not where its content is a string, may never stay behind. */
+function formDoubts({ sample, rounds }: Witness, found: readonly Found[], all: readonly Witness[]): Doubt[] {
+  const [sentAt = Infinity] = rounds.length > 1 ? rounds : [];
+  const kept = found.filter(({ moment }) => moment.time > sentAt);
+  const counts = all.find(({ options }) => options.form === "string")?.snapshots.map(({ markers }) => markers.length);
+  const isOfForm = counts !== undefined && Math.max(...counts) <= (counts[0] ?? 0) + 1;
+  const [first] = isOfForm && kept.every(({ holder }) => sample.kindOf(holder)) ? kept : [];
+  return first ? assumed("source", first.moment.at, "no code is seen to give this history messages with blocks") : [];
 }
 
 function doubtsOn(scene: Scene, witness: Witness, { request, moment }: Snapshot, found: readonly Found[]): Doubt[] {

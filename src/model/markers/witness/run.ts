@@ -2,7 +2,7 @@
 import type { Context, Run } from "../../../analysis/collector.js";
 import type { Invocation } from "../../prompts/invocations.js";
 import { invocationFinder } from "../../prompts/invocations.js";
-import type { Binding, FunctionDef, Module } from "../../../ir/nodes.js";
+import type { FunctionDef } from "../../../ir/nodes.js";
 import { enter, enterUnknown } from "../../../machine/calls.js";
 import { closureOf, runEntry } from "../../../machine/entries.js";
 import type { CallEvent, StoreEvent } from "../../../machine/events.js";
@@ -13,6 +13,7 @@ import { asList, withSteps } from "../../../machine/oracle.js";
 import type { Closure, Moment, Term, Value } from "../../../machine/values.js";
 import { constant, isOp, loopsBetween, numberOf, stringOf } from "../../../machine/values.js";
 import { placeOf } from "../sites.js";
+import { isGraphState } from "./graph-state.js";
 import type { Plan } from "./plan.js";
 import { keyOf, TEXT_LENGTH } from "./plan.js";
 import type { Found } from "./reading.js";
@@ -128,13 +129,15 @@ export class Witness implements Oracle {
     return [...this.sample.conversations].filter((term) => {
       const root = rootOf(term);
       if (root.op === "state" || root.op === "external" || root.cls) return true;
-      if (term.key === "messages" && term.args[0] === root && isGraphNode(this.run.module)) return true;
+      const isMarked = promptsIn(m, [term]).length > 0;
+      if (root.op === "param" && isMarked && isGraphState(this.context.program, this.run.module, root, term))
+        return true;
       const [sentAt = Infinity] = this.sent.size > 0 ? rounds : [];
       return m.events.appends.some(({ target, moment }) => target === term.resolved && moment.time > sentAt);
     });
   }
 
-  /** Whether markers are left in a history. Other code adds a turn to one that the call left as long as it was. */
+  /** Whether markers are left in a history. Other code adds a turn to one that the call adds no question to. */
   private goOn(since: number): boolean {
     const { m } = this;
     const inMessages = (value: Value): boolean =>
@@ -145,7 +148,10 @@ export class Witness implements Oracle {
     for (const term of marked) {
       const { at } = term.made;
       const list = asList(m, term, at);
-      const hasGrown = m.events.appends.some(({ target, moment }) => target === list && moment.time > since);
+      const sentAt = this.rounds.find((time) => time > since) ?? Infinity;
+      const hasGrown = m.events.appends.some(
+        ({ target, moment: { time } }) => target === list && time > since && time < sentAt,
+      );
       if (list && !hasGrown) splice(m, list, Infinity, 0, this.sample.turn(at), at);
     }
     const isStored = ({ target, value, moment }: StoreEvent): boolean =>
@@ -228,12 +234,6 @@ export class Witness implements Oracle {
     if (this.run.m.ran.has(fn) || fn.name === "") return Infinity;
     return args.some(({ kind }) => kind === "list" || kind === "object") ? STEPS.given : STEPS.other;
   }
-}
-
-/** LangGraph keeps the `messages` of the state that it hands to a node. */
-function isGraphNode({ body }: Module): boolean {
-  const isGraph = ({ specifier }: Binding): boolean => /^(@langchain\/)?langgraph\b/.test(specifier);
-  return body.some((statement) => statement.kind === "import" && statement.bindings.some(isGraph));
 }
 
 /** The argument, field or global that an unknown lies in. A deep copy lies in nothing. */
