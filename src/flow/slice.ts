@@ -32,6 +32,11 @@ export class Slice {
     }
   }
 
+  /** Some of the code that has a part in the value was left out, as far as it has been followed. */
+  get isCutShort(): boolean {
+    return this.functions > MAX_FUNCTIONS;
+  }
+
   /** The nearest expression in the slice that passes a test. The slice is followed only as far as needed. */
   find<Found>(test: (node: Expr) => Found | undefined | false): Found | undefined {
     for (let index = 0; ; index++) {

@@ -1,5 +1,5 @@
 import type { Sender } from "../../../src/model/gates/senders.js";
-import { about, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
+import { about, hasHistory, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
@@ -38,8 +38,7 @@ function check(send: Sender): Verdict | undefined {
 
   const markers = prefix.filter(({ kind }) => kind === "marker");
   // A history from elsewhere may bring markers of its own, and this one then only waits for a longer prompt.
-  const hasHistory = request.parts.some(({ kind }) => kind === "history");
-  const mayBeMarkedLater = hasHistory && (send.markers.length > 0 || send.strayMarker !== undefined);
+  const mayBeMarkedLater = hasHistory(request) && (send.markers.length > 0 || send.strayMarker !== undefined);
   const { at } = request;
   const isModelFixed = requests.some(({ target }) => target.isModelFixed);
   const doubts: (Doubt | false)[] = [
@@ -57,7 +56,7 @@ function check(send: Sender): Verdict | undefined {
   const silence = request.target.surface?.belowMinimum;
   return {
     impact: "warning",
-    kind: hasHistory ? "before history" : "single turn",
+    kind: hasHistory(request) ? "before history" : "single turn",
     doubts: doubts.flatMap((doubt) => doubt || []),
     message: `the marked prefix has ${size} and ${model.id} caches nothing below ${minimum.value.toLocaleString("en-US")}, so this marker has no effect`,
     primary,

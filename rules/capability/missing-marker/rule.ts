@@ -2,7 +2,16 @@ import type { Part, Request } from "../../../src/model/prompts/request.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
-import { fixedPrefix, isMarked, largestOf, sizeOf, takesMarkers, tokensOf } from "../../../src/model/gates/prefixes.js";
+import {
+  fixedPrefix,
+  hasHistory,
+  isMarked,
+  largestOf,
+  leavesHistoryOut,
+  sizeOf,
+  takesMarkers,
+  tokensOf,
+} from "../../../src/model/gates/prefixes.js";
 import type { Sender } from "../../../src/model/gates/senders.js";
 import type { Rule } from "../../rule.js";
 import { type Unmarked, unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
@@ -19,10 +28,8 @@ export default {
   check({ senders, requests, unmarkedTwins }) {
     const repeated = senders.filter((it) => (it.mayRepeat || it.continues) && !it.marksItself);
     const unmarked = repeated.flatMap((sender) => unmarkedIn(sender, requests) ?? []);
-    // Requests that share their fixed text or their history's converter, as a blocking and a streaming call do, are one mistake.
-    const groups = groupsOf(unmarked, ({ sender, prefix }) =>
-      keyOf(largestOf(prefix)?.at ?? sender.toolResult ?? sender.at),
-    );
+    // Requests that share their fixed text or their class, as a blocking and a streaming call do, are one mistake.
+    const groups = groupsOf(unmarked, ({ sender, prefix }) => keyOf(largestOf(prefix)?.at ?? sender.owner));
     const verdicts = groups.map((group) => unmarkedPrefix(group.toSorted((a, b) => a.doubts.length - b.doubts.length)));
     const isProved = (at: Part["at"]): boolean =>
       unmarked.some(({ sender, doubts }) => keyOf(sender.at) === keyOf(at) && doubts.length === 0);
@@ -47,7 +54,8 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
   const minimum = Math.min(HIGHEST_MINIMUM, ...models.flatMap((model) => model.minimum?.value ?? []));
   const isLarge = tokensOf(prefix) >= Math.max(FLOOR, minimum * MARGIN);
   const isLoop = requests.some(({ inLoop }) => inLoop);
-  const isToolLoop = sender.hasTools && (isLoop || sender.toolResult !== undefined);
+  const isToolLoop = sender.hasTools && (isLoop || requests.some(hasHistory) || sender.toolResult !== undefined);
+  const isSeenToLoop = isToolLoop && (isLoop || sender.toolResult !== undefined);
   if (!isLarge && !isLoop && !isToolLoop && !explicitMode) return undefined;
 
   const opening = request.parts.filter(({ section }) => section !== "messages");
@@ -58,7 +66,9 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
   const doubts: Doubt[] = [];
   const doubt = (link: Doubt["link"], text: string, where = at): number =>
     doubts.push({ link, strength: "assumed", at: where, text });
-  if (!isLarge && (!isToolLoop || isSmall)) doubt("loss", "the conversation may stay too short to be cached");
+  if (!isLarge && (!isSeenToLoop || isSmall)) doubt("loss", "the conversation may stay too short to be cached");
+  if (!request.target.surface && !sender.mayLackAddress && models.length === 0 && choices.length === 0 && !explicitMode)
+    doubt("provider", "the address and the model are settings, so this may not be Claude");
   if (!sender.isSent) doubt("sink", "this object is shaped like a request, but is not seen to be sent");
   if (strayMarker) doubt("flow", "this marker may get to the request in a way that was not followed", strayMarker);
   else if (sender.isUncalled && (sender.hasOpenOptions || (!isLarge && !isLoop)))
@@ -79,9 +89,6 @@ function partlyMarked(sender: Sender): Verdict[] {
     ({ adapter, outdated }) => outdated ?? !adapter.markers.some((name) => names.includes(name)),
   );
   if (marked && unserved) return [unmarkedProvider(marked, unserved)];
-  const leavesHistoryOut = ({ parts, automaticMarker }: Request): boolean =>
-    !automaticMarker &&
-    parts.findLastIndex(({ kind }) => kind === "marker") < parts.findIndex(({ kind }) => kind === "history");
   const isLoop = marked?.inLoop === true || sender.toolResult !== undefined;
   return marked && isLoop && isOptIn(marked) && markers.length === 0 && requests.every(leavesHistoryOut)
     ? [unmarkedHistory(marked)]

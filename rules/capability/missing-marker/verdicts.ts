@@ -47,7 +47,7 @@ export function unmarkedPrefix([first, ...others]: readonly Unmarked[]): Verdict
   const facts = sender.explicitMode ? [model?.read] : [model?.caching ?? surface?.mode, model?.read];
   return {
     impact: "warning",
-    kind: sender.explicitMode ? "explicit mode" : text ? "fixed prompt" : "tool loop",
+    kind: sender.explicitMode ? "explicit mode" : text ? "fixed prompt" : isToolLoop ? "tool loop" : "history",
     doubts,
     message: `${what} sent ${sender.explicitMode ? "in explicit mode with no breakpoint" : "with no marker"}, ${effect}`,
     primary,
@@ -115,6 +115,7 @@ function repair({ target }: Request, choice: Choice | undefined, place: string):
     return `${upgrade}set ${adapter.option} on ${place}`;
   }
   const directive = target.surface?.directives.find(({ kind }) => kind === "marker");
+  if (!directive && target.format === "anthropic") return `put cache_control on ${place}`;
   if (!directive || !target.format) return `mark ${place} for caching, with ${target.library}'s option for it`;
   return `put ${directive.key} ${directive.shape?.value.form === "element" ? "after" : "on"} ${place}`;
 }

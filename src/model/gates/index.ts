@@ -9,7 +9,7 @@ import { keyOf } from "./places.js";
 import type { ProviderGate } from "./providers.js";
 import type { ModelRow } from "./rows.js";
 import { GateSearch } from "./search.js";
-import { type Sender, sendersOf } from "./senders.js";
+import { type Sender, Senders } from "./senders.js";
 import { type SendOptions, sendOptionsOf } from "./sends.js";
 import { markerNames, markerWrites } from "./writes.js";
 
@@ -58,7 +58,7 @@ export function collectGates(context: Context): Collector<Seen, GateSites> {
         providerGates,
         modelRows,
         unknownModels: ids.filter(({ id }) => catalogue.isUnknown(id)),
-        senders: sendersOf(context, (earlier as RequestSites).requests, distinct, writes, names),
+        senders: new Senders(context, (earlier as RequestSites).requests, distinct, writes).all(),
       };
     },
   };

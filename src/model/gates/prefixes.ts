@@ -4,6 +4,18 @@ export function isMarked({ parts, automaticMarker }: Request): boolean {
   return automaticMarker !== undefined || parts.some(({ kind }) => kind === "marker");
 }
 
+export function hasHistory({ parts }: Request): boolean {
+  return parts.some(({ kind }) => kind === "history");
+}
+
+/** It has a history, and no marker behind that. */
+export function leavesHistoryOut({ parts, automaticMarker }: Request): boolean {
+  return (
+    !automaticMarker &&
+    parts.findLastIndex(({ kind }) => kind === "marker") < parts.findIndex(({ kind }) => kind === "history")
+  );
+}
+
 /** The text that opens every request from this place. Tools of unknown size are taken to stay the same. */
 export function fixedPrefix({ parts }: Request): Part[] {
   const isSteady = ({ kind, rate, section }: Part): boolean =>
@@ -36,11 +48,13 @@ export function about(tokens: number): string {
   return `about ${Number(tokens.toPrecision(2)).toLocaleString("en-US")} tokens`;
 }
 
-/** It goes to a model that caches only on request, or to a surface that serves no others. */
-export function takesMarkers({ kind, target: { surface, models, ids, format } }: Request): boolean {
-  if (!surface?.directives.some((directive) => directive.kind === "marker")) return false;
-  // An object in the format that most APIs share may be the argument of any wrapper.
-  if (kind === "body" && format === "openai-chat" && surface.format !== format) return false;
+/** It may go to a model that takes markers. A request in Anthropic's format does unless its address or model says otherwise. */
+export function takesMarkers({ target: { surface, models, ids, format } }: Request): boolean {
+  const isServed = surface
+    ? surface.directives.some(({ kind }) => kind === "marker") && surface.format === (format ?? surface.format)
+    : format === "anthropic";
+  if (!isServed) return false;
   if (models.length > 0) return models.some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
-  return surface.mode?.value === "opt-in" && surface.format === "anthropic" && ids.every((id) => id.includes("claude"));
+  const isOptIn = !surface || (surface.mode?.value === "opt-in" && surface.format === "anthropic");
+  return isOptIn && ids.every((id) => id.includes("claude"));
 }

@@ -7,13 +7,15 @@ import { isHttpCall } from "../../flow/exchange.js";
 import { mayRepeat } from "../../flow/repetition.js";
 import { Slice } from "../../flow/slice.js";
 import { calleeName, stringIn } from "../../ir/access.js";
-import type { Expr } from "../../ir/nodes.js";
+import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
+import type { Facts } from "../../program/facts.js";
+import type { Call } from "../../program/symbol-table.js";
 import { memo } from "../../program/memo.js";
 import { keyOf } from "./places.js";
-import { takesMarkers } from "./prefixes.js";
+import { hasHistory, leavesHistoryOut, takesMarkers } from "./prefixes.js";
 import type { SendOptions } from "./sends.js";
-import type { MarkerWrite } from "./writes.js";
+import { markerNames, type MarkerWrite } from "./writes.js";
 
 /** One place that sends a request to a provider which takes markers. */
 export interface Sender extends SendOptions {
@@ -24,108 +26,164 @@ export interface Sender extends SendOptions {
   /** A marker that is set by code which runs, and is not seen to end in any request. It may end in this one. */
   readonly strayMarker: Span | undefined;
   readonly mayRepeat: boolean;
-  /** Nothing in the project calls the function that sends it. */
+  /** Nothing in the project refers to the function that sends it. */
   readonly isUncalled: boolean;
-  /** A library call sends it, or its function posts something over HTTP. */
+  /** The class that sends it, or else the request itself. */
+  readonly owner: Span;
+  /** A library call sends it, or its function or a caller posts something over HTTP. */
   readonly isSent: boolean;
   /** Where a tool's result is put into it. The request before it then had the same opening. */
   readonly toolResult: Span | undefined;
 }
 
-export function sendersOf(
-  { program, libraries }: Context,
-  all: readonly Request[],
-  sends: readonly SendOptions[],
-  writes: readonly MarkerWrite[],
-  names: ReadonlySet<string>,
-): Sender[] {
-  const { facts } = program;
-  const { symbols } = facts;
-  const slices = new Map<Span, Slice>();
-  // A body is changed, and an agent is run with further options, through the variable that holds it.
-  const usesOf = (at: Expr): Expr[] =>
-    facts.contents.aliasesOf(at).map((use) => {
-      const [method, call] = expressionsAround(symbols, use);
-      return method?.kind === "member" && call?.kind === "call" && call.callee === method ? call : use;
-    });
-  const isKept = (at: Span): boolean =>
-    (at as Expr).kind === "object" || sends.some((send) => send.at === at && send.continues);
-  const sliceOf = (at: Span): Slice =>
-    memo(slices, at, () => new Slice(facts, [at as Expr, ...(isKept(at) ? usesOf(at as Expr) : [])]));
-  const sent = all.filter(({ kind }) => kind === "call" || kind === "body");
-  const markersOf = (requests: readonly Request[]): Span[] =>
-    requests.flatMap(({ parts, automaticMarker }) =>
-      [...parts.filter(({ kind }) => kind === "marker").map(({ at }) => at), automaticMarker ?? []].flat(),
-    );
-  const isAmong = (markers: readonly Span[], at: Span): boolean =>
-    markers.some((it) => contains(it, at) || contains(at, it));
-  const placed = markersOf(sent);
-  const isStray = ({ at, value, removes }: MarkerWrite): boolean =>
-    !removes &&
-    !isAmong(placed, at) &&
-    isUsed(value) &&
-    !sent.some((it) => sliceOf(it.at).find((node) => node === value));
-  const isUsed = (value: Expr): boolean => {
-    const module = program.module(value.file.path);
-    const { fn, owner } = (module && program.routineAt(module, value.start)) ?? {};
-    const definition = fn && symbols.describe(fn)?.expr;
-    const parent = definition && symbols.parentOf(definition);
-    if (facts.standingOf(value) !== "live") return false;
-    return (
-      owner !== undefined ||
-      parent?.kind !== "declare" ||
-      facts.contents.aliasesOf(definition as Expr).length > 0 ||
-      fn?.decorators.length !== 0
-    );
-  };
-  const strays = new Map<string, Span | undefined>();
+/** A key with its value that puts a tool's result into a history, in each wire format. */
+const TOOL_RESULTS = new Set(["type tool_result", "type tool-result", "role tool", "toolResult "]);
+/** How many calls below a body's function its HTTP call is looked for. */
+const POST_DEPTH = 2;
 
-  return sends.flatMap((send): Sender[] => {
-    const requests = sent.filter(({ at }) => keyOf(at) === keyOf(send.at));
+export class Senders {
+  private readonly facts: Facts;
+  private readonly sent: readonly Request[];
+  private readonly slices = new Map<Span, Slice>();
+  private readonly strays = new Map<MarkerWrite, boolean>();
+
+  constructor(
+    private readonly context: Context,
+    requests: readonly Request[],
+    private readonly sends: readonly SendOptions[],
+    private readonly writes: readonly MarkerWrite[],
+  ) {
+    this.facts = context.program.facts;
+    this.sent = requests.filter(({ kind }) => kind === "call" || kind === "body");
+  }
+
+  /** Those whose request may lack a marker, or have one in vain. */
+  all(): Sender[] {
+    return this.sends.flatMap((send) => {
+      const requests = this.sent.filter(({ at }) => keyOf(at) === keyOf(send.at));
+      const isInQuestion = requests.some(takesMarkers) ? !requests.some(marksHistory) : send.explicitMode !== undefined;
+      return isInQuestion || send.choices.length > 0 ? [this.describe(send, requests)] : [];
+    });
+  }
+
+  private describe(send: SendOptions, requests: readonly Request[]): Sender {
+    const { facts } = this;
     const at = send.at as Expr;
-    if (!requests.some(takesMarkers) && send.choices.length === 0 && !send.explicitMode) return [];
-    // Another request's marker can get here only within a part that is not laid out.
-    const seen =
-      send.hasOpenOptions || requests.some(({ parts }) => parts.some(mayHideMarker)) ? markersOf(requests) : placed;
-    const markers: Sender["markers"][number][] = [];
-    if (writes.length > 0 || [...names].some((name) => program.filesMentioning(name).length > 0))
-      sliceOf(at).find((node) => {
-        const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
-        if (name !== undefined && names.has(name) && !isAmong(seen, node)) markers.push({ name, at: node });
-        return markers.length > 0 && send.choices.length === 0;
-      });
+    const slice = this.sliceOf(at);
+    const fn = facts.symbols.functionAt(at);
+    const markers = this.markersNear(send, requests);
     const isBare = markers.length === 0;
-    const { language } = at.file;
-    const fn = symbols.functionAt(at);
-    let isSent = at.kind === "call";
-    if (!isSent) walk(fn?.body ?? [], (node) => !(isSent ||= node.kind === "call" && isHttpCall(facts, node)));
-    /** `{ type: "tool_result" }`, `{ role: "tool" }`, `{ toolResult }`, `ToolMessage(...)` */
-    const isToolResult = (node: Expr): boolean => {
-      if (node.kind === "call") return libraries.roles.get(calleeName(node)) === "tool";
-      const entry = stringIn(node) === undefined ? undefined : symbols.parentOf(node);
-      if (entry?.kind !== "entry" || entry.key !== node) return false;
-      const value = entry.value.kind === "cast" ? entry.value.value : entry.value;
-      return TOOL_RESULTS.has(`${stringIn(node)} ${stringIn(value) ?? ""}`);
+    const mayArrive = (write: MarkerWrite): boolean =>
+      !write.removes &&
+      write.at.file.language === at.file.language &&
+      !isAmong(markersOf(requests), write.at) &&
+      this.isInUse(write.at) &&
+      (slice.isCutShort || this.isStray(write));
+    const posters =
+      fn && at.kind !== "call"
+        ? [fn, ...facts.callersOf(fn).flatMap((call) => facts.symbols.functionAt(call) ?? [])]
+        : [];
+    return {
+      ...send,
+      requests,
+      markers,
+      strayMarker: isBare ? this.writes.find(mayArrive)?.at : undefined,
+      mayRepeat: mayRepeat(facts, at),
+      isUncalled: fn !== undefined && !this.isReferenced(fn),
+      owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
+      isSent: at.kind === "call" || posters.some((each) => this.posts(each, POST_DEPTH)),
+      toolResult: send.hasTools && isBare ? slice.find((node) => this.isToolResult(node) && node) : undefined,
     };
-    return [
-      {
-        ...send,
-        requests,
-        markers,
-        strayMarker: isBare
-          ? memo(strays, language, () => writes.find((it) => it.at.file.language === language && isStray(it))?.at)
-          : undefined,
-        mayRepeat: mayRepeat(facts, at),
-        isUncalled: fn !== undefined && facts.callersOf(fn).length === 0,
-        isSent,
-        toolResult:
-          send.hasTools && markers.length === 0 ? sliceOf(at).find((node) => isToolResult(node) && node) : undefined,
-      },
-    ];
-  });
+  }
+
+  private markersNear({ at, hasOpenOptions, choices }: SendOptions, requests: readonly Request[]): Sender["markers"] {
+    const { program, libraries } = this.context;
+    const names = markerNames(libraries);
+    const found: { name: string; at: Span }[] = [];
+    if ([...names].every((name) => program.filesMentioning(name).length === 0)) return found;
+    // Another request's marker can get here only within a part that is not laid out.
+    const isOpen = hasOpenOptions || requests.some(({ parts }) => parts.some(mayHideMarker));
+    const known = markersOf(isOpen ? requests : this.sent);
+    this.sliceOf(at).find((node) => {
+      const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
+      if (name !== undefined && names.has(name) && !isAmong(known, node)) found.push({ name, at: node });
+      return found.length > 0 && choices.length === 0;
+    });
+    return found;
+  }
+
+  /** A body is changed, and an agent is run with further options, through the variable that holds it. */
+  private sliceOf(at: Span): Slice {
+    const { facts } = this;
+    return memo(this.slices, at, () => {
+      const node = at as Expr;
+      const isKept = node.kind === "object" || this.sends.some((send) => send.at === at && send.continues);
+      const uses = (isKept ? facts.contents.aliasesOf(node) : []).map((use) => {
+        const [method, call] = expressionsAround(facts.symbols, use);
+        return method?.kind === "member" && call?.kind === "call" && call.callee === method ? call : use;
+      });
+      return new Slice(facts, [node, ...uses]);
+    });
+  }
+
+  private isStray(write: MarkerWrite): boolean {
+    const reaches = ({ at }: Request): boolean => this.sliceOf(at).find((node) => node === write.value) !== undefined;
+    const isNear = ({ at }: Request): boolean => at.file === write.at.file;
+    return memo(this.strays, write, () => {
+      const takers = [...this.sent.filter(isNear), ...this.sent.filter(takesMarkers)];
+      return !isAmong(markersOf(this.sent), write.at) && !takers.some(reaches);
+    });
+  }
+
+  /** A method may be called by a library or through an interface, so it always counts. */
+  private isInUse(at: Span): boolean {
+    const { program } = this.context;
+    const module = program.module(at.file.path);
+    const { fn, owner } = (module && program.routineAt(module, at.start)) ?? {};
+    return this.facts.standingOf(at) === "live" && (!fn || owner !== undefined || this.isReferenced(fn));
+  }
+
+  private isReferenced(fn: FunctionDef): boolean {
+    const { symbols, contents } = this.facts;
+    const { expr } = symbols.describe(fn) ?? {};
+    if (!expr) return this.facts.callersOf(fn).length > 0;
+    return (
+      fn.decorators.length > 0 || symbols.parentOf(expr)?.kind !== "declare" || contents.aliasesOf(expr).length > 0
+    );
+  }
+
+  private posts(fn: FunctionDef, depth: number): boolean {
+    const { facts } = this;
+    const isPost = (call: Call): boolean =>
+      isHttpCall(facts, call) || (depth > 0 && facts.targetsOf(call).some((it) => this.posts(it, depth - 1)));
+    let found = false;
+    walk(fn.body, (node) => !(found ||= node.kind === "call" && isPost(node)));
+    return found;
+  }
+
+  /** `{ type: "tool_result" }`, `{ role: "tool" }`, `{ toolResult }`, `ToolMessage(...)` */
+  private isToolResult(node: Expr): boolean {
+    if (node.kind === "call") return this.context.libraries.roles.get(calleeName(node)) === "tool";
+    const entry = stringIn(node) === undefined ? undefined : this.facts.symbols.parentOf(node);
+    if (entry?.kind !== "entry" || entry.key !== node) return false;
+    const value = entry.value.kind === "cast" ? entry.value.value : entry.value;
+    return TOOL_RESULTS.has(`${stringIn(node)} ${stringIn(value) ?? ""}`);
+  }
 }
 
-const TOOL_RESULTS = new Set(["type tool_result", "type tool-result", "role tool", "toolResult "]);
+function markersOf(requests: readonly Request[]): Span[] {
+  return requests.flatMap(({ parts, automaticMarker }) =>
+    [...parts.filter(({ kind }) => kind === "marker").map(({ at }) => at), automaticMarker ?? []].flat(),
+  );
+}
+
+function isAmong(markers: readonly Span[], at: Span): boolean {
+  return markers.some((marker) => contains(marker, at) || contains(at, marker));
+}
+
+function marksHistory(request: Request): boolean {
+  return hasHistory(request) && !leavesHistoryOut(request);
+}
 
 function mayHideMarker({ kind, section, change }: Part): boolean {
   return kind === "history" || (kind === "value" && section !== "messages" && !change);

@@ -4,9 +4,9 @@ import type { Span } from "../../files/source.js";
 import type { Context, Run } from "../../analysis/collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
-import { apiOf } from "../../machine/types.js";
-import type { Obj } from "../../machine/values.js";
-import { isOp, stringOf } from "../../machine/values.js";
+import { alternatives, apiOf, typeOf } from "../../machine/types.js";
+import type { Obj, Value } from "../../machine/values.js";
+import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
 import type { Invocation } from "../prompts/invocations.js";
 
@@ -35,7 +35,10 @@ export interface SendOptions {
   readonly marksItself: boolean;
   /** Unknown options are spread into it. */
   readonly hasOpenOptions: boolean;
+  /** The model may choose among tools. One tool that it must call is only a schema for its answer. */
   readonly hasTools: boolean;
+  /** The client is given an address that may be unset, and then goes to its own provider. */
+  readonly mayLackAddress: boolean;
   /** Images, documents, schemas or a framework's own prompt may be part of it. */
   readonly hasUnseenContent: boolean;
   readonly choices: readonly Choice[];
@@ -58,11 +61,12 @@ export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Conte
     hasOpenOptions: options.length > 0 ? options.some(({ rest }) => rest.length > 0) : !takesListOnly,
     hasTools:
       tools !== undefined &&
-      leaves(m, tools, 8).some((leaf) =>
-        leaf.kind === "list" ? leaf.items.length > 0 || leaf.made.frame.shared : leaf.kind !== "constant",
-      ),
+      leaves(m, tools, 8).some(mayHoldTools) &&
+      !options.some((holder) => fieldAt(m, holder, "tool_choice.name")),
+    mayLackAddress: settings.some(({ fields }) => mayBeUnset(m, fields.get("base_url") ?? fields.get("baseURL"))),
     hasUnseenContent:
       continues ||
+      options.some((holder) => fieldAt(m, holder, "tool_choice.name")) ||
       hasKey(options, SCHEMAS) ||
       makers.some(({ key }) => /structured/i.test(key)) ||
       hasKey(
@@ -71,6 +75,22 @@ export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Conte
       ),
     choices: choicesOf(m, invocation, context, data.adapters),
   };
+}
+
+/** An empty list of a module may be filled by other code. */
+function mayHoldTools(value: Value): boolean {
+  return value.kind === "list" ? value.items.length > 0 || value.made.frame.shared : value.kind !== "constant";
+}
+
+/** `None`, an optional field or parameter, `os.getenv(...)`, `process.env.NAME` */
+function mayBeUnset(m: Machine, value: Value | undefined): boolean {
+  return (value ? leaves(m, value, 8) : []).some((leaf) => {
+    if (leaf.kind !== "term") return isNullish(leaf);
+    if (leaf.usual) return isNullish(leaf.usual);
+    const typed = typeOf(m, leaf);
+    const isOptional = typed && alternatives(m, typed).some(({ ref }) => ref.kind === "literal" && !ref.value);
+    return isOptional === true || /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(apiOf(m, leaf) ?? "");
+  });
 }
 
 function explicitMode(m: Machine, settings: readonly Obj[], paths: readonly string[]): Span | undefined {
