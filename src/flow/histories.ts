@@ -128,7 +128,9 @@ function requestsOf(program: Program, libraries: Libraries): [Span, Source[]][] 
       const { messages = [], body } = request.spelling;
       const given = messages.flatMap((name) => calls.optionSources(request.call, body ? `${body}.${name}` : name));
       // A graph or an agent takes its messages as a field of its input.
-      return [...given, ...given.map((it) => ({ ...it, steps: [...it.steps, MESSAGES] }))];
+      return request.spelling.common
+        ? [...given, ...given.map((it) => ({ ...it, steps: [...it.steps, MESSAGES] }))]
+        : given;
     }
     const entries = node.kind === "object" ? node.entries.filter((it) => it.kind === "entry") : [];
     const layout = bodies.find(({ keys }) => keys.every((key) => entries.some((it) => stringIn(it.key) === key)));
@@ -137,7 +139,9 @@ function requestsOf(program: Program, libraries: Libraries): [Span, Source[]][] 
     );
   };
   return program.project.sources.flatMap((path) => {
-    const module = maySend(program.project.read(path)?.text ?? "") ? program.module(path) : undefined;
+    // The requests of examples and scripts say nothing about the product's lists.
+    const module =
+      maySend(program.project.read(path)?.text ?? "") && !facts.auxiliary.has(path) ? program.module(path) : undefined;
     const nodes = module ? [...symbolTableOf(module).parents.keys()] : [];
     return nodes.map((node): [Span, Source[]] => [node, sourcesOf(node)]).filter(([, sources]) => sources.length > 0);
   });

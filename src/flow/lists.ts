@@ -191,6 +191,7 @@ export class ListFlow {
 
   private ofParameter(fn: FunctionDef, param: Param, { path, stack }: ListNode): void {
     const { symbols } = this.facts;
+    if (param.type?.kind === "named" && /^str(ing)?$/.test(param.type.name)) return;
     let own = stack;
     while (own && own.fn !== fn) own = own.outer;
     for (const call of own ? [own.call] : this.facts.callersOf(fn)) {
@@ -213,6 +214,7 @@ export class ListFlow {
     }
     if (targets.length > 0) return;
     const receiver = callee.kind === "member" && !symbols.targetOf(callee) ? callee.object : undefined;
+    if (TEXT_METHODS.test(name)) return;
     if (receiver && GIVES_ELEMENT.has(name)) return this.from(receiver, [ELEMENT, ...path], stack);
     if (receiver && (KEEPS_RECEIVER.has(name) || /^(map|flatMap|encode)$/.test(name)))
       return [receiver, ...(name === "concat" ? args : [])].forEach((each) => this.from(each, path, stack));
@@ -222,10 +224,11 @@ export class ListFlow {
     }
     // A library's function is taken to pass on the list that it is given, as `deepcopy` and `convertToModelMessages` do.
     const given = name === "cast" ? args[1] : args[0];
-    if (given?.kind !== "function")
-      return void (given && this.from(given, path, stack), this.ofEntries(keywords, node));
+    this.ofEntries(keywords, node);
+    if (given && given.kind !== "function") this.from(given, path, stack);
     // `defaultdict(lambda: deque(maxlen=20))`
-    for (const value of symbols.describe(given.fn)?.returns ?? []) this.from(value, path.slice(1), stack);
+    const made = given?.kind === "function" ? symbols.describe(given.fn)?.returns : undefined;
+    for (const value of made ?? []) this.from(value, path.slice(1), stack);
   }
 
   /** `log.append(x)`, `log[:] = x`, `byChat[id] = log`, `prune(log)`, or the same under another name. */
@@ -249,7 +252,9 @@ export class ListFlow {
         return alias(parent.target, stack);
       case "slice": {
         const outer = symbols.parentOf(parent);
-        return outer?.kind === "assign" && outer.target === parent ? this.from(outer.value, path, stack) : undefined;
+        return outer?.kind === "assign" && outer.target === parent
+          ? this.from(outer.value, path, stack, true)
+          : undefined;
       }
       case "index":
       case "member": {
@@ -281,9 +286,16 @@ export class ListFlow {
     if (name === "update") this.ofEntries(call.keywords, node);
     if (!last || !(ADDS_ALL.has(name) || ADDS_ELEMENT.has(name) || name === "splice")) return;
     if (ADDS_ALL.has(name) || last.kind === "spread")
-      this.from(last.kind === "spread" ? last.value : last, path, stack);
+      this.from(last.kind === "spread" ? last.value : last, path, stack, this.outlasts(call));
     else if (isElement) this.from(last, path.slice(1), stack);
     else if (path.length === 0) this.ofItem(last, stack, 2);
+  }
+
+  /** `log.clear(); log.extend(kept)`: the list that a call adds to is a caller's, or is older than a loop's pass. */
+  private outlasts(call: Call): boolean {
+    const variable = call.callee.kind === "member" ? this.facts.symbols.variableOf(call.callee.object) : undefined;
+    const [first] = variable?.definitions ?? [];
+    return first?.kind === "parameter" || (!!variable && first?.kind === "value" && isInLoop(variable, call, first));
   }
 
   /** The list that a loop converts, from what it adds: `rows` for `for row in rows: out.append(convert(row))`. */
@@ -303,6 +315,8 @@ export class ListFlow {
     });
   }
 }
+
+const TEXT_METHODS = /^(r?strip|trim|replace|toString|join|format|split)$/;
 
 /** What follows a field's name where code may cut or replace its list. It spares parsing the other files. */
 const CHANGE = String.raw`(\s*=[^=]|\.(shift|splice|pop|popleft)\(|\[[^\]\n]*:)`;

@@ -8,8 +8,10 @@ import type { Rule } from "../../rule.js";
 const FEW = 10;
 /** So few are the input of a side question, even where a shared client marks them. */
 const GLIMPSE = 6;
-/** From this many on, they are long enough whatever stands before them. */
-const MANY = 30;
+/** From this many messages on, or this budget, a history is long enough whatever stands before it. */
+const AMPLE = { window: 30, fit: 6000 } as const;
+/** Few conversations get longer than this, so a higher limit is a safeguard. */
+const MOST = 100;
 
 const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label: string, help: string]>> = {
   window: [
@@ -52,7 +54,9 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
     addition: !isMarked && !(outlet.hasTools && outlet.runsSteps),
     opening: false,
   };
-  const mayBeShort = kind === "window" && !(isMarked || isLong || outlet.hasTools || Number(kept) >= MANY);
+  const mayBeShort =
+    (kind === "window" || kind === "fit") && !(isMarked || isLong || outlet.hasTools || Number(kept) >= AMPLE[kind]);
+  const isSafeguard = kind === "window" && Number(kept) > MOST;
   const [message, label, help] = WORDING[kind];
   const primary = { at, label };
   const change =
@@ -71,7 +75,8 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
       ...rewrite.doubts,
       ...stake.doubts,
       ...(cadence === "every-turn" ? [] : [assumed("source", at, "nothing shows that this happens on most turns")]),
-      ...(mayBeShort ? [assumed("loss", at, "a plain chat with this window may be too short to be cached")] : []),
+      ...(isSafeguard ? [assumed("loss", at, "few conversations may get as long as this window")] : []),
+      ...(mayBeShort ? [assumed("loss", at, "a plain chat with this limit may be too short to be cached")] : []),
     ],
   };
 }

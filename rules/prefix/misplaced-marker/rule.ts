@@ -82,13 +82,15 @@ const FOLLOWING: Readonly<Record<Exclude<Anchor["role"], "any">, readonly [messa
   ],
 };
 
-function ofAnchor({ role, at, marker, isToolRoleSeen, requests }: Anchor, sites: Sites): Verdict | undefined {
+function ofAnchor({ role, at, marker, writer, isToolRoleSeen, requests }: Anchor, sites: Sites): Verdict | undefined {
   const outlets = outletsAt(sites, requests);
   const targets = outlets.flatMap(({ target }) => ((target?.format ?? hasToolRole(target)) ? [target] : []));
   // In the Anthropic and Converse formats a tool result is a user message, which such a marker follows.
   const skipsResults = isToolRoleSeen || (targets.length > 0 && targets.every(hasToolRole));
   if (role === "any" || (role.startsWith("user") && !skipsResults)) return undefined;
-  const moves = (other: Anchor): boolean => (role === "first" ? other.role !== role : other.role === "any");
+  // A caller's run may leave unsettled the test of the role that the writer's own run has settled.
+  const moves = (other: Anchor): boolean =>
+    role === "first" ? other.role !== role : other.role === "any" && !isSamePlace(other.writer, writer);
   const isCovered = (outlet: Outlet): boolean =>
     requestsOf(sites, outlet).some(({ automaticMarker }) => automaticMarker) ||
     sites.turns.anchors.some((other) => moves(other) && other.requests.some((it) => isSamePlace(it, outlet.at)));

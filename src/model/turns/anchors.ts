@@ -14,7 +14,11 @@ interface Marked extends Selection {
 }
 
 /** Which messages the markers of a run follow. One that follows tool results makes up for the others. */
-export function anchorsAmong(m: Machine, markings: readonly Marking[], requests: readonly Span[]): Anchor[] {
+export function anchorsAmong(
+  m: Machine,
+  markings: readonly Marking[],
+  requestsFrom: (frame: Frame) => Span[],
+): Anchor[] {
   const choices = markedBy(
     m,
     markings.filter(({ isPassedOn }) => !isPassedOn),
@@ -23,7 +27,10 @@ export function anchorsAmong(m: Machine, markings: readonly Marking[], requests:
   // Markers on the first messages are right beside one that moves.
   const excused = choices.filter(({ side }) => side === "oldest").map(anyAnchor);
   const anchors = newest.length === 0 ? openingAnchors(choices) : [...roleAnchors(m, newest), ...excused];
-  return anchors.map((anchor) => ({ ...anchor, requests }));
+  return anchors.map((anchor) => {
+    const frames = choices.flatMap(({ marking: { moment } }) => (moment.at === anchor.marker ? moment.frame : []));
+    return { ...anchor, requests: frames.flatMap(requestsFrom) };
+  });
 }
 
 type Placed = Omit<Anchor, "requests">;
@@ -131,15 +138,8 @@ export function distinctAnchors(anchors: readonly Anchor[]): Anchor[] {
   // A converter that turns one message into several may well end each step with the marked role.
   const converted = anchors.filter(({ isConverted }) => isConverted);
   const own = anchors.filter((anchor) => !converted.some((other) => isOfOne(anchor, other)));
-  // Among the many messages that a caller builds, a test of the role may be left unsettled. The function's own run settles it.
-  const isUnsettled = (anchor: Anchor): boolean =>
-    anchor.role === "any" &&
-    own.some(
-      (other) => other.role !== "any" && isOfOne(anchor, other) && (anchor.isToolRoleSeen || other.isToolRoleSeen),
-    );
-  const kept = own.filter((anchor) => !isUnsettled(anchor));
-  return kept.flatMap((anchor) => {
-    const alike = kept.filter((other) => other.role === anchor.role && isOfOne(anchor, other));
+  return own.flatMap((anchor) => {
+    const alike = own.filter((other) => other.role === anchor.role && isOfOne(anchor, other));
     const [isToolRoleSeen, requests] = [alike.some((it) => it.isToolRoleSeen), alike.flatMap((it) => it.requests)];
     return alike[0] === anchor ? [{ ...anchor, isToolRoleSeen, requests }] : [];
   });

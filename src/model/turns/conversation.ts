@@ -33,7 +33,7 @@ export interface Rewrite {
   readonly at: Span;
   /** What changes them, where that is another place. */
   readonly edit: Span | undefined;
-  /** How many of the newest messages are left alone. A `turn` is the newest, or all since the last of a role. */
+  /** How many of the newest messages are left alone, or the budget of a `fit`. A `turn` is the newest, or all since the last of a role. */
   readonly kept: number | "turn" | undefined;
   /** `rare`: it waits for a threshold, a command or an error, and its result is kept. */
   readonly cadence: "every-turn" | "rare" | "unknown";

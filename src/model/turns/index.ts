@@ -1,9 +1,9 @@
 // Collects what conversations change between requests. Flow says which functions handle a history; runs say what they do.
-import type { Collector, Context } from "../../analysis/collector.js";
+import type { Collector, Context, Run } from "../../analysis/collector.js";
 import type { Span } from "../../files/source.js";
 import { type Histories, historiesByFile } from "../../flow/histories.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Value } from "../../machine/values.js";
+import type { Frame, Value } from "../../machine/values.js";
 import { sameData } from "../../program/answers.js";
 import { memo } from "../../program/memo.js";
 import { anchorsAmong, distinctAnchors } from "./anchors.js";
@@ -39,16 +39,17 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
   const { program, libraries } = context;
   const histories = historiesByFile(program, libraries);
   const starts = program.answers.derived((path: string) => startsIn(program, path, histories), sameData);
+  const seeds = directiveSeeds(libraries);
   return {
-    seeds: directiveSeeds(libraries),
+    seeds,
     starts,
     observe(run) {
       const { m, fn, module, distance } = run;
       const sends = sendsOf(run, context, histories);
+      followHelpers(run, seeds);
       const markings = markingsIn(m, context);
       const isStart = starts(module.file.path).some(({ offset }) => !fn || (fn.start <= offset && offset < fn.end));
-      const reaching = isStart || distance > 0 || markings.length > 0 ? reachingIn(m, histories) : [];
-      const requests = [...new Set([...sends, ...reaching.map(({ place }) => place)].flatMap((it) => it.requests))];
+      const reaching = isStart || distance > 0 ? reachingIn(m, histories) : [];
       const marks = ({ hook, outlet, loops }: Send): boolean =>
         markings.some(({ moment }) =>
           hook ? outlet?.inLoop && isWithin(moment.frame, hook.fn) : loops.some((loop) => isInside(moment.loop, loop)),
@@ -60,12 +61,15 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
         switches: sends.flatMap((send) => switchesIn(m, send)),
         openings: sends.flatMap((send) => openingOf(m, send, sends) ?? []),
         keys: keysIn(run, context, sends),
-        anchors: [...anchorsAmong(m, markings, requests), ...sends.flatMap((send) => tailsIn(m, send, markings))],
+        anchors: [
+          ...anchorsAmong(m, markings, (frame) => requestsFrom(frame, sends, histories)),
+          ...sends.flatMap((send) => tailsIn(m, send, markings)),
+        ],
       };
     },
     combine: (seen) => ({
       turns: {
-        outlets: seen.flatMap(({ outlets }) => outlets),
+        outlets: distinctOutlets(seen.flatMap(({ outlets }) => outlets)),
         rewrites: widest(seen.flatMap(({ rewrites }) => rewrites)),
         switches: seen.flatMap(({ switches }) => switches),
         forks: forksAmong(seen.flatMap(({ openings }) => openings)),
@@ -74,6 +78,27 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
       },
     }),
   };
+}
+
+/** Runs the calls that were put off and that go to a function of the same file which sets a marker or a key. */
+function followHelpers({ m, module }: Run, seeds: RegExp): void {
+  const pending = m.events.calls.filter(
+    ({ result, args }) => args.length > 0 && result.kind === "term" && result.pending,
+  );
+  const routines = m.program.routines(module).filter(({ fn }) => pending.some(({ key }) => key === fn.name));
+  for (const { fn } of routines.filter((it) => seeds.test(module.file.text.slice(it.fn.start, it.fn.end))))
+    for (const { key, result } of pending) if (key === fn.name) m.force(result);
+}
+
+/** The requests that get the messages of a running function, or else of the nearest caller that has any. */
+function requestsFrom(frame: Frame | undefined, sends: readonly Send[], histories: Histories): Span[] {
+  const { fn } = frame ?? {};
+  if (!frame) return sends.flatMap(({ requests }) => requests);
+  const places = fn
+    ? histories(fn.file.path).places.filter(({ start, end }) => fn.start <= start && end <= fn.end)
+    : [];
+  const own = [...places, ...sends.filter(({ moment }) => moment.frame === frame)].flatMap(({ requests }) => requests);
+  return own.length > 0 ? [...new Set(own)] : requestsFrom(frame.parent, sends, histories);
 }
 
 /** The lists of a run that were made at a place which reaches a request. */
@@ -107,6 +132,13 @@ function groupsOf<T extends { readonly at: Span }>(sites: readonly T[]): T[][] {
   const groups = new Map<string, T[]>();
   for (const site of sites) memo(groups, `${site.at.file.path}:${site.at.start}`, () => []).push(site);
   return [...groups.values()];
+}
+
+/** Many runs see one request in the same way. */
+function distinctOutlets(outlets: readonly Outlet[]): Outlet[] {
+  const keyOf = ({ at, request, target, ...rest }: Outlet): string =>
+    JSON.stringify([at.file.path, at.start, request?.start, target?.ids, target?.surface?.platform, rest]);
+  return [...new Map(outlets.map((outlet) => [keyOf(outlet), outlet])).values()];
 }
 
 /** A run that sends the messages overrules one that sees the edit alone, and a caller tells how often a helper runs. */

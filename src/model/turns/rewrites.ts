@@ -6,6 +6,7 @@ import type { HistoryPlace } from "../../flow/histories.js";
 import type { Primitive } from "../../ir/nodes.js";
 import { Evaluator } from "../../machine/concrete.js";
 import { conditionsSince } from "../../machine/conditions.js";
+import type { AppendEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import { type Condition, isOp, type Moment, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
 import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
@@ -104,8 +105,10 @@ function describe(
   // A field's writers are looked at without their conditions. Each has a run of its own.
   if (moment.frame.quiet && !edit.isBound) return [];
   if (edit.kind === "window" && (Number(count) < FEWEST || (isBudget && limit && "sum" in limit))) return [];
-  const kind = edit.kind === "window" && isBudget ? "fit" : edit.kind;
-  const kept = edit.isOfTurn ? "turn" : kind === "fit" ? undefined : count;
+  // Dropping messages one by one down to a count is a window too.
+  const isCut = edit.kind === "window" || edit.kind === "fit";
+  const kind = isCut && count !== undefined ? (isBudget ? "fit" : "window") : edit.kind;
+  const kept = edit.isOfTurn ? "turn" : count;
   const { send } = witness;
   const cadence = cadenceOf(m, edit, history, witness);
   const [isSent, inLoop] = [send !== undefined, Boolean(send?.loops.length)];
@@ -155,6 +158,7 @@ function cadenceOf(m: Machine, edit: Edit, history: ReadonlySet<Value>, witness:
     return holdsBack(m, condition, edit, history, send) ? [threshold ? "threshold" : "event"] : [];
   });
   if (waits.length > 0 && stored) return "rare";
+  if (edit.isSplit) return "unknown";
   const isEveryTurn = waits.length === 0 || (stored === false && !waits.includes("event"));
   return isEveryTurn && isShown && !conditions.some((each) => isOffByDefault(m, each)) ? "every-turn" : "unknown";
 }
@@ -205,13 +209,18 @@ function isStored(m: Machine, edit: Edit, send: Send): boolean | undefined {
   const { list, isInPlace } = edit;
   const { history, loops, hook } = send;
   const isEdited = (value: Value): boolean => holds(m, value, edit);
-  const isFresh = list.kind === "list" ? loops.every((loop) => isInside(list.made.loop, loop)) : isOp(list, "copy");
+  const isNew = (value: Value): boolean =>
+    value.kind === "list" ? loops.every((loop) => isInside(value.made.loop, loop)) : isOp(value, "copy");
   const isCarried = (value: Value): boolean => isOp(value, "carried") && loops.some((loop) => loop === value.loop);
-  if ((isInPlace && !isFresh) || [...history].some((value) => isCarried(value) && isEdited(value))) return true;
+  if ((isInPlace && !isNew(list)) || [...history].some((value) => isCarried(value) && isEdited(value))) return true;
   if (hook) return hook.isTransient ? false : undefined;
   const lasts = (target: Value): boolean =>
     target.kind === "object" ? target.cls !== undefined || target.made.frame.shared : !isOp(target, "copy");
   if (m.events.stores.some(({ target, value }) => lasts(target) && isEdited(m.peek(value)))) return true;
+  // `messages.clear(); messages.extend(compacted)`
+  const refills = ({ target, items }: AppendEvent): boolean =>
+    !isNew(target) && items.some(({ value, spread }) => spread && isEdited(m.peek(value)));
+  if (m.events.appends.some(refills)) return true;
   const results = m.events.results.filter(({ moment }) => moment.frame.depth === 0 && loops.length === 0);
   const returned = explore(
     m,

@@ -109,6 +109,8 @@ export interface Edit {
   /** The list that it makes, or changes in place. */
   readonly list: Value;
   readonly isInPlace: boolean;
+  /** The older messages are taken out too, as they are for a summary. */
+  readonly isSplit?: boolean;
   /** That list goes on to cut itself whenever it is added to. */
   readonly isBound?: boolean | undefined;
 }

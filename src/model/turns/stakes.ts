@@ -4,6 +4,7 @@ import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Link, Step } from "../../findings/finding.js";
+import { memo } from "../../program/memo.js";
 import { USUAL_MINIMUM } from "../prompts/breaks.js";
 import type { Request, Target } from "../prompts/request.js";
 import type { Outlet } from "./conversation.js";
@@ -56,7 +57,17 @@ export function requestsOf({ requests }: Sites, { request }: Outlet): Request[] 
   return requests.filter(({ at, kind }) => (kind === "call" || kind === "body") && isSamePlace(at, request));
 }
 
+const stakes = new WeakMap<Sites, Map<Outlet, Stake>>();
+
 export function stakeOf(sites: Sites, outlet: Outlet): Stake {
+  return memo(
+    memo(stakes, sites, () => new Map<Outlet, Stake>()),
+    outlet,
+    () => weigh(sites, outlet),
+  );
+}
+
+function weigh(sites: Sites, outlet: Outlet): Stake {
   const { at, target } = outlet;
   const own = requestsOf(sites, outlet);
   const markers = own.flatMap(({ parts }) => parts.filter(({ kind }) => kind === "marker"));

@@ -76,10 +76,13 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
     return isNewest ? [{ kind: "window", at: moment.at, moment, limit: to, list: slice, isInPlace: false }] : [];
   }
   const limit = isSearched(m, from) ? undefined : fromTheEnd(m, from);
-  if (limit)
-    return keepsTheRest(m, base, history)
-      ? []
-      : [{ kind: "window", at: moment.at, moment, limit, list: slice, isInPlace: false }];
+  if (limit) {
+    const isOlder = (value: Value | undefined): boolean =>
+      isOp(value, "slice") && value.args[0] === base && fromTheEnd(m, value.args[2]) !== undefined;
+    const isSplit = m.events.bindings.some(({ value }) => isOlder(m.peek(value)));
+    const edit: Edit = { kind: "window", at: moment.at, moment, limit, list: slice, isInPlace: false, isSplit };
+    return keepsTheRest(m, history, isOlder) ? [] : [edit];
+  }
   const start = numberOf(m.force(from));
   const place = start === undefined ? (reachedAt(m, moment, outer) ?? new Places(m).ofIndex(from)) : undefined;
   const count = place && isMoving(m, place) ? countOf(m, place) : undefined;
@@ -103,9 +106,11 @@ function isSearched(m: Machine, index: Value): boolean {
 }
 
 /** The older part is sent too: the history was split only to treat its two parts differently. */
-function keepsTheRest(m: Machine, whole: Value, history: ReadonlySet<Value>): boolean {
-  const isOlder = (value: Value | undefined): boolean =>
-    isOp(value, "slice") && value.args[0] === whole && fromTheEnd(m, value.args[2]) !== undefined;
+function keepsTheRest(
+  m: Machine,
+  history: ReadonlySet<Value>,
+  isOlder: (value: Value | undefined) => boolean,
+): boolean {
   return [...history].some(
     (list) =>
       list.kind === "list" &&
