@@ -107,6 +107,7 @@ const MAY_IMPORT = {
     "src/program",
     "src/capabilities",
     "src/analysis",
+    "src/model",
     "rules",
     "src/findings",
   ],

@@ -26,6 +26,7 @@ import { withSafeFixes } from "./fixes/offer.js";
 import { type Lex, loadFrontends } from "./frontends/index.js";
 import { judge, type View } from "./judge.js";
 import { checkOptions, type ScanOptions } from "./options.js";
+import { budgetNotices } from "./model/prompts/notices.js";
 import { Program } from "./program/program.js";
 import { allRules } from "./rules.js";
 import { VERSION } from "./version.js";
@@ -205,6 +206,8 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
   const notices = views.flatMap(({ sites, covers }) =>
     tableNotices(sites, findings, (path) => covers(path) && project.isTarget(path)),
   );
+  const cutShort = covered((sites) => [...sites.cutShort, ...sites.unwidened].map((at) => ({ at })));
+  notices.push(...budgetNotices(cutShort.map(({ at }) => at)));
   return {
     version: RESULT_VERSION,
     tool: { name: "cachelint", version: VERSION },

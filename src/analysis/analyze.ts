@@ -1,9 +1,10 @@
 import { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
 import { positionOf } from "../files/positions.js";
-import type { SourceFile } from "../files/source.js";
+import type { SourceFile, Span } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
-import type { FunctionDef, Module } from "../ir/nodes.js";
+import type { Value } from "../machine/values.js";
+import type { Expr, FunctionDef, Module } from "../ir/nodes.js";
 import { sameItems } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
@@ -17,8 +18,11 @@ import { invocationFinder } from "../model/prompts/invocations.js";
 import type { Sites } from "./sites.js";
 import { collectorsFor } from "./sites.js";
 
-/** How far up from a site's function the analysis widens. */
-const CALLER_DISTANCE = 3;
+/**
+ * The budget for going up from one site. A function's callers share what is left of it, so a chain of wrappers costs
+ * nothing however long it is, and a search that has fanned out to this many routes goes no further.
+ */
+const ROUTES = 32;
 const EXAMPLES = /^(examples?|samples?|cookbook|docs)\//;
 
 export interface AnalysisOptions {
@@ -76,11 +80,11 @@ export class Analysis {
     this.watches = matcher(this.collectors.map(({ watches }) => watches));
     this.entriesIn = program.answers.derived((path: string) => this.findEntries(path), sameItems);
     this.observationOf = program.answers.about((entry: Entry) => this.run(entry));
-    this.sites = program.answers.derived<void, Sites>(() => this.combine(this.observeAll()));
+    this.sites = program.answers.derived<void, Sites>(() => this.combine(...this.observeAll()));
   }
 
-  private combine(observations: readonly Observation[]): Sites {
-    const found = { table: this.context.table };
+  private combine(observations: readonly Observation[], unwidened: readonly Span[]): Sites {
+    const found = { table: this.context.table, unwidened };
     for (const [index, collector] of this.collectors.entries()) {
       const seen = observations.map((observation) => observation.seen[index]);
       Object.assign(found, collector.combine(seen, found));
@@ -89,7 +93,7 @@ export class Analysis {
   }
 
   /** Goes up one caller at a time. The callers of a function run once in each round, for all runs that asked. */
-  private observeAll(): Observation[] {
+  private observeAll(): [observations: Observation[], unwidened: Span[]] {
     const { only, onProgress } = this.options;
     const paths = only === undefined ? this.context.program.project.sources : [only];
     const observations: Observation[] = [];
@@ -97,26 +101,35 @@ export class Analysis {
     const runsOf = new Map<FunctionDef, Observation[]>();
     let entries = paths.flatMap((path) => this.entriesIn(path));
     let done = 0;
+    const routes = new Map<object, number>();
+    const unwidened = new Set<FunctionDef>();
     for (let distance = 1; entries.length > 0; distance++) {
       const total = done + entries.length;
-      const asked = new Map<FunctionDef, Set<string>>();
+      const asked = new Map<FunctionDef, { toward: Set<string>; routes: number }>();
       for (const entry of entries) {
         const observation = this.observationOf(entry);
         if (observation) observations.push(observation);
         if (observation && entry.routine) memo(runsOf, entry.routine.fn, () => []).push(observation);
         for (const fn of observation?.widened ?? []) {
-          const toward = memo(asked, fn, () => new Set<string>());
-          for (const name of entry.route.toward) toward.add(name);
+          const ask = memo(asked, fn, () => ({ toward: new Set<string>(), routes: Infinity }));
+          for (const name of entry.route.toward) ask.toward.add(name);
+          ask.routes = Math.min(ask.routes, distance === 1 ? 1 : (routes.get(entry.routine ?? entry) ?? 1));
         }
         onProgress?.(++done, total);
       }
-      if (distance > CALLER_DISTANCE) break;
-      const callers = [...asked].flatMap(([fn, toward]) => {
+
+      const callers = [...asked].flatMap(([fn, { toward, routes: sofar }]) => {
         const earlier = served.get(fn);
         if (earlier && [...toward].every((name) => earlier.has(name))) return [];
+        if (sofar > ROUTES || distance > LIMITS.callDepth) {
+          if (!earlier && this.context.program.callersOf(fn).length > 0) unwidened.add(fn);
+          return [];
+        }
         served.set(fn, new Set([...(earlier ?? []), ...toward]));
+        const all = this.callersOf(fn, distance, [...toward].sort());
+        for (const it of all) routes.set(it.routine ?? it, sofar * all.length);
         // A caller that has been through the function already would only show the same again.
-        return this.callersOf(fn, distance, [...toward].sort()).filter(
+        return all.filter(
           ({ routine }) =>
             !routine ||
             !runsOf
@@ -126,7 +139,7 @@ export class Analysis {
       });
       entries = this.oneForEach(callers);
     }
-    return observations;
+    return [observations, [...unwidened].filter((fn) => !served.has(fn))];
   }
 
   /** A function that calls several of the sites runs once, toward all of them. */
@@ -194,7 +207,12 @@ export class Analysis {
   }
 
   private run(entry: Entry): Observation | undefined {
-    const m = new Machine(new World(this.context.program), this.focusOn(entry));
+    const probed = new Set(this.startsIn(entry.module.file.path).flatMap(({ probes = [] }) => probes));
+    const probe = (node: Expr, value: Value): void => {
+      if (probed.has(node)) m.events.probes.push({ node, value, moment: m.now(node) });
+    };
+    const focus = this.focusOn(entry);
+    const m: Machine = new Machine(new World(this.context.program), probed.size > 0 ? { ...focus, probe } : focus);
     const widened: FunctionDef[] = [];
     const run: Run = {
       m,

@@ -1,7 +1,7 @@
 import type { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
-import type { FunctionDef, Module } from "../ir/nodes.js";
 import type { Entry } from "../machine/entries.js";
+import type { Expr, FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import type { Machine } from "../machine/machine.js";
 import type { Invocation } from "../model/prompts/invocations.js";
@@ -31,6 +31,8 @@ export interface Start {
   readonly offset: number;
   /** The names of the calls that a run from there follows at once. */
   readonly toward: readonly string[];
+  /** The expressions whose values runs from this file record in `events.probes`. */
+  readonly probes?: readonly Expr[];
 }
 
 /**

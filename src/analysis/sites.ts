@@ -1,4 +1,5 @@
 import type { Table } from "../capabilities/table.js";
+import type { Span } from "../files/source.js";
 import type { Collector, Context } from "./collector.js";
 import { collectGates, type GateSites } from "../model/gates/index.js";
 import { collectMarkers, type MarkerSites } from "../model/markers/index.js";
@@ -7,7 +8,15 @@ import { collectTurns, type TurnSites } from "../model/turns/index.js";
 import { collectUsage, type UsageSites } from "./usage/index.js";
 
 /** What the analysis understood of a program, as the rules read it. */
-export type Sites = { readonly table: Table } & RequestSites & TurnSites & MarkerSites & GateSites & UsageSites;
+export type Sites = {
+  readonly table: Table;
+  /** The functions whose callers a site depends on, and for which no budget was left. */
+  readonly unwidened: readonly Span[];
+} & RequestSites &
+  TurnSites &
+  MarkerSites &
+  GateSites &
+  UsageSites;
 
 /** Requests come first: laying out a prompt forces the calls that build it, whose events the others then see. */
 export function collectorsFor(context: Context): Collector<unknown, object>[] {

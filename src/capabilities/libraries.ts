@@ -22,6 +22,7 @@ export interface LibraryDocument {
   readonly openers?: readonly string[];
   readonly conversions?: readonly string[];
   readonly templates?: readonly string[];
+  readonly fills?: { readonly calls?: readonly string[]; readonly option?: string; readonly store?: string };
   readonly sources?: readonly Source[];
   readonly barriers?: readonly string[];
 }

@@ -42,6 +42,7 @@ export function describeFinding(finding: JudgedFinding): ScanFinding {
     help: mask(help),
     ...(models ? { models } : {}),
     ...(tokensLost !== undefined && Number.isFinite(tokensLost) ? { tokensLost: Math.round(tokensLost) } : {}),
+    ...(finding.isLowerBound ? { isLowerBound: true } : {}),
     inLoop: finding.inLoop ?? false,
     ...(fix ? { fix: { location: locationOf(fix.at), before: fix.before, after: fix.after } } : {}),
     ...(finding.newerThanBaseline ? { newerThanBaseline: true } : {}),

@@ -65,6 +65,8 @@ export interface Verdict {
   readonly models?: readonly string[];
   /** Roughly how many tokens lose the cache on each request, where sizes are known. */
   readonly tokensLost?: number;
+  /** A history or text of unknown size is lost too. */
+  readonly isLowerBound?: boolean;
   /** The request is sent from an agent loop, so the loss recurs on every step. */
   readonly inLoop?: boolean;
 }

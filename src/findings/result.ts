@@ -127,6 +127,8 @@ export interface ScanFinding extends ScanStep {
   readonly models?: readonly string[];
   /** Roughly how many tokens lose the cache on each request, where sizes are known. */
   readonly tokensLost?: number;
+  /** Set where a history or text of unknown size is lost too, so that `tokensLost` is the least. */
+  readonly isLowerBound?: true;
   /** The request is sent from an agent loop, so the loss recurs on every step. */
   readonly inLoop: boolean;
   /** A repair that cannot change what a prompt says: the code at `location` is put between two texts. */

@@ -359,6 +359,7 @@ export function enter(
     m.steps > m.limit + (isNested ? LIMITS.forceSteps : fn.end - fn.start < 300 ? LIMITS.forceSteps / 6 : 0);
   const opaque = (): Term => {
     const result = Object.assign(m.term("call", fn.name, args, at), { callee: closure, keywords });
+    if (!isRunning(m.frame, fn)) m.unentered.add(result);
     if (fn.returns) annotate(m, result, { ref: fn.returns, scope: closure.scope });
     return result;
   };

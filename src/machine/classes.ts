@@ -199,7 +199,7 @@ function joinStores(m: Machine, self: Term, cls: Class, field: Term, declared: [
   for (const [each, owner] of writersOf(m, cls, key)) {
     const isSetup = each.role === "constructor" || SETUP.has(each.fn.name);
     isChanged ||= !isSetup;
-    if (isSetup ? first.length > 0 : later.length >= LIMITS.fieldWriters) continue;
+    if (isSetup ? first.length > 0 : m.steps > m.ceiling) continue;
     const value = storedBy(m, each.fn, owner, cls, key, isSetup);
     if (value) (isSetup ? first : later).push(value);
   }

@@ -1,4 +1,4 @@
-import type { ExprOf, FunctionDef } from "../ir/nodes.js";
+import type { Expr, ExprOf, FunctionDef } from "../ir/nodes.js";
 import type { Closure, Item, Moment, Obj, Term, Value } from "./values.js";
 
 /** What the interpreter saw in one run, in order. Forcing a value may add to these lists. */
@@ -21,6 +21,8 @@ export class Events {
   readonly outputs: OutputEvent[] = [];
   /** Each finished call of a project's function, the entry point's too, with all its returns joined. */
   readonly results: ResultEvent[] = [];
+  /** The values of the expressions that the focus probes. */
+  readonly probes: { readonly node: Expr; readonly value: Value; readonly moment: Moment }[] = [];
 }
 
 export interface Call {

@@ -26,9 +26,7 @@ export const LIMITS = {
   /** Alternatives that are kept apart in a lookup, such as the rows of a table of models. */
   lookupCases: 400,
   items: 600,
-  /** Methods besides the constructor whose stores make up an unknown object's field. */
-  fieldWriters: 3,
-  /** The longest statement of such a method that is run, in characters. */
+  /** The longest statement of a method that is run to find what it stores in a field, in characters. */
   writerSize: 800,
   /** How many fields deep one field's value is followed through others. */
   fieldDepth: 3,

@@ -66,6 +66,8 @@ export class Machine {
   /** Closures that hold a site and have not run yet, with the moment that made them. */
   readonly unrun = new Map<FunctionDef, { readonly closure: Closure; readonly made: Moment }>();
   readonly ran = new Set<FunctionDef>();
+  /** The results of calls that were not followed because the steps were used up. */
+  readonly unentered = new Set<Term>();
   /** Names and defaults that are being looked for, which cuts cycles. */
   readonly seeking = new Set<string>();
   /** Values whose fields are being read, which cuts cycles. */

@@ -45,7 +45,7 @@ function clipped(text: string): string {
 }
 
 function sarifResult(finding: ScanFinding, rules: readonly RuleManual[]): Sarif.Result {
-  const { confidence, models, tokensLost, inLoop, facts, flow, doubts } = finding;
+  const { confidence, models, tokensLost, isLowerBound, inLoop, facts, flow, doubts } = finding;
   // Related locations show only where the message links to them.
   const doubtLinks = doubts.map((doubt, index) => `[Doubt](${index + 1}): ${inert(doubt.label)}.`);
   return {
@@ -66,6 +66,7 @@ function sarifResult(finding: ScanFinding, rules: readonly RuleManual[]): Sarif.
       confidence,
       models,
       tokensLost,
+      isLowerBound,
       inLoop,
       facts,
       guard: finding.guard,

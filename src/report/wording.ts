@@ -65,9 +65,11 @@ export function asides({ findings, omitted, baseline }: ScanResult): string[] {
   ];
 }
 
-function cost({ tokensLost, inLoop }: ScanFinding): string[] {
+function cost({ tokensLost, isLowerBound, inLoop }: ScanFinding): string[] {
   if (!tokensLost) return [];
-  return [`about ${roughly(tokensLost)} tokens lose the cache on each ${inLoop ? "step of an agent loop" : "request"}`];
+  return [
+    `${isLowerBound ? "at least" : "about"} ${roughly(tokensLost)} tokens lose the cache on each ${inLoop ? "step of an agent loop" : "request"}`,
+  ];
 }
 
 function dated({ text, since, checked }: ScanFact): string {

@@ -12,7 +12,6 @@ const KNOWN_FAULTS = new Map([
     renameLocals,
     [
       "accounting/under-count.case: reduce-logs",
-      "prefix/volatile-value-quiet.case: time-of-an-edit",
       "accounting/double-count.case: params-consumer",
       "accounting/stream-usage.case: records-added",
 
@@ -20,7 +19,7 @@ const KNOWN_FAULTS = new Map([
       "capability/dropped-marker.case: joined-after-a-converter",
     ],
   ],
-  [reformat, ["prefix/volatile-value-routes.case: ejs", "prefix/volatile-value.case: once-in-a-conversation"]],
+  [reformat, ["prefix/volatile-value.case: once-in-a-conversation"]],
   [
     moveFunction,
     [

@@ -1,11 +1,4 @@
-import {
-  type Break,
-  breaksBySource,
-  doubtsOf,
-  pathOf,
-  placeOf,
-  priceFacts,
-} from "../../../src/model/prompts/breaks.js";
+import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
 import type { Cause } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -17,28 +10,24 @@ const WORDING: Partial<Record<Cause, readonly [order: string, label: string]>> =
   shuffle: ["a shuffle", "shuffles the items"],
 };
 
-function losesSomething({ request, part, isLarge, caches }: Break): boolean {
-  return (
-    caches !== "no" && (request.recurs || request.continuation !== "none") && (part.section !== "messages" || isLarge)
-  );
+const ONE_DISK = "one disk lists a folder the same way each time, so this costs only where machines share a prompt";
+
+/** The request is sent more than once, and the items stand before something that could be cached. */
+function losesSomething({ request, part, isLarge }: Break): boolean {
+  return (request.recurs || request.continuation !== "none") && (part.section !== "messages" || isLarge);
 }
 
 function weakLinks(found: Break): Doubt[] {
-  const { request, part, change, history, marker, isLarge } = found;
+  const { request, part, change, marker, isLarge } = found;
   // A tool call is answered by a further request.
-  const isContinued =
-    request.continuation === "conversation" || (part.section === "tools" && request.continuation === "unknown");
-  const isReused = isLarge || history !== undefined || marker !== undefined || isContinued;
-  const doubts = doubtsOf(found);
-  if (!isReused) {
-    const text = "neither a history nor enough fixed text is seen after these items";
-    doubts.push({ link: "loss", strength: "assumed", at: request.at, text });
-  }
-  if (change.cause === "listing" && !change.isRemote) {
-    const text =
-      "one disk lists a folder the same way each time, so this costs only where several machines share a prompt";
-    doubts.push({ link: "source", strength: "assumed", at: change.source, text });
-  }
+  const hasTools = part.section === "tools" && request.continuation !== "none";
+  // A set keeps its order for the life of a process, so a history loses by it only when it moves to another process.
+  const isResumed =
+    found.history?.isInput === true || (part.rate === "turn" && request.continuation === "conversation");
+  const doubts = [...found.doubts];
+  if (!isLarge && !hasTools && !isResumed && !marker) doubts.push(unknownLoss(found));
+  if (change.cause === "listing")
+    doubts.push({ link: "source", strength: "assumed", at: change.source, text: ONE_DISK });
   return doubts;
 }
 
@@ -50,9 +39,7 @@ const rule: Rule = {
     for (const group of breaksBySource(requests, "order")) {
       const [found] = group.filter(losesSomething).sort((a, b) => weakLinks(a).length - weakLinks(b).length);
       if (!found) continue;
-      const { request, change, fixedTokens } = found;
-      // Other machines have other files in such a folder, so no order would let them share a prefix.
-      const isLocal = group.some((each) => each.change.isRemote);
+      const { request, change } = found;
       const [order, label] = WORDING[change.cause] ?? ["something that varies", "takes the items in that order"];
       const primary = { at: change.source, label };
       const made =
@@ -60,16 +47,15 @@ const rule: Rule = {
           ? [{ at: change.made, label: "the set" }]
           : [];
       yield {
-        impact: isLocal ? "note" : "warning",
+        impact: "warning",
         kind: change.cause,
         message: `the order in ${placeOf(found)} is that of ${order}, so equal requests miss the cache`,
         primary,
         path: [...made, ...pathOf(found, primary)],
-        facts: priceFacts(found, table),
+        ...costOf(found, table),
         help: "sort the items by name before they go into the request",
         doubts: weakLinks(found),
         fix: change.fix,
-        tokensLost: fixedTokens > 0 ? fixedTokens : undefined,
         inLoop: request.inLoop,
       };
     }

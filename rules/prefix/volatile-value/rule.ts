@@ -1,11 +1,4 @@
-import {
-  type Break,
-  breaksBySource,
-  doubtsOf,
-  pathOf,
-  placeOf,
-  priceFacts,
-} from "../../../src/model/prompts/breaks.js";
+import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
 import type { Cause } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -21,35 +14,63 @@ const WORDING: Partial<Record<Cause, readonly [what: string, help: string]>> = {
   memory: ["memory that is read again each time", "read it once per conversation, or put it after the fixed text"],
 };
 
-/** What a change costs. Undefined where it loses nothing. */
-function lossOf(found: Break): "history" | "fixed-text" | "unknown" | undefined {
-  const { request, part, change, history, marker, isLarge, caches } = found;
-  if (caches === "no" || (part.rate !== "turn" && part.rate !== "conversation")) return undefined;
+interface Loss {
+  readonly found: Break;
+  readonly kind: "history" | "fixed-text" | "conversion" | "state";
+  readonly doubts: readonly Doubt[];
+}
+
+/** A value that differs between requests needs a later request that would otherwise share what stands behind it. */
+function lossOf(found: Break): Loss | undefined {
+  const { request, part, change, lost, history, marker, isLarge } = found;
+  if (part.rate !== "turn" && part.rate !== "conversation") return undefined;
+  const isState = !["clock", "random", "signature"].includes(change.cause);
+  const loss = (kind: Loss["kind"], ...more: Doubt[]): Loss => ({
+    found,
+    kind: isState ? "state" : kind,
+    doubts: [...found.doubts, ...more],
+  });
   const isPrefix = part.section !== "messages";
-  // A history behind a value is lost if the value is read again while that history lives on.
   // A clock in a converted message usually stamps a new message, which is then stored.
-  const isKept = !isPrefix && part.isRepeated && change.cause !== "random" && change.cause !== "signature";
+  if (!isPrefix && part.isRepeated)
+    return history && !isState && change.cause !== "clock" ? loss("conversion") : undefined;
+  // A value in the newest message is stored with it, and what the steps of a tool loop add comes after it.
+  const before = request.parts.slice(0, request.parts.indexOf(part));
+  if (!isPrefix && (before.some(({ kind }) => kind === "history") || history?.isOptional)) return undefined;
   // What is fetched for one run of an agent stays the same through its steps.
   const isPerRun = request.kind === "call" && (change.cause === "retrieval" || change.cause === "progress");
   const isContinued = history !== undefined || (isPrefix && request.continuation === "conversation" && !isPerRun);
-  const losesHistory = part.rate === "turn" && !isKept && isContinued;
-  const mayLoseHistory = isPrefix && request.continuation === "unknown" && part.rate === "turn";
-  const isMarked = isPrefix && marker !== undefined && part.rate === "turn";
-  if (losesHistory) return "history";
-  if (isLarge || isMarked) return "fixed-text";
-  return isPrefix && (mayLoseHistory || found.hasUnknownBehind) ? "unknown" : undefined;
+  if (part.rate === "turn" && isContinued) return loss("history");
+
+  // Single calls share only what stands before the first thing that their caller supplies.
+  const largest = lost.reduce((one, other) => (other.tokens > one.tokens ? other : one), part);
+  const isOwnInput = request.parts
+    .slice(0, request.parts.indexOf(largest))
+    .some(({ isInput, section }) => isInput && section !== "tools");
+  if (isLarge && request.continuation === "none" && !marker && isOwnInput)
+    return loss("fixed-text", unknownLoss(found, "the caller's own input stands before the fixed text too"));
+  const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
+  if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");
+  const mayBeContinued = isPrefix && request.continuation === "unknown" && part.rate === "turn";
+  return mayBeContinued || hasUnknown ? loss("history", unknownLoss(found)) : undefined;
 }
 
-function kindOf(found: Break): string {
-  if (!["clock", "random", "signature"].includes(found.change.cause)) return "state";
-  if (found.part.section === "messages" && found.part.isRepeated) return "conversion";
-  return lossOf(found) === "fixed-text" ? "fixed-text" : "history";
+function byStrength(a: Loss, b: Loss): number {
+  const isSent = ({ found }: Loss): number => Number(found.request.kind === "call");
+  return a.doubts.length - b.doubts.length || isSent(b) - isSent(a) || b.found.fixedTokens - a.found.fixedTokens;
 }
 
-function weakLinks(found: Break): Doubt[] {
-  const text = "neither a history nor enough fixed text is seen after the change";
-  const loss: Doubt = { link: "loss", strength: "assumed", at: found.request.at, text };
-  return [...doubtsOf(found), ...(lossOf(found) === "unknown" ? [loss] : [])];
+/** The other changes in the same prompt that are shown at least as well. One repair covers them all. */
+function besides(loss: Loss, all: readonly Loss[]): Break[] {
+  const { request, part, change } = loss.found;
+  // Optional parts from different files are most often different prompts for the same request.
+  const isWith = (other: Break): boolean =>
+    other.change.source.file === change.source.file || !other.part.isOptional || !part.isOptional;
+  return all.flatMap(({ found, doubts }) =>
+    found !== loss.found && found.request === request && doubts.length <= loss.doubts.length && isWith(found)
+      ? found
+      : [],
+  );
 }
 
 const rule: Rule = {
@@ -58,35 +79,17 @@ const rule: Rule = {
   question:
     "Does the code make this value the same from one request to the next, by coarsening, freezing or dropping it?",
   *check({ requests, table }) {
-    const isWarning = (found: Break): boolean =>
-      lossOf(found) !== "unknown" && found.caches === "yes" && !found.change.isRemote;
-    const worst = breaksBySource(requests, "value").flatMap((group) => {
-      const lossy = group
-        .filter(lossOf)
-        .sort(
-          (a, b) =>
-            Number(isWarning(b)) - Number(isWarning(a)) ||
-            weakLinks(a).length - weakLinks(b).length ||
-            Number(b.request.kind === "call") - Number(a.request.kind === "call") ||
-            b.fixedTokens - a.fixedTokens,
-        );
-      return lossy.slice(0, 1);
-    });
-    const position = ({ request, part }: Break): number => request.parts.indexOf(part);
-    for (const found of worst) {
-      const { request, part, change, fixedTokens } = found;
-      // Optional parts from different files are most often different prompts for the same request.
-      const isWith = (other: Break): boolean =>
-        other.change.source.file === change.source.file || !other.part.isOptional || !part.isOptional;
-      const others = worst.filter(
-        (other) =>
-          other.request === request &&
-          other !== found &&
-          isWarning(other) &&
-          weakLinks(other).length <= weakLinks(found).length &&
-          isWith(other),
-      );
-      if (others.some((other) => position(other) < position(found))) continue;
+    const losses = breaksBySource(requests, "value").flatMap((group) =>
+      group
+        .flatMap((found) => lossOf(found) ?? [])
+        .sort(byStrength)
+        .slice(0, 1),
+    );
+    for (const loss of losses) {
+      const { found, kind, doubts } = loss;
+      const { request, part, change } = found;
+      const others = besides(loss, losses);
+      if (others.some((other) => request.parts.indexOf(other.part) < request.parts.indexOf(part))) continue;
       const [what, help] = WORDING[change.cause] ?? ["a changing value", "move it after the fixed text"];
       const how = change.unit ? `${what} that changes every ${change.unit}` : what;
       const primary = {
@@ -97,14 +100,13 @@ const rule: Rule = {
       const later = others.map((other) => ({ at: other.change.source, label: "this changes too, further on" }));
       yield {
         impact: change.cause === "memory" || change.cause === "progress" ? "note" : "warning",
-        kind: kindOf(found),
+        kind,
         message: `${how} ${change.cause === "recent" ? "are" : "is"} in ${placeOf(found)}, so nothing after it is cached`,
         primary,
         path: [source ?? primary, ...later, ...rest],
-        facts: priceFacts(found, table),
+        ...costOf(found, table),
         help,
-        doubts: weakLinks(found),
-        tokensLost: fixedTokens > 0 ? fixedTokens : undefined,
+        doubts,
         inLoop: request.inLoop && part.rate === "turn",
       };
     }

@@ -1,42 +1,41 @@
+// The changing parts of requests, each with what stands behind it.
 import type { Model, Table } from "../../capabilities/table.js";
 import { cite } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { CitedFact, Doubt, Step } from "../../findings/finding.js";
-import type { Change, Part, Request } from "./request.js";
+import type { CitedFact, Doubt, Step, Verdict } from "../../findings/finding.js";
+import { memo } from "../../program/memo.js";
+import { type Change, isSamePlace, needsMarkers, type Part, type Request } from "./request.js";
 
 /** The shortest prefix that most models cache, which stands in where the model is not known. */
 export const USUAL_MINIMUM = 1024;
 
-/** A changing part of one request, with what stands behind it. */
 export interface Break {
   readonly request: Request;
   readonly part: Part;
   readonly change: Change;
-  /** Fixed tokens that lose the cache: those behind the change, and those under the same marker before it. */
+  /** What loses the cache: the parts behind the change, and those under the same marker before it. */
+  readonly lost: readonly Part[];
+  /** The fixed text among those, and whether it reaches the model's minimum. */
   readonly fixedTokens: number;
-  /** The fixed text reaches the model's minimum. */
   readonly isLarge: boolean;
   /** The first history and the first marker behind it. */
   readonly history: Part | undefined;
   readonly marker: Span | undefined;
-  /** Text of unknown size stands behind it in the tools or the system prompt. */
-  readonly hasUnknownBehind: boolean;
-  /** `no`: nothing behind the change would be cached anyway. `unlikely`: the visible markers all stand before it. */
-  readonly caches: "yes" | "unlikely" | "no";
-  /** The project sends markers somewhere, so it means to cache. */
-  readonly isMarking: boolean;
+  /** The links between the change and a cache that the code does not prove. */
+  readonly doubts: readonly Doubt[];
 }
 
-function describe(request: Request, index: number, part: Part, change: Change, isMarking: boolean): Break {
-  const { parts, target } = request;
+/** Undefined where nothing behind the change would be cached anyway. */
+function breakAt(request: Request, index: number, part: Part, change: Change): Break | undefined {
+  const { parts, target, at } = request;
   const behind = parts.slice(index + 1);
   const lastMarker = parts.slice(0, index).findLastIndex(({ kind }) => kind === "marker");
-  const marked = behind.find(({ kind }) => kind === "marker");
-  const marker = marked?.at ?? request.automaticMarker;
-  const isOptIn =
-    target.models.length > 0
-      ? target.models.every(({ caching }) => caching?.value === "markers")
-      : target.surface?.mode?.value === "opt-in";
+  const marker = behind.find(({ kind }) => kind === "marker")?.at ?? request.automaticMarker;
+  const isOptIn = needsMarkers(target) && !request.farMarker;
+  const isUncached = target.isModelFixed && target.models.every(({ caching }) => caching?.value === "none");
+  const mayBeMarked = request.isOpen || (lastMarker >= 0 && behind.some((it) => it.kind === "history" && it.isInput));
+  if (isUncached || (!marker && isOptIn && !mayBeMarked)) return undefined;
+
   // What comes after the caller's own input differs on each call whatever this part does.
   const input = behind.findIndex((each) => each.section === "messages" && each.kind === "value" && !each.change);
   const lost = [
@@ -48,49 +47,37 @@ function describe(request: Request, index: number, part: Part, change: Change, i
     ...target.models.map((model) => model.minimum?.value ?? USUAL_MINIMUM),
     target.isModelFixed ? Infinity : USUAL_MINIMUM,
   );
-  const isUncached = target.isModelFixed && target.models.every(({ caching }) => caching?.value === "none");
-  const isClosed =
-    !request.isOpen && !behind.some((each) => each.kind === "history" && each.isInput && lastMarker >= 0);
+  const doubts = [...change.doubts];
+  if (request.kind === "builder")
+    doubts.push({ link: "sink", strength: "named", at, text: "only a name says that this is sent to a model" });
   // A marker just before the change shows that its author put it outside the cache on purpose.
   const isSplit =
-    lastMarker >= 0 &&
-    !parts.slice(0, lastMarker).some((each) => each.change && isSame(each.change.source, change.source));
-  // The models that get the change may be just those that get no marker.
-  const isMarkedElsewhere = marker ? marked?.isOptional !== false && marker.file !== change.modelTest?.file : isOptIn;
-  const isApart = change.modelTest !== undefined && isMarkedElsewhere;
-  // Markers elsewhere in the project may reach this request unseen.
-  const isUnmarked = !marker && ((isOptIn && !isMarking) || isSplit);
-  const caches = isUncached || (!marker && isOptIn && isClosed) ? "no" : isApart || isUnmarked ? "unlikely" : "yes";
-  return {
-    request,
-    part,
-    change,
-    fixedTokens,
-    isLarge: fixedTokens >= minimum,
-    history: behind.find(({ kind }) => kind === "history"),
-    marker,
-    hasUnknownBehind: behind.some((each) => each.section !== "messages" && each.kind === "value" && !each.change),
-    caches,
-    isMarking,
-  };
+    lastMarker >= 0 && !parts.slice(0, lastMarker).some((it) => isSamePlace(it.change?.source, change.source));
+  if (!marker && (isOptIn || isSplit))
+    doubts.push({ link: "provider", strength: "assumed", at, text: "no marker is seen after the change" });
+  const history = behind.find(({ kind }) => kind === "history");
+  return { request, part, change, lost, fixedTokens, isLarge: fixedTokens >= minimum, history, marker, doubts };
+}
+
+/** A changing part as one run saw it in one request. */
+interface Sighting {
+  readonly request: Request;
+  readonly part: Part;
+  readonly change: Change;
 }
 
 /** How much a sink tells about what follows the change. */
-function certainty({ request }: Break): number {
+function certainty({ request }: Sighting): number {
   return request.kind === "builder" ? 0 : request.continuation === "unknown" ? 1 : 2;
 }
 
-function isSame(one: Span | undefined, other: Span | undefined): boolean {
-  return one?.file === other?.file && one?.start === other?.start;
-}
-
 /** Whether `one` reached the source by the calls that `other` did, and perhaps from further out. */
-function extendsRoute(one: Break, other: Break): boolean {
-  return other.change.callers.every((site, index) => isSame(site, one.change.callers[index]));
+function extendsRoute(one: Sighting, other: Sighting): boolean {
+  return other.change.callers.every((site, index) => isSamePlace(site, one.change.callers[index]));
 }
 
 /** Whether `wider` saw the source from a caller of everything that `narrower` saw. */
-function isWider(wider: Break, narrower: Break): boolean {
+function isWider(wider: Sighting, narrower: Sighting): boolean {
   return wider.change.callers.length > narrower.change.callers.length && extendsRoute(wider, narrower);
 }
 
@@ -99,41 +86,30 @@ function isWider(wider: Break, narrower: Break): boolean {
  * more overrule the others: callers tell how often it is read, and a request tells more than a slot about what follows.
  */
 export function breaksBySource(requests: readonly Request[], kind: "value" | "order"): Break[][] {
-  const groups = new Map<string, Break[]>();
-  const isMarking = requests.some(
-    ({ parts, automaticMarker }) => automaticMarker ?? parts.some((part) => part.kind === "marker"),
-  );
+  const groups = new Map<string, Sighting[]>();
   for (const request of requests) {
-    request.parts.forEach((part, index) => {
-      if (!part.change || part.kind !== kind) return;
-      const { file, start } = part.change.made ?? part.change.source;
-      const key = `${file.path}:${start}`;
-      const group = groups.get(key) ?? [];
-      groups.set(key, group);
-      group.push(describe(request, index, part, part.change, isMarking));
-    });
-  }
-  return [...groups.values()].map((all) => {
     // A script that tries a function once does not show that nothing else calls it.
-    const group = all.filter(
-      ({ request }) =>
-        request.recurs || request.distance === 0 || request.kind === "builder" || request.kind === "slot",
-    );
+    if (!request.recurs && request.distance > 0 && request.kind !== "slot") continue;
+    for (const part of request.parts) {
+      if (!part.change || part.kind !== kind) continue;
+      const { file, start } = part.change.made ?? part.change.source;
+      memo(groups, `${file.path}:${start}`, () => []).push({ request, part, change: part.change });
+    }
+  }
+  return [...groups.values()].map((group) => {
     const widest = group.filter((each) => !group.some((other) => isWider(other, each)));
-    const isFrozen = kind === "value" && widest.every(({ part }) => part.rate === "process");
-    const live = isFrozen
-      ? []
-      : group.filter((each) => !widest.some((other) => isWider(other, each) && certainty(other) >= certainty(each)));
+    if (kind === "value" && widest.every(({ part }) => part.rate === "process")) return [];
+    const live = group.filter((each) => !widest.some((it) => isWider(it, each) && certainty(it) >= certainty(each)));
     // A helper may serve several prompts, and what is known about one of them says nothing about the others.
     const overruled = group.filter((each) =>
-      live.some(
-        (other) => certainty(other) > certainty(each) && (extendsRoute(other, each) || extendsRoute(each, other)),
-      ),
+      live.some((it) => certainty(it) > certainty(each) && (extendsRoute(it, each) || extendsRoute(each, it))),
     );
-    return live.filter(
-      (each) =>
-        !overruled.some((other) => isSame(other.request.at, each.request.at) && certainty(other) >= certainty(each)),
-    );
+    return live
+      .filter(
+        (each) =>
+          !overruled.some((it) => isSamePlace(it.request.at, each.request.at) && certainty(it) >= certainty(each)),
+      )
+      .flatMap(({ request, part, change }) => breakAt(request, request.parts.indexOf(part), part, change) ?? []);
   });
 }
 
@@ -143,17 +119,11 @@ export function placeOf({ part }: Break): string {
   return SECTIONS[part.section];
 }
 
-/** The links between a change and a cache that the code does not prove. */
-export function doubtsOf({ request, change, caches }: Break): Doubt[] {
-  const doubts = [...change.doubts];
-  const add = (link: Doubt["link"], strength: Doubt["strength"], at: Span, text: string): void =>
-    void doubts.push({ link, strength, at, text });
-  if (change.isGuessed) add("source", "named", change.source, "only its name says that this value changes");
-  if (change.isRemote && change.doubts.length === 0)
-    add("flow", "assumed", change.source, "this may not reach the prompt, or may be the same each time");
-  if (request.isNamed) add("sink", "named", request.at, "only a name says that this is sent to a model");
-  if (caches === "unlikely") add("provider", "assumed", request.at, "no marker is seen after the change");
-  return doubts;
+export function unknownLoss(
+  { request }: Break,
+  text = "neither a history nor enough fixed text is seen after the change",
+): Doubt {
+  return { link: "loss", strength: "assumed", at: request.at, text };
 }
 
 /** From the source to the request. */
@@ -167,9 +137,17 @@ export function pathOf(found: Break, source: Step): Step[] {
   return [source, ...change.steps, ...(marker ? [{ at: marker, label }] : []), sink];
 }
 
-/** What a miss costs, for the request's model where it is known. */
-export function priceFacts({ request }: Break, table: Table): CitedFact[] {
+/** A few words that stand before a history say nothing about the size of the loss. */
+const TELLING_TOKENS = 100;
+
+/** What a miss costs: the tokens behind the break, and their price for the request's model where it is known. */
+export function costOf(
+  { request, lost, fixedTokens }: Break,
+  table: Table,
+): Pick<Verdict, "facts" | "tokensLost" | "isLowerBound"> {
   const model: Model | undefined = request.target.models[0];
   const fact = model?.read ?? (request.target.surface ?? table.surface("openai-chat"))?.mode;
-  return fact && (model ?? request.target.surface) ? [cite(fact)] : [];
+  const facts: CitedFact[] = fact && (model ?? request.target.surface) ? [cite(fact)] : [];
+  const isLowerBound = request.continuation !== "none" || lost.some(({ kind, change }) => kind === "value" && !change);
+  return fixedTokens < TELLING_TOKENS ? { facts } : { facts, tokensLost: fixedTokens, isLowerBound };
 }

@@ -46,7 +46,7 @@ export class Content {
     const known = this.done.get(value);
     if (known) return known;
     if (depth === 0) this.visits = 0;
-    if (depth > 200 || this.visits++ > VISITS) return [piece("value", value, undefined, "")];
+    if (depth > 200 || this.visits++ > VISITS) return [piece("value", value, undefined, "", { isCutShort: true })];
     this.done.set(value, []);
     const laid = this.lay(value, depth + 1);
     const pieces = (this.full ? laid.filter(({ kind, origin }) => kind === "marker" || origin) : laid).slice(
@@ -225,7 +225,10 @@ export class Content {
   }
 
   unknown(term: Term, kind: Piece["kind"] = "value"): Piece {
-    return piece(kind, term, term.made.at, nameOf(term), { param: this.paramOf(term) });
+    return piece(kind, term, term.made.at, nameOf(term), {
+      param: this.paramOf(term),
+      isCutShort: this.m.unentered.has(term),
+    });
   }
 
   private paramOf(value: Value | undefined, depth = 0): Term | undefined {

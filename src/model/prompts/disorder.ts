@@ -1,4 +1,3 @@
-import { isNamed } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Wrap } from "../../findings/finding.js";
 import type { Context } from "../../analysis/collector.js";
@@ -19,8 +18,6 @@ export interface Disorder {
   /** Where the unordered collection is made. */
   readonly made: Span;
   readonly doubts: readonly Doubt[];
-  /** It lists a folder that only one machine has, which gives the same order each time. */
-  readonly isLocal?: boolean;
   readonly fix?: Wrap;
 }
 
@@ -130,18 +127,6 @@ export class Disorders {
     return { cause: "set", moment, made: source.made.at, doubts: [], fix: isStrings ? sorting(moment.at) : undefined };
   }
 
-  private isPersonal(value: Value | undefined, depth = 0): boolean {
-    if (!value || depth > 6) return false;
-    if (value.kind === "term" && isNamed(value.key, "personal")) return true;
-    return leaves(this.m, value, 4).some((leaf) => {
-      const inner = leaf.kind === "term" ? [leaf.receiver, ...leaf.args] : leaf.kind === "text" ? leaf.parts : [];
-      return (
-        (leaf.kind === "term" && isNamed(leaf.key, "personal")) ||
-        inner.some((each) => this.isPersonal(each, depth + 1))
-      );
-    });
-  }
-
   private declaredSet(term: Term, moment: Moment): Disorder | undefined {
     const typed = term.made.at.file.language === "python" ? typeOf(this.m, term) : undefined;
     for (const { ref } of typed ? alternatives(this.m, typed) : []) {
@@ -183,7 +168,6 @@ export class Disorders {
         moment: term.made,
         made: at,
         doubts: [],
-        isLocal: kind === "listing" && at.file.language === "python" && this.isPersonal(term),
         fix: /^(os\.listdir|glob\.i?glob)$/.test(api ?? "") ? { at, before: "sorted(", after: ")" } : undefined,
       };
     }

@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Collector, Context, Run } from "../../analysis/collector.js";
+import type { Collector, Context, Run, Start } from "../../analysis/collector.js";
 import { anyName } from "../../analysis/collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Moment, Value } from "../../machine/values.js";
@@ -8,67 +8,110 @@ import { argumentsOf, makersOf } from "./fields.js";
 import type { Invocation } from "./invocations.js";
 import type { Layout } from "./layout.js";
 import { layOut } from "./layout.js";
-import type { Part, Request, Target } from "./request.js";
-import { hintedSlots } from "./hints.js";
+import { type Fragment, fragmentsIn, joined } from "./fragments.js";
+import { Exchange } from "../../flow/exchange.js";
+import type { Call } from "../../program/symbol-table.js";
+import { needsMarkers, NO_TARGET, type Part, type Request } from "./request.js";
+import { convertedHistory, findSlots, openingSlots } from "./slots.js";
+import { type Trail, Trails } from "../../flow/forward/trails.js";
+import { sameItems } from "../../program/answers.js";
 import { requestSeeds } from "./seeds.js";
-import type { Slot } from "./slots.js";
-import { findSlots, openingSlots } from "./slots.js";
-import { Sources } from "./sources.js";
-import type { Stamp } from "./stamps.js";
-import { stampsIn, withStamps } from "./stamps.js";
-import { toolSlots } from "./toolsets.js";
 
 export interface RequestSites {
   /** One for each place and calling context. */
   readonly requests: readonly Request[];
+  /** Requests and varying values that were followed only in part, because a budget ran out. */
+  readonly cutShort: readonly Span[];
 }
 
 interface Seen {
   readonly requests: readonly Request[];
-  readonly stamps: readonly Stamp[];
+  readonly fragments: readonly Fragment[];
 }
 
-const NO_TARGET: Target = {
-  library: "",
-  format: undefined,
-  surface: undefined,
-  ids: [],
-  models: [],
-  isModelFixed: false,
-};
-
+/** Runs start where a request or a system message is written, and along the way of each varying value to one. */
 export function collectRequests(context: Context): Collector<Seen, RequestSites> {
-  const { libraries } = context;
+  const { libraries, program } = context;
+  const { answers } = program;
   const classes = [...libraries.roles].flatMap(([name, role]) => (role === "system" ? [name] : []));
-  const sources = new Sources();
+  const follower = new Trails(program, libraries);
+  const nodesOf = (trails: readonly Trail[]): unknown[] =>
+    trails.flatMap(({ source, stops, sink, calls }) => [
+      source.node,
+      ...stops.map(({ node }) => node),
+      sink.node,
+      sink.isNamed,
+      ...calls,
+    ]);
+  const sameTrails = (old: readonly Trail[], fresh: readonly Trail[]): boolean =>
+    sameItems(nodesOf(old), nodesOf(fresh));
+  const followed = answers.derived(
+    () => follower.all(),
+    (old, fresh) => sameTrails(old.trails, fresh.trails) && sameItems(old.cutShort, fresh.cutShort),
+  );
+  const trailsIn = answers.derived(
+    (path: string) =>
+      followed(undefined).trails.filter(({ stops }) => stops.some(({ node }) => node.file.path === path)),
+    sameTrails,
+  );
   return {
     seeds: requestSeeds(libraries, classes),
-    follows: new RegExp(`^(${anyName(classes)})$|system_?(prompt|message)`, "i"),
+    starts: answers.derived((path: string) => trailsIn(path).flatMap((trail) => startsOn(trail, path))),
+    follows: new RegExp(`^(${anyName(classes)})$`),
     watches: /^(role|messages|system|system_?[pP]rompt|system_?[iI]nstruction)$/,
-    observe: (run) => observe(run, context, sources),
-    combine: (seen) => ({
-      requests: withStamps(
-        distinct(seen.flatMap(({ requests }) => requests)),
-        seen.flatMap(({ stamps }) => stamps),
-      ),
-    }),
+    observe: (run) => observe(run, context, trailsIn(run.module.file.path)),
+    combine(seen) {
+      const { trails, cutShort } = followed(undefined);
+      const whole = distinct(seen.flatMap(({ requests }) => requests));
+      const fragments = seen.flatMap((each) => each.fragments);
+      const complete = new Set(whole.flatMap(({ at, isCutShort }) => (isCutShort ? [] : at)));
+      return {
+        requests: [...whole, ...trails.flatMap((trail) => joined(trail, fragments, whole))].map((request) =>
+          withFarMarker(request, context),
+        ),
+        cutShort: [...cutShort, ...whole.flatMap(({ at }) => (complete.has(at) ? [] : at))],
+      };
+    },
   };
 }
 
-function observe(run: Run, context: Context, sources: Sources): Seen {
+/** A run does not see a marker that code beyond its reach adds. Flow is asked only where a change makes that matter. */
+function withFarMarker(request: Request, { program, libraries }: Context): Request {
+  const { kind, at, parts, automaticMarker, target } = request;
+  const isMarked = automaticMarker !== undefined || parts.some((part) => part.kind === "marker");
+  const changes = parts.some(({ change, section, rate }) => change && section !== "messages" && rate !== "day");
+  if (kind !== "call" || isMarked || !changes || !needsMarkers(target)) return request;
+  return { ...request, farMarker: new Exchange(program.facts, libraries, undefined, [at as Call]).marker };
+}
+
+function startsOn({ stops, calls }: Trail, path: string): Start[] {
+  const probes = stops.map(({ node }) => node);
+  return probes.flatMap(({ file, start }) => (file.path === path ? { offset: start, toward: calls, probes } : []));
+}
+
+function observe(run: Run, context: Context, trails: readonly Trail[]): Seen {
   const content = new Content(run.m, context);
   const requests: Request[] = [];
   const describe = (
     moment: Moment,
     layout: Layout,
-    own: Pick<Request, "kind" | "isNamed" | "target" | "automaticMarker" | "isOpen">,
+    own: Pick<Request, "kind" | "target" | "automaticMarker" | "isOpen">,
     given?: Request["continuation"],
   ): void => {
-    const { parts, isGrown } = layout;
+    const { parts, isGrown, isCutShort } = layout;
     const continuation = given ?? (parts.some(({ kind }) => kind === "history") ? "conversation" : "none");
     const recurs = moment.frame.phase !== "process" || moment.loop !== undefined;
     const inLoop = isGrown || (given === "conversation" && own.kind === "call");
-    requests.push({ ...own, at: moment.at, parts, continuation, inLoop, recurs, distance: moment.frame.depth });
+    requests.push({
+      ...own,
+      at: moment.at,
+      parts,
+      continuation,
+      inLoop,
+      recurs,
+      distance: moment.frame.depth,
+      isCutShort,
+    });
     widen(run, moment, layout, own.kind);
   };
   for (const invocation of run.invocations()) {
@@ -83,49 +126,19 @@ function observe(run: Run, context: Context, sources: Sources): Seen {
     describe(moment, layOut(content, invocation), own, continues ? "conversation" : undefined);
   }
   const sent = [...requests];
-  for (const slot of findSlots(content)) {
-    const layout = layOut(content, slot);
-    if (layout.parts.length === 0 || sent.some((request) => shows(request, layout, slot.continuation))) continue;
-    describe(
-      slot.moment,
-      layout,
-      {
-        kind: slot.kind,
-        isNamed: slot.isNamed ?? slot.kind === "builder",
-        target: NO_TARGET,
-        automaticMarker: undefined,
-        isOpen: true,
-      },
-      continuationOf(slot, layout),
-    );
-  }
-  const isAboutChange = sources.areIn(run);
+  const reachesMessage = trails.some(
+    ({ sink, stops }) => sink.section === "messages" && stops.some(({ fn }) => fn === run.fn),
+  );
   for (const slot of [
-    ...hintedSlots(content, isAboutChange),
-    ...(isAboutChange ? [...openingSlots(content), ...toolSlots(content)] : []),
+    ...findSlots(content),
+    ...(reachesMessage ? [...convertedHistory(content), ...openingSlots(content)] : []),
   ]) {
     const layout = layOut(content, slot);
-    const shown = requests.filter(({ continuation }) => continuation !== "unknown" || slot.kind === "builder");
-    if (changesOf(layout).every((source) => shown.some((request) => changesOf(request).includes(source)))) continue;
-    const own = {
-      kind: slot.kind,
-      isNamed: slot.isNamed ?? true,
-      target: NO_TARGET,
-      automaticMarker: undefined,
-      isOpen: true,
-    };
-    describe(slot.moment, layout, own, continuationOf(slot, layout));
+    if (layout.parts.length === 0 || sent.some((request) => shows(request, layout, slot.continuation))) continue;
+    const own = { kind: "slot", target: NO_TARGET, automaticMarker: undefined, isOpen: true } as const;
+    describe(slot.moment, layout, own, slot.continuation);
   }
-  if (isAboutChange && run.fn && sources.areReturned(run, content)) run.widen(run.fn);
-  return { requests, stamps: isAboutChange ? stampsIn(content) : [] };
-}
-
-function continuationOf({ continuation, mayGrow }: Slot, { parts }: Layout): Slot["continuation"] {
-  return mayGrow && !parts.some(({ kind }) => kind === "history") ? "unknown" : continuation;
-}
-
-function changesOf({ parts }: Pick<Layout, "parts">): Span[] {
-  return parts.flatMap(({ change }) => change?.source ?? []);
+  return { requests, fragments: fragmentsIn(content, trails) };
 }
 
 /** Whether a request holds all that a slot does, so that the slot adds nothing. */
@@ -136,19 +149,12 @@ function shows(request: Request, { parts }: Layout, continuation: Request["conti
   return (!hasHistory || request.continuation === "conversation") && parts.every(isHeld);
 }
 
-/** Parameters that may well bring a prompt, or something that changes. */
-const TELLING = /prompt|system|instruction|time|date|now|memor|recent|context|header|text|(^|_)id$|[a-z]Id$/i;
-
-/** Callers fill the parameters, and show how often a value is read. Each costs a run, so few are asked for. */
+/** Callers fill the parameters of a request's system prompt, and show how often a changing value is read. */
 function widen(run: Run, moment: Moment, { parts, params }: Layout, kind: Request["kind"]): void {
-  if (!run.fn || run.distance >= 2 || moment.frame.depth > run.distance + 1) return;
-  const changes = parts.some(({ change, rate }) => change && change.callers.length < 2 && rate === "turn");
-  const isSent = (kind === "call" || kind === "body") && run.distance === 0;
-  const wanted = params.filter(
-    ({ key, fn }) => fn && (isSent || TELLING.test(key)) && (run.distance === 0 || fn === run.fn),
-  );
-  if (wanted.length > 0 || (changes && (kind === "builder" || run.distance === 0))) run.widen(run.fn);
-  for (const { fn } of wanted) if (fn && fn !== run.fn && run.distance === 0) run.widen(fn);
+  if (!run.fn || moment.frame.depth > run.distance + 1) return;
+  const changes = parts.some(({ change, rate }) => change && change.callers.length === 0 && rate === "turn");
+  const wanted = kind === "slot" || run.distance > 0 ? [] : params.flatMap(({ fn }) => fn ?? []);
+  for (const fn of [...wanted, ...(changes || wanted.length > 0 ? [run.fn] : [])]) run.widen(fn);
 }
 
 /** A marker asked for in the request's own options, the model's settings or an agent's middleware. */

@@ -23,7 +23,7 @@ import {
 } from "./library-options.js";
 import type { Target } from "./request.js";
 import { targetOf } from "./target.js";
-import { NOT_SENT } from "./uses.js";
+import { isHinted } from "../../capabilities/prompt-words.js";
 
 /** A request inside a run, with its values. `Request` is what remains of it afterwards. */
 export interface Invocation {
@@ -175,7 +175,7 @@ function fromBody(m: Machine, context: Context, object: Obj): Invocation | undef
     // The arguments of a project's own wrapper are not the request: the call inside it is.
     const carrier = m.events.calls.find((call) => call.keywords === object || call.args.includes(object));
     if (carrier?.entered.some(({ fn }) => m.focus.holdsSite(fn))) return undefined;
-    if (carrier && NOT_SENT.test(carrier.key)) return undefined;
+    if (carrier && isHinted(carrier.key, "notSent")) return undefined;
     const find = (paths: readonly string[] = []): Value | undefined =>
       paths.map((path) => fieldAt(m, object, path)).find(Boolean);
     const model = find(layout.model);

@@ -4,7 +4,7 @@ import type { Span } from "../../files/source.js";
 import type { Step } from "../../findings/finding.js";
 import { entriesOf } from "../../machine/lists.js";
 import { leaves } from "../../machine/cases.js";
-import type { Frame, Loop, Moment, Term, Value } from "../../machine/values.js";
+import type { Frame, Item, Loop, Moment, Term, Value } from "../../machine/values.js";
 import { isOp, loopsBetween } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { fieldAt } from "./fields.js";
@@ -14,8 +14,6 @@ import type { Origin } from "./origins.js";
 import type { Piece } from "./pieces.js";
 import { either, piece, withoutEchoes } from "./pieces.js";
 import type { Change, Part, Rate } from "./request.js";
-
-const MODEL_TEST = /\w\(.*model|model.*(==|\(| in )| in .*model/i;
 
 export interface Prompt {
   readonly moment: Moment;
@@ -35,6 +33,7 @@ export interface Layout {
   /** The parameters that the tools and the system prompt come from. */
   readonly params: readonly Term[];
   readonly isGrown: boolean;
+  readonly isCutShort: boolean;
 }
 
 /** Puts a prompt's parts in wire order, and gives each its rate of change. */
@@ -87,13 +86,17 @@ export function layOut(
       rate,
       change: rate === "unknown" ? undefined : changeOf(each),
       isInput,
-      isField: kind === "value" && "op" in each.node && each.node.op === "member",
       isOptional,
       isRepeated,
     };
   });
   const params = placed.flatMap(({ section, param }) => (section === "system" && param ? [param] : []));
-  return { parts, params, isGrown: placed.some(({ grownBy }) => grownBy !== undefined) };
+  return {
+    parts,
+    params,
+    isGrown: placed.some(({ grownBy }) => grownBy !== undefined),
+    isCutShort: placed.some((each) => each.isCutShort && each.section !== "messages"),
+  };
 }
 
 /** `{ text, metadata: { cache_control } }`, also with a library's helper: `metadata: { ...cacheControl() }`. */
@@ -155,22 +158,19 @@ function rateOf(content: Content, { kind, origin, disorder }: Piece, sent: Momen
   const phase = origin.cause === "counter" ? "call" : content.origins.phaseOf(origin.moment);
   if (phase === "process") return "process";
   if (origin.unit === "day" || origin.unit === "hour") return "day";
-  return phase === "object" || isOncePerConversation(origin, behind) ? "conversation" : "turn";
+  return phase === "object" || isOncePerConversation(origin, behind, around) ? "conversation" : "turn";
 }
 
-/** It is read before a loop grows a history from nothing. */
-function isOncePerConversation({ moment }: Origin, behind: readonly Piece[]): boolean {
+/** It is read before a loop, and each history behind it is grown or made within that loop. */
+function isOncePerConversation({ moment }: Origin, behind: readonly Piece[], around: readonly Loop[]): boolean {
+  const isLater = (loop: Loop): boolean => !loopsBetween(moment.loop, undefined).includes(loop);
+  const isMadeLater = ({ node }: Piece): boolean => {
+    const [term, entry] = [node as Value, node as Partial<Item>];
+    const made = entry.added ?? (isOp(term, "call") || isOp(term, "unknown") ? term.made : undefined);
+    return loopsBetween(made?.loop, undefined).some((loop) => around.includes(loop) && isLater(loop));
+  };
   const history = behind.filter(({ kind }) => kind === "history");
-  const isInside = (loop: Loop): boolean => loopsBetween(moment.loop, undefined).includes(loop);
-  return history.length > 0 && history.every(({ grownBy }) => grownBy !== undefined && !isInside(grownBy));
-}
-
-function modelTestOver({ path }: Moment): Span | undefined {
-  for (let step = path; step; step = step.parent) {
-    const { at, asserted } = step;
-    if (at && !asserted && at.end - at.start < 200 && MODEL_TEST.test(at.file.text.slice(at.start, at.end))) return at;
-  }
-  return undefined;
+  return history.length > 0 && history.every((each) => (each.grownBy ? isLater(each.grownBy) : isMadeLater(each)));
 }
 
 function callsAbove(frame: Frame | undefined): Span[] {
@@ -189,7 +189,14 @@ function changeOf({ origin, disorder, through }: Piece): Change | undefined {
     const isNear = last.file === at.file && at.start - 400 < last.end && last.start < at.end + 400;
     if (!isNear && steps.length < 4) steps.push({ at, label: "becomes part of this text" });
   }
-  const doubts = origin?.doubts ?? disorder?.doubts ?? [];
+  const doubts = [...(origin?.doubts ?? disorder?.doubts ?? [])];
+  if (origin?.isRemote && doubts.length === 0)
+    doubts.push({
+      link: "flow",
+      strength: "assumed",
+      at: source,
+      text: "this runs only under a flag that is off by default, or where a value is missing",
+    });
   const callers = callsAbove(moment.frame);
   return {
     cause,
@@ -199,9 +206,6 @@ function changeOf({ origin, disorder, through }: Piece): Change | undefined {
     steps,
     callers,
     doubts,
-    isRemote: origin?.isRemote ?? disorder?.isLocal ?? false,
-    isGuessed: origin?.isGuessed ?? false,
-    modelTest: modelTestOver(moment),
     fix: disorder?.fix,
   };
 }

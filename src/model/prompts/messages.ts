@@ -1,4 +1,6 @@
 import { lastName } from "../../capabilities/libraries.js";
+import { isHinted } from "../../capabilities/prompt-words.js";
+import { typeOf } from "../../machine/types.js";
 import { leaves } from "../../machine/cases.js";
 import { invoke } from "../../machine/calls.js";
 import type { Item, Loop, Moment, Value } from "../../machine/values.js";
@@ -22,6 +24,11 @@ export interface Message {
 }
 
 export function roleName(value: Value | undefined): string | undefined {
+  // `isReasoning ? "developer" : "system"`
+  if (value?.kind === "choice" && value.size === 2) {
+    const role = roleName(value.then);
+    return role === roleName(value.otherwise) ? role : undefined;
+  }
   // An enum's member from a library, such as `MessageRole.SYSTEM`, is known by its name.
   const name =
     stringOf(value) ??
@@ -151,9 +158,10 @@ function layUnknown(content: Content, value: Value, sent: Moment, depth: number)
     return [...converted, ...layMessages(content, first, sent, depth + 1)];
   }
   const unknown = content.unknown(value, "history");
-  const isOneText = /^(prompt|query|question|text|input|user_?(input|message|prompt)|task|content)$/i.test(
-    unknown.text,
-  );
+  const typed = typeOf(m, value)?.ref;
+  const declared = typed?.kind === "named" ? typed.name : undefined;
+  const isList = /^(list|List|Sequence|Array|ReadonlyArray)$/.test(declared ?? "");
+  const isOneText = declared === "str" || declared === "string" || (!isList && isHinted(unknown.text, "question"));
   return [isOneText ? { ...unknown, kind: "value", role: "user", message: value } : unknown];
 }
 

@@ -1,11 +1,12 @@
 import type { Source } from "../../capabilities/libraries.js";
+import { isHinted } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { Context } from "../../analysis/collector.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Loop, Moment, Phase, Term, Value } from "../../machine/values.js";
-import { isNullish, isOp, numberOf } from "../../machine/values.js";
+import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Unit } from "./clock.js";
 import { coarser, hasUnknownFormat, printsNow, unitAfter, unitOfClock } from "./clock.js";
 import { argumentsOf, holdersOf } from "./fields.js";
@@ -27,8 +28,6 @@ export interface Origin {
   readonly isRemote: boolean;
   /** It is one field of an object, so another field that is read from there is free of it. */
   readonly isField: boolean;
-  /** Only a name says that it changes. */
-  readonly isGuessed?: boolean;
 }
 
 const VISITS = 3000;
@@ -36,7 +35,6 @@ const KEPT = 6;
 const TESTS = new Set(["not", "==", "~=", "<", "<=", "in", "is", "has", "typeof", "len"]);
 const PRINTERS = /dent|system|str|text|date|time|human|iso|prompt|encode|hash|sha|md5|digest|hex|update/i;
 const TEMPLATES = /format|render|template|compile|interpolat|substitut|stringify|dump|filter:/i;
-const HISTORY = /messages|history|conversation|transcript|turns/i;
 
 /** Finds the clocks, random values, counters and per-turn state behind values of one run. */
 export class Origins {
@@ -93,9 +91,10 @@ export class Origins {
         return this.all(value.parts, depth).map((origin) => ({ ...origin, through: [...origin.through, value.at] }));
       case "choice":
         return this.all([value.then, value.otherwise], depth);
-      case "object":
-        if (value.cls || value.fields.has("role")) return this.all([value.fields.get("content")], depth);
-        return this.all(value.fields.values(), depth).map((each) => ({ ...each, isField: true }));
+      case "object": {
+        const fields = value.cls || value.fields.has("role") ? [value.fields.get("content")] : value.fields.values();
+        return this.all(fields, depth).map((each) => ({ ...each, isField: true }));
+      }
       case "term":
         return value.op === "call" ? this.ofCall(value, depth) : this.ofTerm(value, depth);
       default:
@@ -105,18 +104,19 @@ export class Origins {
 
   private ofTerm(term: Term, depth: number): readonly Origin[] {
     const [first, second] = term.args;
-    if (term.op === "len") return HISTORY.test(nameOf(first)) ? [{ ...origin("counter", term), isGuessed: true }] : [];
+    if (term.op === "len") return isHinted(nameOf(first), "history") ? [guessed("counter", term)] : [];
     if (TESTS.has(term.op)) return [];
     const isRange = term.op === "element" && isOp(first, "call") && first.key === "range";
     if (isRange) return [origin("counter", term)];
     if (term.op === "position") return [];
     // `search` is also a method of strings.
     const search = term.op === "method" && term.key === "search" ? this.searches.around(term) : undefined;
-    if (search) return [{ ...origin("retrieval", term), moment: search.moment, isGuessed: true }];
-    if (isCounter(term)) return [origin("counter", term)];
-    if (isProgress(term)) return [{ ...origin("progress", term), isGuessed: true }];
-    if (term.op === "slice" && isTail(second) && (HISTORY.test(nameOf(first)) || isFileText(first)))
-      return [{ ...origin("recent", term), isGuessed: true }];
+    if (search) return [guessed("retrieval", term, search.moment)];
+    const counter = this.counter(term);
+    if (counter) return [counter];
+    if (isProgress(term)) return [guessed("progress", term)];
+    if (term.op === "slice" && isTail(second) && (isHinted(nameOf(first), "history") || isFileText(first)))
+      return [guessed("recent", term)];
     // The earlier of now and another time is that other time.
     if (term.op === "carried" || term.op === "min") return [];
     const isPart = term.op === "member" || term.op === "element" || term.op === "index";
@@ -125,7 +125,8 @@ export class Origins {
     const isWhole = (cause: Cause): boolean => cause === "recent" || (cause === "counter" && term.op === "member");
     const kept = isPart
       ? inner.filter(
-          ({ doubts, cause, isField }) => doubts.length === 0 && !isWhole(cause) && !(isField && term.op === "member"),
+          ({ doubts, cause, isField }) =>
+            doubts.every(({ link }) => link !== "flow") && !isWhole(cause) && !(isField && term.op === "member"),
         )
       : inner;
     return kept.map((each) =>
@@ -144,10 +145,9 @@ export class Origins {
       return isAsked || this.context.libraries.isOwn(call.key) ? [origin("retrieval", call)] : [];
     }
     const search = this.searches.around(call);
-    if (search) return [{ ...origin("retrieval", call), moment: search.moment, isGuessed: true }];
+    if (search) return [guessed("retrieval", call, search.moment)];
     if (readsWorkspace(this.m, call)) return [origin("progress", call)];
-    if (isFileText(call) && /memor/i.test(call.made.frame.fn?.name ?? textOf(call.made.at)))
-      return [{ ...origin("memory", call), isGuessed: true }];
+    if (isFileText(call) && isHinted(call.made.frame.fn?.name, "memory")) return [guessed("memory", call)];
     const fromReceiver = this.all([call.receiver], depth).filter(({ isRemote }) => !isRemote);
     const fromArguments = this.all([...call.args, ...(call.keywords?.fields.values() ?? [])], depth);
     if (fromReceiver.length + fromArguments.length === 0) return [];
@@ -194,7 +194,20 @@ export class Origins {
   }
 
   phaseOf(moment: Moment): Phase {
-    return phaseOf(this.m, moment);
+    return phaseOf(this.m, moment, (value) => this.of(value).some((each) => each.moment === moment));
+  }
+
+  /** A field that only other code steps, such as a count of restarts, may stay the same for many requests. */
+  private counter(term: Term): Origin | undefined {
+    if (term.op !== "carried" && term.op !== "state") return undefined;
+    const isStepped = this.m.events.stores.some(
+      ({ key, compound }) => stringOf(key) === term.key && compound && numberOf(term.usual) !== undefined,
+    );
+    if (!isStepped && !isCounter(term)) return undefined;
+    const text = `\`${term.key}\` is counted up elsewhere, perhaps seldom`;
+    const doubts: Doubt[] =
+      isStepped || term.op === "carried" ? [] : [{ link: "source", strength: "assumed", at: term.made.at, text }];
+    return { ...origin("counter", term), doubts };
   }
 }
 
@@ -206,9 +219,22 @@ function origin(cause: Cause, term: Term): Origin {
     loop: term.loop,
     through: [],
     doubts: [],
-    isRemote: (cause === "random" && isStandIn(term.made)) || isSwitchedOff(term.made),
+    isRemote:
+      (cause === "random" ? isStandIn(term.made) : cause === "clock" && isFallback(term.made)) ||
+      isSwitchedOff(term.made),
     isField: false,
   };
+}
+
+function guessed(cause: Cause, term: Term, moment = term.made): Origin {
+  const doubt: Doubt = { link: "source", strength: "named", at: moment.at, text: "only a name says that this changes" };
+  return { ...origin(cause, term), moment, doubts: [doubt] };
+}
+
+/** `session.startedAt ?? new Date()` */
+function isFallback({ path, at }: Moment): boolean {
+  const isBeside = path?.at?.file === at.file && Math.abs(at.start - path.at.end) <= " or ".length;
+  return isBeside && isStandIn({ path: { ...path, parent: undefined } }) && !isOp(path.test, "param");
 }
 
 /** The code runs only under a flag that is off unless someone sets it. */
@@ -222,7 +248,7 @@ function isSwitchedOff({ path }: Moment): boolean {
 }
 
 /** The code runs only where some value was found missing, as in `call.id or new_id()`. */
-function isStandIn({ path }: Moment): boolean {
+function isStandIn({ path }: Pick<Moment, "path">): boolean {
   for (let [step, count] = [path, 0]; step && count < 4; step = step.parent) {
     if (isOp(step.test, "iterates") || step.asserted) continue;
     count++;
@@ -231,7 +257,7 @@ function isStandIn({ path }: Moment): boolean {
     const isNull = (test.op === "~=" || test.op === "==") && test.args[1] !== undefined && isNullish(test.args[1]);
     const isPresent =
       ["member", "param", "index", "has", "element"].includes(test.op) ||
-      (test.op === "is" && test.key === "string" && /id|key|name|nonce|value/i.test(nameOf(test.args[0])));
+      (test.op === "is" && test.key === "string" && isOp(test.args[0], "member"));
     if (step.holds ? isNull || test.op === "in" : isPresent) return true;
   }
   return false;
@@ -239,10 +265,6 @@ function isStandIn({ path }: Moment): boolean {
 
 function toDay(each: Origin): Origin[] {
   return each.unit ? [{ ...each, unit: "day" }] : [];
-}
-
-function textOf({ file, start, end }: Span): string {
-  return file.text.slice(start, end);
 }
 
 /** The name under which the code knows an unknown value. */

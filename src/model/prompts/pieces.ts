@@ -16,6 +16,8 @@ export interface Piece extends Pick<Part, "kind" | "text" | "tokens" | "isOption
   readonly disorder?: Disorder;
   /** The entry point's parameter that it comes from. */
   readonly param?: Term;
+  /** It is unknown only because a budget ran out. */
+  readonly isCutShort?: boolean;
   /** For history: the loop that appends it. Without one, it was there before the run. */
   readonly grownBy?: Loop;
   /** The texts that it was joined into, innermost first. */

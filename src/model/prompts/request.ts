@@ -16,6 +16,22 @@ export interface Target {
   readonly isModelFixed: boolean;
 }
 
+export const NO_TARGET: Target = {
+  library: "",
+  format: undefined,
+  surface: undefined,
+  ids: [],
+  models: [],
+  isModelFixed: false,
+};
+
+/** It caches only up to a marker. */
+export function needsMarkers({ models, surface }: Target): boolean {
+  return models.length > 0
+    ? models.every(({ caching }) => caching?.value === "markers")
+    : surface?.mode?.value === "opt-in";
+}
+
 /** How often a part changes. `unknown` is never taken for volatile. */
 export type Rate = "constant" | "process" | "day" | "conversation" | "turn" | "unknown";
 
@@ -46,12 +62,6 @@ export interface Change {
   /** The calls through which the run reached the source, innermost first. */
   readonly callers: readonly Span[];
   readonly doubts: readonly Doubt[];
-  /** It may well not reach the prompt: it went into an unknown call, only stands in for a missing id, or is the order of a folder that one machine has. */
-  readonly isRemote: boolean;
-  /** Only the name of a call says that it changes. */
-  readonly isGuessed?: boolean;
-  /** A test on the model, which the code that reads it stands under. */
-  readonly modelTest: Span | undefined;
   readonly fix?: Wrap;
 }
 
@@ -76,8 +86,6 @@ export interface Part {
   readonly change: Change | undefined;
   /** It comes from a parameter of the entry point, so it may differ with each call. */
   readonly isInput: boolean;
-  /** It is a field of an unknown object, printed as it is. */
-  readonly isField?: boolean;
   /** It is there only under some condition. */
   readonly isOptional: boolean;
   /** It stands for many parts, made by a loop. */
@@ -88,12 +96,10 @@ export interface Part {
 export interface Request {
   readonly at: Span;
   /**
-   * A `call` sends it; a `body` is an object shaped like a request; a `slot` is a system message, a tool list or a
-   * field that names itself part of a prompt; a `builder` is the result of a function that names itself so.
+   * A `call` sends it; a `body` is an object shaped like a request; a `slot` is a system message or a tool list that
+   * no request in sight holds; a `builder` is a text or list that only a name says is part of a prompt.
    */
   readonly kind: "call" | "body" | "slot" | "builder";
-  /** Only a name in the project says that this is part of a prompt. */
-  readonly isNamed?: boolean | undefined;
   readonly target: Target;
   readonly parts: readonly Part[];
   /** What follows the parts: nothing, the turns of a conversation, or what the code does not show. */
@@ -102,10 +108,18 @@ export interface Request {
   readonly inLoop: boolean;
   /** A request-level option asks for a marker: top-level `cache_control`, a middleware, a model setting. */
   readonly automaticMarker: Span | undefined;
+  /** A marker that flow says may go with it, where the run saw none. Looked for only if a part changes. */
+  readonly farMarker?: Span | undefined;
   /** Unknown options are spread into it, or part of its prompt comes from code that was not seen. */
   readonly isOpen: boolean;
   /** The code runs again: it stands in a function or loop, not just once at the top of a script. */
   readonly recurs: boolean;
   /** How many calls below the run's entry point it stands. More callers show more. */
   readonly distance: number;
+  /** The run used up its steps before it had followed all of the tools and the system prompt. */
+  readonly isCutShort?: boolean;
+}
+
+export function isSamePlace(one: Span | undefined, other: Span | undefined): boolean {
+  return one?.file === other?.file && one?.start === other?.start;
 }

@@ -1,6 +1,4 @@
-import { isNamed, says } from "../../capabilities/prompt-words.js";
-import { fileMatches } from "../../files/search.js";
-import { anyName } from "../../analysis/collector.js";
+import { isHinted } from "../../capabilities/prompt-words.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Frame, Term, Value } from "../../machine/values.js";
@@ -17,15 +15,15 @@ function isAsked(m: Machine, given: Value, depth = 0): boolean {
   if (value.kind === "list") return any(value.items.slice(0, 4).map((entry) => entry.value));
   if (value.kind === "object") return any(value.fields.values());
   if (value.kind !== "term") return false;
-  const isOwnName = isNamed(value.key, "question") || isNamed(value.key, "history") || /message$/i.test(value.key);
-  return (isOwnName && value.key !== "task") || any([value.receiver, ...value.args]);
+  const isOwnName = isHinted(value.key, "question") || isHinted(value.key, "history");
+  return isOwnName || any([value.receiver, ...value.args]);
 }
 
 function isSearch(m: Machine, { written, args, keywords }: CallEvent): boolean {
   if (args.length === 0 && !keywords) return false;
   const names = written.split(".");
-  const isNamedSo = isNamed(names.at(-1), "retrieval") || isNamed(names.slice(-2).join(" "), "retrieval");
-  return isNamedSo && [...args, keywords].some((arg) => arg && isAsked(m, arg));
+  const isNamed = isHinted(names.at(-1), "retrieval") || isHinted(names.slice(-2).join(" "), "retrieval");
+  return isNamed && [...args, keywords].some((arg) => arg && isAsked(m, arg));
 }
 
 /** Finds the calls that name themselves a search for text that fits the user's message. */
@@ -52,28 +50,27 @@ export function readsWorkspace(m: Machine, { key, args }: Term): boolean {
     const value = m.peek(arg);
     return value.kind === "list" ? value.items.map((entry) => entry.value) : [value];
   });
-  return says(words.map(stringOf).join(" "), "liveCommand");
+  return /^git (?:--?\S+ )*(?:status|diff)\b/.test(words.map(stringOf).join(" "));
 }
 
 /** An agent's list of tasks or its notes, where the code is seen to change them or takes them from a graph's state. */
 export function isProgress({ op, key, args: [base] }: Term): boolean {
   const isLive = op === "state" || (op === "member" && base?.kind === "term" && base.key === "state");
-  return isLive && isNamed(key, "progress");
+  return isLive && isHinted(key, "progress");
 }
 
-/** A variable or field that counts steps, or sums up tokens or cost. */
-export function isCounter({ op, key, args, made }: Term): boolean {
+/** A number that is added to what it was: `step += 1`, `used += reply.usage.total_tokens`. */
+export function isCounter({ op, key, args, usual }: Term): boolean {
   if (op !== "carried" && op !== "state") return false;
-  const isTally = isNamed(key, "tally");
   const isStepped = (value: Value): boolean =>
     value.kind === "choice"
       ? value.size < 8 && (isStepped(value.then) || isStepped(value.otherwise))
       : (isOp(value, "+") || isOp(value, "-")) &&
-        (numberOf(value.args[1]) === 1 || (isTally && holds(value.args[0], key)));
-  if (!isTally && !isNamed(key, "counter")) return false;
-  // A long method is not run for the sake of one field, so its text is searched.
-  const step = String.raw`(this|self)\.${anyName([key])}(\+\+| \+= ${isTally ? "" : "1\\b"})`;
-  return args.some(isStepped) || (op === "state" && fileMatches(made.at.file, step));
+        holds(value.args[0], key) &&
+        (numberOf(value.args[1]) !== undefined ||
+          numberOf(usual) !== undefined ||
+          /tokens$/i.test(isOp(value.args[1], "member") ? value.args[1].key : ""));
+  return args.some(isStepped);
 }
 
 /** The value is what that variable or field held before. */

@@ -1,3 +1,4 @@
+import { FILLS_TEMPLATE } from "../../flow/forward/sinks.js";
 import type { CallEvent } from "../../machine/events.js";
 import { itemsOf } from "../../machine/lists.js";
 import { format } from "../../machine/strings.js";
@@ -6,9 +7,6 @@ import { constant, isOp, list, listOf, object } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, makersOf } from "./fields.js";
 import { messageOf } from "./messages.js";
-
-/** The calls that give a chat template some of its values. */
-const FILLS = /^(a?invoke|a?stream|partial|a?format_messages|formatMessages)$/;
 
 type Fill = Pick<Term, "key" | "args" | "keywords">;
 
@@ -28,7 +26,7 @@ function stepsBefore({ m }: Content, template: CallEvent): Fill[] {
 export function filledTemplate(content: Content, call: CallEvent): List | undefined {
   const { m, context } = content;
   const { at } = call.moment;
-  const makers = FILLS.test(call.key) ? makersOf(m, call.receiver) : [];
+  const makers = FILLS_TEMPLATE.test(call.key) ? makersOf(m, call.receiver) : [];
   const isMade = context.libraries.templates.has(call.key);
   const source = isMade ? call.args[0] : makers.find(({ key }) => context.libraries.templates.has(key))?.args[0];
   const fills = isMade ? stepsBefore(content, call) : [...makers.filter(({ key }) => key === "partial"), call];

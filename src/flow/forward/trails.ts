@@ -1,0 +1,170 @@
+// Follows each varying value forward, through any number of wrappers, callers and fields, to the prompts that it reaches.
+import type { Libraries } from "../../capabilities/libraries.js";
+import { calleeName } from "../../ir/access.js";
+import type { Expr, FunctionDef } from "../../ir/nodes.js";
+import { memo } from "../../program/memo.js";
+import type { Program } from "../../program/program.js";
+import type { Call } from "../../program/symbol-table.js";
+import { type Place, RESULT, wayTo } from "./place.js";
+import { type Sink, Sinks } from "./sinks.js";
+import { type Varying, VaryingValues } from "./sources.js";
+import { Steps } from "./steps.js";
+
+/** The stretch of a trail that lies in one outermost function, or at the top of one module. */
+export interface Stop {
+  readonly fn: FunctionDef | undefined;
+  /** The last expression there that holds the value, and where in it the value lies. */
+  readonly node: Expr;
+  readonly keys: Place["keys"];
+  /** Where each of those expressions starts, and the parameter that brought the value. */
+  readonly offsets: readonly number[];
+  readonly isRaw: boolean;
+  /** The value has been kept in a field or a global on its way here. */
+  readonly isKept: boolean;
+  /** On its way here it was in one record of a list, and tests on the records may have left it out. */
+  readonly isTested: boolean;
+}
+
+export interface Trail {
+  readonly source: Varying;
+  readonly stops: readonly Stop[];
+  readonly sink: Sink;
+  /** The names of the calls on the way. */
+  readonly calls: readonly string[];
+  /** The sink's function is handed the value, so its other arguments are that caller's too. */
+  readonly isHandedDown: boolean;
+}
+
+export interface Followed {
+  readonly trails: readonly Trail[];
+  /** The sources that had become text, and whose search used up its steps before it reached a prompt. */
+  readonly cutShort: readonly Expr[];
+}
+
+/** For one source. Fewer are spent on a value that has not become text. */
+const MOST_PLACES = 2000;
+const MOST_RAW_PLACES = 600;
+/** Objects deeper than this hold too much to say which part is sent. */
+const MOST_KEYS = 6;
+/** One mistake gives one finding, so a few of its prompts are enough to choose from. */
+const MOST_SINKS = 6;
+
+export class Trails {
+  private readonly values: VaryingValues;
+
+  constructor(
+    private readonly program: Program,
+    private readonly libraries: Libraries,
+  ) {
+    this.values = new VaryingValues(libraries);
+  }
+
+  all(): Followed {
+    const { program } = this;
+    const sources = program.project.sources.flatMap((path) => {
+      const file = program.project.read(path);
+      const isWorthIt = file && this.values.mayBeIn(file) && !program.facts.auxiliary.has(path);
+      const module = isWorthIt ? program.module(path) : undefined;
+      return module ? this.values.in(module) : [];
+    });
+    // Library data knows some searches by a method's name alone, which a project may use for something else.
+    const isOwn = ({ node, kind }: Varying): boolean =>
+      kind === "state" &&
+      node.kind === "call" &&
+      !this.libraries.isOwn(calleeName(node)) &&
+      program.targetsOf(node).length > 0;
+    const searches = sources.filter((source) => !isOwn(source)).map((source) => this.search(source));
+    return { trails: searches.flatMap((it) => it.trails), cutShort: searches.flatMap((it) => it.cutShort) };
+  }
+
+  private search(source: Varying): Followed {
+    const { facts } = this.program;
+    const [steps, sinks] = [new Steps(facts), new Sinks(facts, this.libraries)];
+    const seen = new Map<Expr, Set<string>>();
+    const found = new Map<Expr, [Place, Sink]>();
+    const queue = firstPlaces(source, steps);
+    let named: [Place, Sink] | undefined;
+    let [spent, raw, inPrefix] = [0, 0, 0];
+    for (const place of queue) {
+      const { node, keys, form, stack } = place;
+      const key = `${keys.join(".")} ${form} ${stack?.call.file.path} ${stack?.call.start}`;
+      const known = memo(seen, node, () => new Set<string>());
+      if (known.has(key) || keys.length > (keys.includes(RESULT) ? MOST_KEYS / 2 : MOST_KEYS)) continue;
+      if ((form === "raw" || form === "unordered") && ++raw > MOST_RAW_PLACES) continue;
+      if (inPrefix >= MOST_SINKS || ++spent > MOST_PLACES) break;
+      known.add(key);
+      const sink = sinks.at(place);
+      // Most values in other messages are in the newest, where they belong. Only one that is made close by is looked at.
+      if (sink && !found.has(sink.node) && (sink.section !== "messages" || place.crossings <= 3)) {
+        found.set(sink.node, [place, sink]);
+        if (sink.section !== "messages") inPrefix++;
+      }
+      if (sink) continue;
+      const hinted = form === "raw" ? undefined : sinks.namedAt(place);
+      if (hinted && (!named || !place.stack)) named = [place, hinted];
+      queue.push(...steps.from(place));
+    }
+    const isInPrefix = inPrefix > 0;
+    const ends = [...found.values(), ...(named && !isInPrefix ? [named] : [])];
+    const isCutShort = spent > MOST_PLACES && named !== undefined && !isInPrefix;
+    return {
+      trails: ends.map(([place, sink]) => this.trail(source, place, sink)),
+      cutShort: isCutShort ? [source.node] : [],
+    };
+  }
+
+  private trail(source: Varying, end: Place, sink: Sink): Trail {
+    const way = wayTo(end);
+    const open = new Set<Place["stack"]>([undefined]);
+    const stops: Stop[] = [];
+    // A helper that the value went into and came out of again is run with its caller.
+    for (const [index, place] of way.entries()) {
+      const next = way[index + 1];
+      if (!next || (next.isKept && !next.stack && !place.isKept))
+        for (let it = place.stack; it; it = it.outer) open.add(it);
+    }
+    let isTested = false;
+    for (const { node, keys, form, stack, isKept, ...place } of way) {
+      isTested ||= place.isTested === true;
+      if (!open.has(stack)) continue;
+      const module = this.program.module(node.file.path);
+      const fn = module && this.program.routineAt(module, node.start)?.fn;
+      const last = stops.at(-1);
+      const isSame = last !== undefined && last.fn === fn && last.node.file === node.file && last.isKept === isKept;
+      const [definition] = this.program.facts.symbols.variableOf(node)?.definitions ?? [];
+      const own = definition?.kind === "parameter" && stack ? [node.start, definition.param.start] : [node.start];
+      const offsets = [...(isSame ? (stops.pop()?.offsets ?? []) : []), ...own];
+      stops.push({
+        fn,
+        node,
+        keys,
+        offsets,
+        isRaw: form === "raw" && node !== end.node,
+        isKept,
+        isTested: isTested || (isSame && last.isTested),
+      });
+      isTested = false;
+    }
+    const calls = way.flatMap(({ node, stack }): Call[] => [
+      ...(node.kind === "call" ? [node] : []),
+      ...(stack ? [stack.call] : []),
+    ]);
+    return {
+      source,
+      stops,
+      sink,
+      calls: [...new Set([...calls.map(calleeName), ...stops.flatMap(({ fn }) => fn?.name ?? [])])].sort(),
+      isHandedDown: end.stack !== undefined,
+    };
+  }
+}
+
+function firstPlaces({ node, kind }: Varying, { holders }: Steps): Place[] {
+  const isOrder = ["set", "listing", "race", "shuffle", "tasks"].includes(kind);
+  const form = isOrder ? "unordered" : "raw";
+  const place: Place = { node, keys: [], form, stack: undefined, from: undefined, crossings: 0, isKept: false };
+  const [first] = node.kind === "call" ? node.args : [];
+  if (kind === "tasks") return first?.kind === "function" ? holders.filledBy(place, first.fn.body) : [];
+  // `random.shuffle(items)` changes its argument.
+  return kind === "shuffle" && first?.kind === "name" ? [place, ...holders.stored(place, first, [])] : [place];
+}
