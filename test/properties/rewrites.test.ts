@@ -16,7 +16,6 @@ const KNOWN_FAULTS = new Map([
       "accounting/stream-usage.case: records-added",
 
       "accounting/under-count.case: js-commonjs",
-      "capability/dropped-marker.case: joined-after-a-converter",
     ],
   ],
   [reformat, ["prefix/volatile-value.case: once-in-a-conversation"]],

@@ -36,7 +36,7 @@ export function listed(ids: readonly string[]): string {
   return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : shown.join();
 }
 
-function guessed(guess: Switch["guess"]): Doubt[] {
+export function guessed(guess: Switch["guess"]): Doubt[] {
   const text = `only its name says that this is the ${guess?.name} which the marker depends on`;
   return guess ? [{ link: "flow", strength: "named", at: guess.at, text }] : [];
 }

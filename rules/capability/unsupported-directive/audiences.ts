@@ -6,7 +6,7 @@ import type { Audience, Refusal } from "../../../src/model/gates/audience.js";
 import type { ModelRow } from "../../../src/model/gates/index.js";
 import type { DirectiveUse } from "../../../src/model/markers/sites.js";
 import { assumed, groupBy, placeOf } from "../../../src/model/markers/sites.js";
-import { listed } from "../stale-model-gate/verdicts.js";
+import { guessed, listed } from "../stale-model-gate/verdicts.js";
 
 const REASONS: Readonly<Record<Audience["by"], string>> = {
   admits: "this test lets it through",
@@ -32,7 +32,7 @@ export function tooWide(uses: readonly DirectiveUse[]): Verdict[] {
 
 /** Rows of a table that turn cache points on where their model refuses them. */
 export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
-  return rows.flatMap(({ at, spelling, model, flag = "this row", isOn, word, marker }): Verdict[] => {
+  return rows.flatMap(({ at, spelling, model, flag = "this row", isOn, word, marker, guess }): Verdict[] => {
     const surface = table.surfaceOf(model);
     const outcome = isOn && !word ? surface?.outcome(marker.name, "content", model) : undefined;
     if (!model.alive || !surface?.directive("cachePoint") || outcome?.value !== "rejected") return [];
@@ -46,7 +46,7 @@ export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
         path: [],
         facts: [cite(outcome)],
         help: where ? "allow it only in the system prompt and messages" : `turn ${flag} off for this model`,
-        doubts: assumed("provider", at, !outcome.firm && "no report confirms the refusal"),
+        doubts: [...guessed(guess), ...assumed("provider", at, !outcome.firm && "no report confirms the refusal")],
       },
     ];
   });

@@ -9,7 +9,7 @@ import type { Machine } from "../../machine/machine.js";
 import type { Condition, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Invocation } from "../prompts/invocations.js";
-import type { Scene } from "../markers/scene.js";
+import type { RunMarkers } from "../markers/run-markers.js";
 import { conditionsOf, findTerm, isShapeTest } from "../markers/conditions.js";
 import type { Placement } from "../markers/placements.js";
 import { fieldsOf } from "../markers/placements.js";
@@ -76,7 +76,7 @@ export function audienceOf(...given: Parameters<typeof judge>): Audience | undef
 }
 
 function judge(
-  { context, run, removes }: Scene,
+  { context, run, removes }: RunMarkers,
   placement: Placement,
   request: Invocation | undefined,
   destination: Destination,

@@ -18,9 +18,9 @@ export function conditionsOf({ path }: Moment): Condition[] {
   return conditionsSince(path, undefined);
 }
 
-/** Most tests on a marker's path have nothing to do with it, and following them all would load half the project. */
-function isWorthForcing({ op, key }: Term): boolean {
-  return op === "import" || (op === "call" && /^_?is[A-Z_]|[cC]ach/.test(key));
+/** A predicate is followed where it is given a model's id or a block. One that takes a whole prompt is too much work. */
+function isWorthForcing({ op, args }: Term): boolean {
+  return op === "import" || (op === "call" && args.length <= 2 && args.every(({ kind }) => kind !== "list"));
 }
 
 function openTest(m: Machine, test: Value): Value {

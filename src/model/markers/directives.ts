@@ -9,7 +9,7 @@ import { destinationOf } from "./destinations.js";
 import { conditionsOf, evaluatorOf, isShapeTest, opened } from "./conditions.js";
 import type { Marker, Placement } from "./placements.js";
 import { fieldsOf, labelOf } from "./placements.js";
-import type { Scene } from "./scene.js";
+import type { RunMarkers } from "./run-markers.js";
 import { isMarkerKey } from "./detection.js";
 import { otherHostsOf } from "./hosts.js";
 import { baggedMarkers } from "./option-bags.js";
@@ -20,23 +20,23 @@ import { positionOf } from "./positions.js";
 
 const SWITCH = /^(?!.*(support|can_?cach)).*cach/i;
 
-export function directivesIn(scene: Scene): DirectiveUse[] {
-  const options = scene.placements.flatMap((placement) => {
-    const request = requestWith(scene, placement);
-    if (!request && (isMarkerKey(placement.key) || isForProject(scene, placement) || isSettings(placement))) return [];
-    return useOf(scene, placement, request, { position: "request" });
+export function directivesIn(inRun: RunMarkers): DirectiveUse[] {
+  const options = inRun.placements.flatMap((placement) => {
+    const request = requestWith(inRun, placement);
+    if (!request && (isMarkerKey(placement.key) || isForProject(inRun, placement) || isSettings(placement))) return [];
+    return useOf(inRun, placement, request, { position: "request" });
   });
-  const markers = scene.markers
-    .filter((marker) => !requestWith(scene, marker) && !isForProject(scene, marker) && looksLikeMarker(scene.m, marker))
-    .flatMap((marker) => useOf(scene, marker, marker.request, positionOf(scene, marker)));
-  const bagged = baggedMarkers(scene).flatMap((marker) =>
-    useOf(scene, marker, marker.request, { position: undefined }),
+  const markers = inRun.markers
+    .filter((marker) => !requestWith(inRun, marker) && !isForProject(inRun, marker) && looksLikeMarker(inRun.m, marker))
+    .flatMap((marker) => useOf(inRun, marker, marker.request, positionOf(inRun, marker)));
+  const bagged = baggedMarkers(inRun).flatMap((marker) =>
+    useOf(inRun, marker, marker.request, { position: undefined }),
   );
   return [...options, ...markers, ...bagged.map((use) => ({ ...use, isInOptions: true }))];
 }
 
 /** The request that has the directive among its own options. */
-function requestWith({ m, run }: Scene, { holder }: Placement): Invocation | undefined {
+function requestWith({ m, run }: RunMarkers, { holder }: Placement): Invocation | undefined {
   const holds = (options: Obj): boolean =>
     options === holder ||
     conventions.envelopes.some((key) => {
@@ -47,7 +47,7 @@ function requestWith({ m, run }: Scene, { holder }: Placement): Invocation | und
 }
 
 /** Arguments of a function that is not a library's, which may well check or translate them. */
-function isForProject({ m }: Scene, { holder }: Placement): boolean {
+function isForProject({ m }: RunMarkers, { holder }: Placement): boolean {
   const call = m.events.calls.find(({ keywords, args }) => keywords === holder || args.includes(holder));
   if (!call || /^(append|push|insert|splice|unshift|update|assign)$/.test(call.key)) return false;
   return call.entered.length > 0 || calleeApi(m, call) === undefined;
@@ -72,16 +72,16 @@ function isSwitch({ test, holds }: Condition): boolean {
 }
 
 function useOf(
-  scene: Scene,
+  inRun: RunMarkers,
   placement: Placement,
   request: Invocation | undefined,
   { position, placed, unproved }: Placed,
 ): DirectiveUse[] {
-  const { m } = scene;
+  const { m } = inRun;
   const { at, key, spelling, value, when } = placement;
   // Nova's own InvokeModel body is the one place where a cache point shares its block.
   const isNovaBody = key === "cachePoint" && m.events.objects.some(({ fields }) => fields.has("schemaVersion"));
-  const destination = destinationOf(scene.context, key, at, request, isNovaBody ? "bedrock-invoke-nova" : undefined);
+  const destination = destinationOf(inRun.context, key, at, request, isNovaBody ? "bedrock-invoke-nova" : undefined);
   if (!destination) return [];
   const shared = request ? opened(m, conditionsOf(request.moment)) : [];
   const evaluator = evaluatorOf(m);
@@ -102,12 +102,12 @@ function useOf(
       unproved,
       isInOptions: false,
       guard: open.length === 0 ? "none" : open.every(isSwitch) ? "switch" : "unknown",
-      otherHosts: request ? otherHostsOf(scene.context, m, request) : [],
+      otherHosts: request ? otherHostsOf(inRun.context, m, request) : [],
       settings: fields ? named : settingsOf(m, "", value, when, at),
       fields: fields?.rest.length === 0 && !fields.cls ? [...fields.fields.keys()] : undefined,
       length: leastLength(m, value),
-      companions: companionsOf(scene, placement, destination),
-      audience: audienceOf(scene, placement, request, destination, position),
+      companions: companionsOf(inRun, placement, destination),
+      audience: audienceOf(inRun, placement, request, destination, position),
     },
   ];
 }

@@ -17,8 +17,8 @@ import { followConverters, forwardsIn } from "./losses/forwards.js";
 import { lossesIn } from "./losses/index.js";
 import { strayOptionsIn } from "./option-bags.js";
 import { placementsIn } from "./placements.js";
-import type { Scene } from "./scene.js";
-import { sceneOf } from "./scene.js";
+import type { RunMarkers } from "./run-markers.js";
+import { markersOfRun } from "./run-markers.js";
 import type { Destination, MarkedPrompt, MarkerLoss, MarkerSites } from "./sites.js";
 import { encloses, groupBy, identityOf, placeOf } from "./sites.js";
 import type { Way } from "./twins.js";
@@ -50,38 +50,37 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
   return {
     // A marker that another function made can be put inside a tool result.
     seeds: new RegExp(`${SEEDS.source}|\\btoolResult["']?:`),
-    follows: /cache_?(control|point|marker|breakpoint)|prompt_?cach/i,
     observe(run) {
       const { m, module, fn } = run;
-      if (isAware(module.file)) followHelpers(context, run, isAware);
+      if (isAware(module.file) || run.distance > 0) followHelpers(context, run, isAware);
       const hasMarkers =
         writesMarker(m) || [module, ...m.world.scopes.keys()].some((it) => isAware(it.file) && hasMarkedConstant(it));
       const forwards = hasMarkers ? forwardsIn(m, placementsIn(m, new Containment(m))) : [];
       followConverters(m, forwards);
-      const scene = sceneOf(context, run, hasMarkers);
-      const directives = directivesIn(scene);
-      const { losses, kept } = lossesIn(scene);
+      const inRun = markersOfRun(context, run, hasMarkers);
+      const directives = directivesIn(inRun);
+      const { losses, kept } = lossesIn(inRun);
       // A helper that gave this run no marker may have been handed content that it cannot mark.
       const helpers = [...m.ran].filter((each) => each !== fn && isAware(each));
-      const witnesses = witnessesOf(scene, run.distance > 0 && helpers.length > 0 && forwards.length === 0);
-      const markedPrompts = witnesses.flatMap((witness) => promptsOf(scene, witness, witnesses));
+      const witnesses = witnessesOf(inRun, run.distance > 0 && helpers.length > 0 && forwards.length === 0);
+      const markedPrompts = witnesses.flatMap((witness) => promptsOf(inRun, witness, witnesses));
       const isCrowded = markedPrompts.some(({ markers }) => markers.length > 4);
       // A converter's callers show what becomes of the rest of the request.
-      if (fn && (needsCallers(scene) || ((isCrowded || forwards.length > 0) && run.distance < 2))) run.widen(fn);
-      const callsTo = (moments: readonly Scene["markers"][number]["moment"][]): string[] => [
+      if (fn && (needsCallers(inRun) || ((isCrowded || forwards.length > 0) && run.distance < 2))) run.widen(fn);
+      const callsTo = (moments: readonly RunMarkers["markers"][number]["moment"][]): string[] => [
         ...new Set(moments.flatMap(framesOf).flatMap(({ site }) => (site ? placeOf(site) : []))),
       ];
       const sent = witnesses.flatMap(({ snapshots }) => snapshots).flatMap(({ markers }) => markers);
-      const marking = new Set(scene.markers.flatMap(({ moment }) => framesOf(moment).map((frame) => frame.fn)));
+      const marking = new Set(inRun.markers.flatMap(({ moment }) => framesOf(moment).map((frame) => frame.fn)));
       const trims = helpers.some((each) => !marking.has(each) && removesMarkers(each));
       return {
-        ways: scene.markers.length > 0 || /cach/i.test(module.file.text) ? waysOf(run, scene.markers) : [],
+        ways: waysOf(run, inRun.markers),
         directives,
         markedPrompts,
-        strayOptions: strayOptionsIn(scene),
+        strayOptions: strayOptionsIn(inRun),
         markerLosses: losses,
         kept,
-        visits: witnesses.flatMap((witness) => visitsOf(scene, witness, isAware)),
+        visits: witnesses.flatMap((witness) => visitsOf(inRun, witness, isAware)),
         callers:
           fn && isCrowded
             ? context.program
@@ -90,7 +89,7 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
                 .map(placeOf)
             : [],
         followed: callsTo(sent.map(({ moment }) => moment)),
-        trimmed: trims ? callsTo(scene.markers.map(({ moment }) => moment)) : [],
+        trimmed: trims ? callsTo(inRun.markers.map(({ moment }) => moment)) : [],
       };
     },
     combine,
@@ -112,15 +111,22 @@ function hasMarkedConstant({ file, body }: Module): boolean {
   });
 }
 
-/** Runs the calls that were put off and that go to a function of the same file which mentions a directive. */
-function followHelpers({ program }: Context, { m, module }: Run, isAware: (fn: FunctionDef) => boolean): void {
-  const names = new Set(program.routines(module).flatMap(({ fn }) => (isAware(fn) ? [fn.name] : [])));
-  for (const { key, result } of m.events.calls) if (names.has(key)) m.force(result);
+/** Runs the calls that were put off and that go to a function which mentions a directive. */
+function followHelpers({ program }: Context, { m }: Run, isAware: (code: SourceFile | FunctionDef) => boolean): void {
+  const names = program.remember("functions that mention a directive", () => {
+    const paths = new Set(Object.keys(conventions.spellings).flatMap((word) => program.filesMentioning(word)));
+    const routines = [...paths].flatMap((path) => program.module(path) ?? []).flatMap((it) => program.routines(it));
+    return [...new Set(routines.flatMap(({ fn }) => (isAware(fn) ? fn.name : [])))].sort();
+  });
+  for (const { key, result, node } of m.events.calls) {
+    const isPutOff = result.kind === "term" && result.pending !== undefined;
+    if (isPutOff && node && names.includes(key) && program.targetsOf(node).some(isAware)) m.force(result);
+  }
 }
 
 /** A marker that reaches no request here is counted, and its history is kept or not, by the callers. */
-function needsCallers({ m, run, markers }: Scene): boolean {
-  const isArgument = ({ route, holder }: Scene["markers"][number]): boolean =>
+function needsCallers({ m, run, markers }: RunMarkers): boolean {
+  const isArgument = ({ route, holder }: RunMarkers["markers"][number]): boolean =>
     isOp(route.at(-1)?.parent ?? holder, "param") || isOp(shapeOf(m, holder).root, "param");
   if (markers.some((marker) => marker.value.kind !== "term" && isArgument(marker))) return run.distance < 2;
   // A helper that copies a marker from one argument to another says nothing of which blocks it is used for.

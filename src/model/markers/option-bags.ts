@@ -2,12 +2,12 @@ import { conventions } from "../../capabilities/directives.js";
 import type { Edge } from "./containment.js";
 import { opened } from "./conditions.js";
 import type { Marker, Placement } from "./placements.js";
-import type { Scene } from "./scene.js";
+import type { RunMarkers } from "./run-markers.js";
 import { isMarkerKey } from "./detection.js";
 import type { StrayOption } from "./sites.js";
 
 /** Markers under a framework's options for one provider, each as if it stood on what holds those options. */
-export function baggedMarkers({ m, placements, graph }: Scene): Marker[] {
+export function baggedMarkers({ m, placements, graph }: RunMarkers): Marker[] {
   return placements.flatMap((placement) =>
     placement.routes.flatMap((whole): Marker[] => {
       const [provider, bag, ...route] = whole;
@@ -27,7 +27,7 @@ export function baggedMarkers({ m, placements, graph }: Scene): Marker[] {
 }
 
 /** Markers in a framework's options that stand where no provider looks for them. */
-export function strayOptionsIn({ context, placements }: Scene): StrayOption[] {
+export function strayOptionsIn({ context, placements }: RunMarkers): StrayOption[] {
   const { providers, renamed } = conventions.bagKeys;
   const marking = placements.filter(({ key }) => isMarkerKey(key));
   return marking.flatMap((placement) =>

@@ -12,7 +12,7 @@ import { withinPrompt } from "./containment.js";
 import { answer, shapeOf, traitsIn } from "./inputs.js";
 import type { Marker } from "./placements.js";
 import { isFragment, isGuessed, isLeftOut, labelOf } from "./placements.js";
-import type { Scene } from "./scene.js";
+import type { RunMarkers } from "./run-markers.js";
 import { encloses } from "./sites.js";
 
 export interface Placed {
@@ -28,12 +28,12 @@ const ELEMENT = /(^|\.)(content|system|tools)\[\]$/;
 // Whether a document may be followed by a cache point depends on its format.
 const NON_TEXT = ["toolUse", "toolResult", "image", "video"];
 
-export function positionOf(scene: Scene, marker: Marker): Placed {
-  const { m } = scene;
+export function positionOf(inRun: RunMarkers, marker: Marker): Placed {
+  const { m } = inRun;
   const { key, holder, moment, at } = marker;
   const edges = withinPrompt(marker.route).filter(({ kind }) => kind !== "same");
   const [inList, content, above] = edges;
-  const unproved = whyUnproved(scene, marker);
+  const unproved = whyUnproved(inRun, marker);
   const isInContent = inList?.kind === "item" && content?.key === "content";
   if (isInContent && (above?.key === "toolResult" || isOfType(m, content.parent, marker, ["tool_result"]))) {
     const placed = holder.kind === "term" && content.parent.kind === "term" ? moment.at : content.moment.at;
@@ -61,7 +61,7 @@ export function positionOf(scene: Scene, marker: Marker): Placed {
 
 const dependsOnElement = search(({ op }) => op === "element" || op === "index" || op === "unknown");
 
-function whyUnproved({ m, removes }: Scene, marker: Marker): string | undefined {
+function whyUnproved({ m, removes }: RunMarkers, marker: Marker): string | undefined {
   const { value, when, holder, isStore, moment } = marker;
   if (removes) return "other code on the way takes markers off";
   if (readsMarker(m, value) || when.some((each) => markedBy(each))) return "no caller is seen to put a marker there";

@@ -8,7 +8,7 @@ import { isOp, stringOf } from "../../machine/values.js";
 import { isFeasible } from "./conditions.js";
 import type { Placement } from "./placements.js";
 import { isLeftOut } from "./placements.js";
-import type { Scene } from "./scene.js";
+import type { RunMarkers } from "./run-markers.js";
 import type { Companion, Destination, Setting } from "./sites.js";
 
 /** The length of a digest in hexadecimal. */
@@ -57,7 +57,7 @@ export function leastLength(m: Machine, given: Value): number {
 }
 
 export function companionsOf(
-  { m }: Scene,
+  { m }: RunMarkers,
   { holder, key, spelling, when, value }: Placement,
   { surface }: Destination,
 ): Companion[] {

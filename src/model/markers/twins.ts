@@ -60,7 +60,9 @@ export function waysOf(run: Run, markers: readonly Marker[]): Way[] {
 function isStreamed(m: Machine, fn: FunctionDef, { call, options }: Invocation): boolean {
   const flags = options.flatMap(({ fields }) => fields.get("stream") ?? []).map((flag) => m.peek(flag));
   return (
-    /stream/i.test(fn.name + (call?.key ?? "")) || flags.some((flag) => flag.kind === "constant" && flag.value === true)
+    fn.isGenerator ||
+    /stream/i.test(call?.key ?? "") ||
+    flags.some((flag) => flag.kind === "constant" && flag.value === true)
   );
 }
 

@@ -5,7 +5,7 @@ import type { Destination, MarkerLoss } from "../sites.js";
 import { groupBy, placeOf } from "../sites.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey } from "../detection.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import { framesOf } from "../witness/index.js";
 import type { Witness } from "../witness/run.js";
 import { isText } from "../witness/sample.js";
@@ -25,7 +25,7 @@ export interface ContentVisit {
 }
 
 export function visitsOf(
-  { context, run }: Scene,
+  { context, run }: RunMarkers,
   witness: Witness,
   isAware: (fn: FunctionDef) => boolean,
 ): ContentVisit[] {

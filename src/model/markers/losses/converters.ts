@@ -11,7 +11,7 @@ import { conditionsOf, findTerm, isDirectiveKey, opened } from "../conditions.js
 import type { Established, Shape } from "../inputs.js";
 import { admits, answer, isSameShape, ownerOf, shapeOf, traitsIn } from "../inputs.js";
 import { labelOf } from "../placements.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { identityOf } from "../sites.js";
 import type { Evidence } from "./carriers.js";
@@ -43,14 +43,14 @@ export interface ConverterLosses {
 const VISITS = 60;
 
 /** A converter passes on the markers of some of its input, and has a branch that no marker comes through. */
-export function converterLosses(scene: Scene, all: readonly Forward[]): ConverterLosses {
-  const { m } = scene;
+export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): ConverterLosses {
+  const { m } = inRun;
   const gaps: Gap[] = [];
   const kept: string[] = [];
   let lookups: Lookup[] | undefined;
-  for (const { values, outputs, request } of productsOf(scene, all.length > 0)) {
+  for (const { values, outputs, request } of productsOf(inRun, all.length > 0)) {
     const forwards = all.filter(({ holder }) => values.has(holder));
-    const isOpen = forwards.length > 0 || (request !== undefined && isUnmarked(scene, request));
+    const isOpen = forwards.length > 0 || (request !== undefined && isUnmarked(inRun, request));
     for (const conversion of isOpen ? outputs.flatMap((output) => conversionsOf(m, output)) : []) {
       const { input, when, at } = conversion;
       const [shape, known] = [shapeOf(m, input), traitsIn(m, when)];
@@ -64,7 +64,7 @@ export function converterLosses(scene: Scene, all: readonly Forward[]): Converte
         const isText = conversion.type === "text";
         const isCovered = conversion.into === "joined" && serves(m, lookups, messageOf(shape), when, known);
         const loss = lossOf(
-          scene,
+          inRun,
           conversion,
           evidence,
           request,
@@ -94,7 +94,7 @@ function doubtsOn(
 }
 
 /** A request in Anthropic's own format that has no marker of any kind. */
-function isUnmarked({ markers, placements }: Scene, request: Invocation): boolean {
+function isUnmarked({ markers, placements }: RunMarkers, request: Invocation): boolean {
   return (
     (request.target.format ?? (request.call ? undefined : request.target.surface?.format)) === "anthropic" &&
     markers.every((marker) => marker.request !== request) &&
@@ -240,7 +240,7 @@ function joinsIn(m: Machine, text: Value): Conversion[] {
 }
 
 function lossOf(
-  { context }: Scene,
+  { context }: RunMarkers,
   { input, into, at }: Conversion,
   { kind, forward }: Evidence,
   request: Invocation | undefined,

@@ -3,12 +3,12 @@ import { leaves } from "../../../machine/cases.js";
 import type { Value } from "../../../machine/values.js";
 import type { Program } from "../../../program/program.js";
 import { destinationOf } from "../destinations.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { encloses, placeOf } from "../sites.js";
 
 /** A helper returns a marked copy, and its caller sends the original. */
-export function discardLosses({ m, run, markers, context }: Scene): MarkerLoss[] {
+export function discardLosses({ m, run, markers, context }: RunMarkers): MarkerLoss[] {
   const unsent = markers.filter(({ request, route }) => !request && route.length > 0);
   return (unsent.length > 0 ? m.events.calls : []).flatMap(
     ({ entered: [callee], moment, result, args, node }): MarkerLoss[] => {

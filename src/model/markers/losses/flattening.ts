@@ -9,7 +9,7 @@ import type { Route } from "../containment.js";
 import { destinationOf } from "../destinations.js";
 import { conditionsOf, findTerm, isDirectiveKey } from "../conditions.js";
 import type { Placement } from "../placements.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { encloses } from "../sites.js";
 import { joinOf } from "./joins.js";
@@ -40,8 +40,8 @@ function markedBy({ holder, routes, spelling }: Placement): Marked | undefined {
 }
 
 /** What the run has marked is taken apart in a loop, and goes into a prompt without its marker. */
-export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss[] {
-  const { m, graph } = scene;
+export function flatteningLosses(inRun: RunMarkers, placement: Placement): MarkerLoss[] {
+  const { m, graph } = inRun;
   const marked = placement.routes.some((route) => graph.requestOf(route)) ? undefined : markedBy(placement);
   if (!marked) return [];
   const { holder, subject } = marked;
@@ -50,7 +50,7 @@ export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss
       route.filter((edge, at) => at === 0 || edge.kind === "same").map((edge) => edge.parent),
     ),
   );
-  const visits = [...scene.loops].filter(
+  const visits = [...inRun.loops].filter(
     ([{ source }, { time }]) =>
       source && time > holder.made.time && leaves(m, source, 32).some((leaf) => lists.has(leaf)),
   );
@@ -70,7 +70,7 @@ export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss
       visits.some(([loop]) => loopsBetween(target.made.loop, undefined).includes(loop));
     if (!join && !isCopy) return [];
     const request =
-      scene.run.invocations().find(({ options }) => options.includes(target)) ??
+      inRun.run.invocations().find(({ options }) => options.includes(target)) ??
       graph
         .routes(target)
         .map((route) => graph.requestOf(route))
@@ -81,8 +81,8 @@ export function flatteningLosses(scene: Scene, placement: Placement): MarkerLoss
         visits.some(([loop, moment]) => join && encloses(join.at, loop.at) && namesAnthropic(m, conditionsOf(moment)));
     const isMarkedAgain =
       request &&
-      scene.markers.some((each) => each.request === request && (each.section === "system") === (key === "system"));
-    const destination = destinationOf(scene.context, placement.key, placement.at, request);
+      inRun.markers.some((each) => each.request === request && (each.section === "system") === (key === "system"));
+    const destination = destinationOf(inRun.context, placement.key, placement.at, request);
     if (!isForMarkers || isMarkedAgain || !destination) return [];
     const steps: Step[] = [
       { at: placement.at, label: `the ${subject} is marked here` },

@@ -4,7 +4,7 @@ import type { Obj, Text, Value } from "../../../machine/values.js";
 import { isOp } from "../../../machine/values.js";
 import type { Invocation } from "../../prompts/invocations.js";
 import { labelOf } from "../placements.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 
 /** A part of a prompt that the code has built. */
 export type Output =
@@ -21,7 +21,7 @@ export interface Product {
 
 const VISITS = 1500;
 
-export function productsOf({ m, run }: Scene, withUnsent: boolean): Product[] {
+export function productsOf({ m, run }: RunMarkers, withUnsent: boolean): Product[] {
   const sent = run.invocations().map((request) => {
     const { tools, system, messages } = request;
     return {

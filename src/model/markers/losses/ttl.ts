@@ -12,14 +12,14 @@ import { destinationOf } from "../destinations.js";
 import { fieldsRead, shapeOf } from "../inputs.js";
 import type { Placement } from "../placements.js";
 import { fieldsOf } from "../placements.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { placeOf } from "../sites.js";
 import { isPromptPart } from "./forwards.js";
 
 const CALLERS = 4;
 
-export function ttlLoss({ m, context }: Scene, { key, at, value, when }: Placement): MarkerLoss[] {
+export function ttlLoss({ m, context }: RunMarkers, { key, at, value, when }: Placement): MarkerLoss[] {
   const fields = fieldsOf(value);
   const test = when.findLast((each) => markedBy(each));
   const { base, key: field = "" } = (test && markedBy(test)) ?? {};

@@ -13,7 +13,7 @@ import { destinationOf } from "../destinations.js";
 import { directiveKey, isMarkerKey, removesMarkers } from "../detection.js";
 import type { Placement } from "../placements.js";
 import { fieldsOf, isLeftOut, labelOf } from "../placements.js";
-import type { Scene } from "../scene.js";
+import type { RunMarkers } from "../run-markers.js";
 import type { MarkedPrompt, SentMarker } from "../sites.js";
 import { assumed, groupBy, placeOf } from "../sites.js";
 import { extend, keyOf, plansFor } from "./plan.js";
@@ -29,9 +29,9 @@ const LONG_CONVERSATION = 55;
 const STEPS = { marking: 12_000, other: 2_000 } as const;
 
 /** The executions that show what becomes of a run's own markers. None where it has just a few, in fixed places. */
-export function witnessesOf(scene: Scene, isHelped: boolean): Witness[] {
-  const { m, run, context } = scene;
-  const own = scene.placements.filter(({ key, value }) => isMarkerKey(key) && !readsMarker(m, value));
+export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
+  const { m, run, context } = inRun;
+  const own = inRun.placements.filter(({ key, value }) => isMarkerKey(key) && !readsMarker(m, value));
   const mayMove = ({ moment, isStore, routes }: Placement): boolean =>
     isStore ||
     moment.loop !== undefined ||
@@ -99,7 +99,7 @@ export function isReal({ m, sample }: Witness, { value }: Found): boolean {
 }
 
 /** For each place that a witness sends from, its prompt with the most markers. */
-export function promptsOf(scene: Scene, witness: Witness, all: readonly Witness[]): MarkedPrompt[] {
+export function promptsOf(inRun: RunMarkers, witness: Witness, all: readonly Witness[]): MarkedPrompt[] {
   const fullest = new Map<string, MarkedPrompt>();
   for (const snapshot of witness.snapshots) {
     const real = snapshot.markers.filter((found) => isReal(witness, found));
@@ -107,9 +107,9 @@ export function promptsOf(scene: Scene, witness: Witness, all: readonly Witness[
       const [first] = found;
       const place = `${key} ${placeOf(snapshot.moment.at)}`;
       if (!first || found.length <= (fullest.get(place)?.markers.length ?? 0)) continue;
-      const destination = destinationOf(scene.context, key, first.moment.at, snapshot.request);
+      const destination = destinationOf(inRun.context, key, first.moment.at, snapshot.request);
       const markers = describe(witness, snapshot, found);
-      const doubts = [...doubtsOn(scene, witness, snapshot, found), ...formDoubts(witness, found, all)];
+      const doubts = [...doubtsOn(inRun, witness, snapshot, found), ...formDoubts(witness, found, all)];
       const history = witness.histories.find(({ resolved }) => resolved?.kind === "list")?.made.at;
       const isByOption = witness.plan.size > 0;
       if (destination) fullest.set(place, { key, destination, markers, doubts, history, isByOption });
@@ -178,7 +178,12 @@ function formDoubts({ sample, rounds }: Witness, found: readonly Found[], all: r
   return first ? assumed("source", first.moment.at, "no code is seen to give this history messages with blocks") : [];
 }
 
-function doubtsOn(scene: Scene, witness: Witness, { request, moment }: Snapshot, found: readonly Found[]): Doubt[] {
+function doubtsOn(
+  inRun: RunMarkers,
+  witness: Witness,
+  { request, moment }: Snapshot,
+  found: readonly Found[],
+): Doubt[] {
   const { m, switches, options } = witness;
   const doubts: Doubt[] = [];
   const last = found.reduce(
@@ -188,7 +193,7 @@ function doubtsOn(scene: Scene, witness: Witness, { request, moment }: Snapshot,
   const marking = new Set(found.flatMap((each) => framesOf(each.moment).map(({ fn }) => fn)));
   const ranAfter = (fn: FunctionDef): boolean =>
     m.events.results.some((it) => it.fn === fn && it.moment.time > last.time);
-  const remover = [...new Set([...scene.m.ran, ...m.ran])].find(
+  const remover = [...new Set([...inRun.m.ran, ...m.ran])].find(
     (fn) => !marking.has(fn) && (!m.ran.has(fn) || (!request?.call && ranAfter(fn))) && removesMarkers(fn),
   );
   if (remover) {

@@ -155,7 +155,10 @@ export class Witness implements Oracle {
       if (list && !hasGrown) splice(m, list, Infinity, 0, this.sample.turn(at), at);
     }
     const isStored = ({ target, value, moment }: StoreEvent): boolean =>
-      moment.time > since && target.kind === "term" && target.cls !== undefined && inMessages(value);
+      moment.time > since &&
+      "made" in target &&
+      (target.made.frame.shared || (target.kind === "term" && !!target.cls)) &&
+      inMessages(value);
     return marked.length > 0 || m.events.stores.some(isStored);
   }
 

@@ -7,7 +7,7 @@ import type { Marker, Placement } from "./placements.js";
 import { markersOf, placementsIn } from "./placements.js";
 
 /** The directives of one run, and what holds them. */
-export interface Scene {
+export interface RunMarkers {
   readonly context: Context;
   readonly run: Run;
   readonly m: Machine;
@@ -21,7 +21,7 @@ export interface Scene {
 }
 
 /** Options stand at the top of a request, so a run that has no markers needs no graph. */
-export function sceneOf(context: Context, run: Run, hasMarkers: boolean): Scene {
+export function markersOfRun(context: Context, run: Run, hasMarkers: boolean): RunMarkers {
   const { m } = run;
   const graph = new Containment(m);
   if (hasMarkers) graph.fill(run.invocations());
