@@ -33,11 +33,16 @@ export default {
     const verdicts = groups.map((group) => unmarkedPrefix(group.toSorted((a, b) => a.doubts.length - b.doubts.length)));
     const isProved = (at: Part["at"]): boolean =>
       unmarked.some(({ sender, doubts }) => keyOf(sender.at) === keyOf(at) && doubts.length === 0);
-    const twins = unmarkedTwins.filter(
-      ({ at }) => !isProved(at) && !requests.some((it) => keyOf(it.at) === keyOf(at) && isMarked(it)),
+    const twins = unmarkedTwins.flatMap((twin) => {
+      const sender = senders.find(({ at }) => keyOf(at) === keyOf(twin.at));
+      const mayBeMarked =
+        requests.some((it) => keyOf(it.at) === keyOf(twin.at) && isMarked(it)) || sender?.markers.length;
+      return isProved(twin.at) || mayBeMarked ? [] : unmarkedTwin(twin, sender);
+    });
+    const others = verdicts.filter(
+      ({ primary }) => !twins.some((twin) => keyOf(twin.primary.at) === keyOf(primary.at)),
     );
-    const others = verdicts.filter(({ primary }) => !twins.some(({ at }) => keyOf(at) === keyOf(primary.at)));
-    return [...others, ...twins.map(unmarkedTwin), ...repeated.flatMap(partlyMarked)];
+    return [...others, ...twins, ...repeated.flatMap(partlyMarked)];
   },
 } satisfies Rule;
 

@@ -95,11 +95,18 @@ export function unmarkedHistory(request: Request): Verdict {
   };
 }
 
-export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin): Verdict {
+export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin, sender: Sender | undefined): Verdict {
+  const otherModel: Doubt = {
+    link: "provider",
+    strength: "assumed",
+    at,
+    text: "this call may serve models that take no marker",
+  };
   const primary = { at: nameSpan(at), label: "sent with no marker" };
   return {
     impact: "warning",
     kind: "twin",
+    doubts: sender ? [] : [otherModel],
     message: `this request has no marker, although ${name} marks the same prompt, so caching depends on which is called`,
     primary,
     path: [{ at: marker, label: `${name} places its marker here` }, primary],

@@ -9,6 +9,7 @@ import type { Candidate, Catalogue } from "./catalogue.js";
 import type { Control, SwitchRun, Way } from "./controls.js";
 import type { ModelTest, ModelTests } from "./model-tests.js";
 import { type Place, placeOf } from "./places.js";
+import { markedAnyway } from "./stakes.js";
 import type { Switch } from "./switches.js";
 import type { Scenario, Trial } from "./trials.js";
 import { isPlainSetting, scenariosOf, settingsIn, supposing, tryModels, verdictOf } from "./trials.js";
@@ -71,11 +72,7 @@ export function gateOf(bench: Bench, ways: readonly Way[]): Omit<Gate, "isTtl"> 
       return doubting(found, "flow", flag.made.at, "this value may turn caching on for the models that fail");
     if (found) return found;
   }
-  return gate && open && markedAnyway(gate, open.by);
-}
-
-export function markedAnyway<Found extends Pick<Gate, "doubts">>(gate: Found, other: Switch): Found {
-  return doubting(gate, "loss", other.node, "this marker is set whatever the model, and may be enough");
+  return gate && open && { ...gate, doubts: [...gate.doubts, markedAnyway(open.by)] };
 }
 
 function doubting<Found extends Pick<Gate, "doubts">>(gate: Found, link: Doubt["link"], at: Span, text: string): Found {

@@ -4,19 +4,19 @@ import { positionOf } from "../../files/positions.js";
 import type { Span } from "../../files/source.js";
 import { contains } from "../../flow/control.js";
 import { stringIn } from "../../ir/access.js";
-import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { entriesAt, type Entry } from "../../machine/entries.js";
 import { EffortExceeded } from "../../machine/limits.js";
 import { memo } from "../../program/memo.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import { runSwitches, type Way } from "./controls.js";
-import { type Gate, gateOf, markedAnyway } from "./gate.js";
+import { type Gate, gateOf } from "./gate.js";
 import { Leads } from "./leads.js";
 import { type Literal, modelTestsIn, type ModelTests } from "./model-tests.js";
 import { keyOf } from "./places.js";
 import { type ProviderGate, providerGateOf, VENDOR } from "./providers.js";
 import { type ModelRow, Rows } from "./rows.js";
-import { type Circuit, type Switch, Switches } from "./switches.js";
+import { Stakes } from "./stakes.js";
+import { type Circuit, Switches } from "./switches.js";
 import type { MarkerWrite } from "./writes.js";
 
 export class GateSearch {
@@ -28,6 +28,7 @@ export class GateSearch {
   private readonly switches: Switches;
   private readonly leads: Leads;
   private readonly rows: Rows;
+  private readonly stakes: Stakes;
   private candidates: readonly Candidate[] | undefined;
 
   constructor(
@@ -41,6 +42,7 @@ export class GateSearch {
     const isWanted = (text: string, at: Span): boolean =>
       VENDOR.test(text) || (catalogue.namesModel(text) && (catalogue.isPattern(text) || !this.rows.isId(at)));
     this.leads = new Leads(program, isWanted, this.switches.conditional);
+    this.stakes = new Stakes(program.facts.symbols, this.switches, this.leads);
     this.modelRows = this.rows.around([...this.switches.cells.values()]);
     for (const circuit of this.switches.circuits.values()) {
       const entries = new Map<object, Entry>();
@@ -67,12 +69,14 @@ export class GateSearch {
   private run(entry: Entry, circuit: Circuit): void {
     const { context, catalogue } = this;
     const run = runSwitches(context, entry, circuit);
-    const leads = run.ways.flatMap(({ by }) => [
-      by,
-      ...circuit.filter(({ node }) => entry.routine && contains(entry.routine.fn, node)),
-    ]);
-    const own = [...new Set([...new Set(leads)].flatMap((each) => this.leads.of(each)))];
+    const inside = circuit.filter(({ node }) => entry.routine && contains(entry.routine.fn, node));
+    const own = [...new Set([...inside, ...run.ways.map(({ by }) => by)].flatMap((each) => this.leads.of(each)))];
     const written = own.flatMap(({ root, literals }) => literals.filter((literal) => contains(root, literal)));
+    // Equal tests share one term, so a condition's literal may have the place of an earlier test or of a table's key.
+    const asWritten = ({ text, at }: Literal): Literal => ({
+      text,
+      at: written.find((node) => stringIn(node) === text) ?? at,
+    });
     const testsOf = (ways: readonly Way[]): ModelTests => {
       const values = ways.flatMap(({ conditions, reach, value }) => [
         ...[...conditions, ...reach].map(({ test }) => test),
@@ -84,10 +88,7 @@ export class GateSearch {
         catalogue.namesModel,
         (name) => this.switches.flags.has(name) || own.some(({ names }) => names.has(name)),
       );
-      const tests = found.tests.map(({ term, literals }) => ({
-        term,
-        literals: literals.map((it) => this.asWritten(it, written)),
-      }));
+      const tests = found.tests.map(({ term, literals }) => ({ term, literals: literals.map(asWritten) }));
       return { ...found, tests };
     };
     const tests = testsOf(run.ways);
@@ -108,13 +109,13 @@ export class GateSearch {
       if (!found.isLoose) for (const each of literals) memo(this.tested, keyOf(each.at), () => ({ ...each, circuit }));
       const bench = { run, tests: found, table: context.table, catalogue, candidates: this.candidates };
       const gate = isJudged || isRegistry ? undefined : gateOf(bench, ways);
-      const other =
-        gate &&
-        !isTtl &&
-        !gate.by.removes &&
-        gate.doubts.length === 0 &&
-        this.ungatedBeside(gate.by, entry.routine?.fn);
-      if (gate) this.add({ ...(other ? markedAnyway(gate, other) : gate), isTtl });
+      const isOpen = gate && !isTtl && !gate.by.removes && gate.doubts.length === 0;
+      if (gate)
+        this.add({
+          ...gate,
+          isTtl,
+          doubts: isOpen ? this.stakes.doubtsAbout(gate.by, entry.routine?.fn) : gate.doubts,
+        });
     }
   }
 
@@ -124,30 +125,5 @@ export class GateSearch {
     const earlier = this.gates[index];
     if (!earlier) this.gates.push(gate);
     else if (earlier.doubts.some(({ link }) => link === "source") && gate.doubts.length === 0) this.gates[index] = gate;
-  }
-
-  /** Equal tests share one term, so a condition's literal may have the place of an earlier test or of a table's key. */
-  private asWritten(literal: Literal, written: readonly Expr[]): Literal {
-    return { ...literal, at: written.find((node) => stringIn(node) === literal.text) ?? literal.at };
-  }
-
-  /** Another marker that a function above the gate sets for every model. */
-  private ungatedBeside(gated: Switch, start: FunctionDef | undefined): Switch | undefined {
-    const [markers = []] = this.switches.circuits.values();
-    const { symbols } = this.context.program.facts;
-    if (gated.reader) return this.ungatedBeside(gated.reader, symbols.functionAt(gated.reader.node));
-    const within = (fn: Span | undefined): Switch[] => markers.filter(({ node }) => fn && contains(fn, node));
-    const isUngated = (each: Switch, seen: readonly Switch[] = []): boolean =>
-      !each.removes &&
-      !seen.includes(each) &&
-      !this.switches.conditional.has(each) &&
-      this.leads.of(each).length === 0 &&
-      (!each.callee || within(each.callee).some((inner) => isUngated(inner, [...seen, each])));
-    const above = new Set([start]);
-    for (const fn of above)
-      for (const { node, callee } of markers) if (fn && callee === fn) above.add(symbols.functionAt(node));
-    return [...above]
-      .flatMap(within)
-      .find((each) => !(each.callee && above.has(each.callee)) && each.marker !== gated.marker && isUngated(each));
   }
 }
