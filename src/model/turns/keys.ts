@@ -5,12 +5,13 @@ import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
 import type { StoreEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
-import { isNullish, isOp, type Moment, stringOf, type Value } from "../../machine/values.js";
+import { type Frame, isNullish, isOp, type Moment, stringOf, type Value } from "../../machine/values.js";
+import { symbolTableOf } from "../../program/symbol-table.js";
 import { argumentsOf, fieldAt } from "../prompts/fields.js";
 import { type Origin, Origins } from "../prompts/origins.js";
 import type { UnstableKey } from "./conversation.js";
 import { countIn, growingPart } from "./key-parts.js";
-import { isInside, isWithin, loopsAround, operandsOf } from "./lineage.js";
+import { inputsOf, isInside, isWithin, loopsAround, operandsOf } from "./lineage.js";
 import { given, type Given, isHandedAway, type Send } from "./send.js";
 
 interface Written extends Given {
@@ -103,6 +104,12 @@ function messagesIn(m: Machine, holder: Value): Value | undefined {
   return holder.kind === "term" && !holder.cls ? (read?.get(".messages") ?? read?.get(".input")) : undefined;
 }
 
+function isConstructing(m: Machine, { fn, parent }: Frame): boolean {
+  const module = fn && m.program.module(fn.file.path);
+  const role = module && symbolTableOf(module).functions.get(fn)?.role;
+  return role === "constructor" || (parent !== undefined && isConstructing(m, parent));
+}
+
 function howOften(
   m: Machine,
   origins: Origins,
@@ -115,7 +122,8 @@ function howOften(
     (!isOp(value, "call") || value.made.at === moment.at) && origins.of(value).some((each) => each.moment === moment);
   const isKept = ({ target, value }: StoreEvent): boolean =>
     target !== holder && "cls" in target && target.cls !== undefined && isKey(value);
-  if (origins.phaseOf(moment) !== "call" || m.events.stores.some(isKept)) return "once";
+  if (isConstructing(m, moment.frame) || origins.phaseOf(moment) !== "call" || m.events.stores.some(isKept))
+    return "once";
   const loops = sends.flatMap((send) =>
     send.loops.length > 0
       ? send.loops
@@ -131,7 +139,7 @@ function howOften(
     (value) =>
       value !== holder && value.kind !== "term" && !fieldAt(m, value, "model") && operandsOf(value).some(isKey),
   );
-  const [send] = sends;
+  const send = sends.find(({ invocation }) => inputsOf(m, invocation?.options ?? [], () => true).has(holder));
   const mayLast =
     isReturned ||
     send?.outlet?.runsSteps ||

@@ -1,8 +1,9 @@
 import { leaves } from "../../machine/cases.js";
+import { Evaluator } from "../../machine/concrete.js";
 import { assume, conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import { type Condition, isOp, type Loop, numberOf, type Term, type Value } from "../../machine/values.js";
-import { explore, inputsOf, isRange, lineageOf, overlaps, perValue } from "./lineage.js";
+import { explore, inputsOf, isInside, isRange, lineageOf, overlaps, perValue } from "./lineage.js";
 
 const DEPTH = 8;
 
@@ -17,6 +18,9 @@ function sumOf(m: Machine, ...parts: readonly (readonly [Value, number])[]): Sum
   const add = (given: Value, factor: number, depth: number): void => {
     const value = m.force(given);
     const known = numberOf(value);
+    // The length of `stored ?? []` is that of either list.
+    const lengths = value.kind === "choice" ? leaves(m, value, 4) : [];
+    if (lengths[0] && lengths.every((each) => isOp(each, "len"))) return add(lengths[0], factor, depth);
     if (known !== undefined) return void (sum.constant += factor * known);
     const [left, right] = value.kind === "term" && depth > 0 ? value.args.map((arg) => m.force(arg)) : [];
     if (left && right && (isOp(value, "+") || isOp(value, "-"))) {
@@ -48,6 +52,21 @@ export const isSetting = perValue((m, value): boolean => {
   );
 });
 
+/** What a value is where no setting is given: `int(os.getenv("KEEP", "40"))`, `Number(process.env.KEEP) || 40`. */
+export function byDefault(m: Machine): Evaluator {
+  return new Evaluator(m, (term) => {
+    if (term.usual?.kind === "constant" && term.op !== "state") return term.usual;
+    const [holder] = term.op === "member" ? term.args : [];
+    const isEnvironment = term.key === "environment" || (holder?.kind === "term" && /\benv(iron)?$/.test(holder.key));
+    return isEnvironment ? { value: undefined } : undefined;
+  });
+}
+
+export function usualNumber(m: Machine, value: Value): number | undefined {
+  const usual = byDefault(m).value(value);
+  return (typeof usual === "number" || typeof usual === "string") && Number(usual) > 0 ? Number(usual) : undefined;
+}
+
 /** A distance from the end of a list. */
 export interface Distance {
   /** Its size, or its default where configuration may replace it. */
@@ -59,7 +78,7 @@ function distanceOf(m: Machine, sum: Sum): Distance | undefined {
   let count: number | undefined = sum.constant;
   for (const [term, factor] of sum.terms) {
     if (factor < 0 || !isSetting(m, term)) return undefined;
-    const usual = term.kind === "term" ? numberOf(term.usual) : undefined;
+    const usual = usualNumber(m, term);
     count = usual === undefined || count === undefined ? undefined : count + factor * usual;
   }
   return sum.terms.size > 0 || sum.constant > 0 ? { count, sum } : undefined;
@@ -161,7 +180,10 @@ export function runsBackward(m: Machine, loop: Loop): boolean {
   });
 }
 
-const sourcesOf = perValue((m, value): ReadonlySet<Value> => inputsOf(m, [value]));
+/** `options.maxTurns` does not come from `options.messages`, though one object holds both. */
+const sourcesOf = perValue((m, value): ReadonlySet<Value> =>
+  inputsOf(m, [value], ({ op, args }) => op === "member" && isOp(args[0], "param")),
+);
 
 /** The limit that a condition says the size of a history has passed. */
 export function limitPassed(
@@ -169,9 +191,11 @@ export function limitPassed(
   condition: Pick<Condition, "test" | "holds">,
   history: ReadonlySet<Value>,
 ): Value | undefined {
-  const { greater, lesser } = ordering(m, condition) ?? {};
-  if (!greater || !lesser || isCounter(m, greater) || !isSetting(m, lesser)) return undefined;
-  if ((numberOf(m.force(lesser)) ?? Infinity) <= 2) return undefined;
+  const { greater, lesser, term } = ordering(m, condition) ?? {};
+  if (!greater || !lesser || isCounter(m, greater) || (numberOf(m.force(lesser)) ?? Infinity) <= 3) return undefined;
+  // `while i < len(messages)` walks the history, and puts no limit on it.
+  const walks = (each: Value): boolean => each.kind === "term" && isInside(term?.made.loop, each.loop);
+  if (isCounter(m, lesser) || leaves(m, lesser, 8).some(walks)) return undefined;
   const inputs = sourcesOf(m, greater);
   // The length of one message's text is not the size of the history.
   const isOfOne = isOp(greater, "len") && !overlaps(lineageOf(m, greater.args[0] ?? greater), history);

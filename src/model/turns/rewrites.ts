@@ -3,12 +3,10 @@ import type { Run } from "../../analysis/collector.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { HistoryPlace } from "../../flow/histories.js";
-import type { Primitive } from "../../ir/nodes.js";
-import { Evaluator } from "../../machine/concrete.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { AppendEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Condition, isOp, type Moment, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
+import { type Condition, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
 import { Boundaries } from "./boundaries.js";
 import type { Rewrite } from "./conversation.js";
@@ -22,7 +20,7 @@ import {
   operandsOf,
   runningLoops,
 } from "./lineage.js";
-import { isSameLimit, isSetting, limitPassed, ordering } from "./measures.js";
+import { byDefault, isSameLimit, isSetting, limitPassed, ordering, usualNumber } from "./measures.js";
 import { type Edit, isAside, isHandedAway, type Send } from "./send.js";
 import { assumed } from "./stakes.js";
 import { stubsIn } from "./stubs.js";
@@ -68,7 +66,7 @@ export function rewritesIn(
     );
   });
   const history = new Set(reaching.flatMap(({ value }) => [...lineageOf(m, value)]));
-  const outer = sends.flatMap(({ loops }) => loops);
+  const outer = sends.flatMap(({ moment }) => loopsAround(moment.loop));
   const edits =
     history.size === 0
       ? []
@@ -99,8 +97,7 @@ function describe(
   witness: Witness,
 ): Rewrite[] {
   const { at, limit, moment } = edit;
-  const usually = (value: Value): number | undefined => numberOf(value.kind === "term" ? value.usual : value);
-  const count = !limit || "sum" in limit ? limit?.count : usually(m.force(limit));
+  const count = !limit || "sum" in limit ? limit?.count : usualNumber(m, limit);
   const isBudget = count !== undefined && count >= BUDGET;
   // A field's writers are looked at without their conditions. Each has a run of its own.
   if (moment.frame.quiet && !edit.isBound) return [];
@@ -159,19 +156,10 @@ function cadenceOf(m: Machine, edit: Edit, history: ReadonlySet<Value>, witness:
   });
   if (waits.length > 0 && stored) return "rare";
   if (edit.isSplit) return "unknown";
+  // `if max_turns:`, where that setting is `None` unless someone gives it a value.
+  const isOff = byDefault(m).holds(conditions.filter(({ test }) => isSetting(m, test))) === false;
   const isEveryTurn = waits.length === 0 || (stored === false && !waits.includes("event"));
-  return isEveryTurn && isShown && !conditions.some((each) => isOffByDefault(m, each)) ? "every-turn" : "unknown";
-}
-
-/** `if max_turns:` where that setting is `None` unless someone gives it a value. */
-function isOffByDefault(m: Machine, condition: Condition): boolean {
-  const usually = ({ usual }: Term): { value: Primitive } | undefined =>
-    usual?.kind === "constant" ? usual : undefined;
-  return (
-    new Evaluator(m, (term) => (isSetting(m, term) && term.op !== "state" ? usually(term) : undefined)).holds([
-      condition,
-    ]) === false
-  );
+  return isEveryTurn && isShown && !isOff ? "every-turn" : "unknown";
 }
 
 /** Whether a condition can keep an edit from happening for many turns and then let it happen. */

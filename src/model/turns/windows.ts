@@ -48,7 +48,7 @@ export function windowsIn(m: Machine, history: ReadonlySet<Value>, outer: readon
 /** The innermost test that the history is over a limit, and the loop that repeats that test, if one does. */
 export function overLimit(
   m: Machine,
-  { path, loop: innermost }: Moment,
+  { path, loop: innermost, frame: { fn } }: Moment,
   history: ReadonlySet<Value>,
   outer: readonly Loop[],
 ): Pick<Edit, "at" | "limit" | "loop"> | undefined {
@@ -60,7 +60,9 @@ export function overLimit(
     const isRepeated = (loop: Loop): boolean =>
       (test.kind === "term" && isInside(test.made.loop, loop)) ||
       (!loop.source && at.file === loop.at.file && at.start >= loop.at.start && at.end <= loop.at.end);
-    return { at, limit, loop: own.findLast(isRepeated) };
+    const loop = own.findLast(isRepeated);
+    const isNear = !fn || (at.file === fn.file && fn.start <= at.start && at.end <= fn.end);
+    return loop || isNear ? { at, limit, loop } : undefined;
   }
   return undefined;
 }
