@@ -84,7 +84,7 @@ const MAY_IMPORT = {
     "rules/rule",
   ],
   "src/trace": ["src/model/prompts/request", "src/files", "src/findings", "src/capabilities", "src/version", "src/day"],
-  rules: ["src/model", "src/analysis", "src/capabilities", "src/findings"],
+  rules: ["src/model", ...FILE_TYPES, "src/analysis", "src/capabilities", "src/findings"],
   "src/report": [
     "src/trace",
     "src/model",

@@ -203,6 +203,7 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
   const places = covered((sites) => sites.requests)
     .filter((it) => it.kind !== "builder")
     .map(({ at }) => `${at.file.path}:${at.start}`);
+  const reads = covered(({ usage }) => usage.readings.flatMap(({ holder }) => holder.reads));
   const notices = views.flatMap(({ sites, covers }) =>
     tableNotices(sites, findings, (path) => covers(path) && project.isTarget(path)),
   );
@@ -217,7 +218,7 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
     findings: shown.map(described),
     omitted: { ...omitted, belowMinSeverity: findings.length - shown.length },
     ...(baseline ? { baseline } : {}),
-    coverage: { files, requests: new Set(places).size, usageReads: covered((sites) => sites.usageReads).length },
+    coverage: { files, requests: new Set(places).size, usageReads: new Set(reads.map(({ at }) => at)).size },
     skipped: project.skips.map(({ path, line, reason }) => ({
       path,
       ...(line === undefined ? {} : { line }),

@@ -5,6 +5,7 @@ import type { SourceFile, Span } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
 import type { Value } from "../machine/values.js";
 import type { Expr, FunctionDef, Module } from "../ir/nodes.js";
+import { type Usage, usageOf } from "../model/usage/index.js";
 import { sameItems } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
@@ -56,6 +57,7 @@ export class Analysis {
   /** The same object for as long as no edit has touched a run. */
   readonly sites: (key: void) => Sites;
   private readonly context: Context;
+  private readonly usage: () => Usage;
   private readonly collectors: readonly Collector<unknown, object>[];
   private readonly seeds: readonly RegExp[];
   private readonly follows: Matcher;
@@ -74,6 +76,7 @@ export class Analysis {
     private readonly options: AnalysisOptions = {},
   ) {
     this.context = { program, table, libraries: options.libraries ?? new Libraries() };
+    this.usage = usageOf(program, table, this.context.libraries, options.only);
     this.collectors = collectorsFor(this.context);
     this.seeds = this.collectors.map(({ seeds }) => new RegExp(seeds.source, `${seeds.flags.replace("g", "")}g`));
     this.follows = matcher(this.collectors.map(({ follows }) => follows));
@@ -84,7 +87,15 @@ export class Analysis {
   }
 
   private combine(observations: readonly Observation[], unwidened: readonly Span[]): Sites {
-    const found = { table: this.context.table, unwidened };
+    const { usage, context } = this;
+    const found = {
+      table: context.table,
+      unwidened,
+      // Accounting is worked out when a rule first asks for it.
+      get usage() {
+        return usage();
+      },
+    };
     for (const [index, collector] of this.collectors.entries()) {
       const seen = observations.map((observation) => observation.seen[index]);
       Object.assign(found, collector.combine(seen, found));

@@ -59,6 +59,8 @@ export interface Verdict {
   readonly facts: readonly CitedFact[];
   readonly help: string;
   readonly doubts?: readonly Doubt[];
+  /** Findings with one cause are one mistake, whichever rules see it. */
+  readonly cause?: string;
   /** A rule proposes it, and src/fixes drops it where it is not shown to be safe. */
   readonly fix?: Wrap;
   /** The ids that a model gate leaves out. */

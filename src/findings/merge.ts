@@ -5,11 +5,15 @@ export function defectKey({ rule, primary: { at } }: Finding): string {
   return `${rule}:${at.start}:${at.end}:${at.file.path}`;
 }
 
-/** One defect gives one finding, however many sinks it reaches: of those with one rule and range, the strongest. */
+/** One mistake gives one finding: of those with one rule and range, and then of those with one cause, the strongest. */
 export function mergeDuplicates(findings: Iterable<Finding>): Finding[] {
+  return strongestBy(strongestBy(findings, defectKey), (finding) => finding.cause ?? defectKey(finding));
+}
+
+function strongestBy(findings: Iterable<Finding>, keyOf: (finding: Finding) => string): Finding[] {
   const strongest = new Map<string, Finding>();
   for (const finding of findings) {
-    const key = defectKey(finding);
+    const key = keyOf(finding);
     const rival = strongest.get(key);
     if (!rival || strongestFirst(finding, rival) < 0) strongest.set(key, finding);
   }

@@ -34,6 +34,7 @@ export function strongestFirst(a: Finding, b: Finding): number {
     (a.doubts?.length ?? 0) - (b.doubts?.length ?? 0) ||
     byLoss(a, b) ||
     (b.models?.length ?? 0) - (a.models?.length ?? 0) ||
+    (a.cause === undefined ? 0 : compareSpans(a.primary.at, b.primary.at)) ||
     a.path.length - b.path.length ||
     compareText(a.message, b.message) ||
     compareText(route(a), route(b))

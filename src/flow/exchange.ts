@@ -48,11 +48,20 @@ export class Exchange {
     return isSent && this.sent.find(() => false) === undefined && !this.sent.isOpen;
   }
 
+  /** No history goes with any of the requests. */
+  get isSingleTurn(): boolean {
+    return this.requests.length > 0 && this.requests.every((it) => this.calls.isSingleTurn(it));
+  }
+
   /** No history goes with any of the requests, nor a text that is long enough to be cached by itself. */
   get isShortAndSingle(): boolean {
-    const isSingle = this.requests.length > 0 && this.requests.every((it) => this.calls.isSingleTurn(it));
     const lengthOf = (node: Expr): number => (node.kind === "template" ? node.end - node.start : 0);
-    return isSingle && !this.sent.find((node) => (stringIn(node)?.length ?? lengthOf(node)) >= LONG_TEXT);
+    return this.isSingleTurn && !this.sent.find((node) => (stringIn(node)?.length ?? lengthOf(node)) >= LONG_TEXT);
+  }
+
+  /** Whether the response may come from an address that ends so, such as `/v1/messages`. */
+  isSentTo(endpoint: string): boolean {
+    return this.sent.find((node) => stringIn(node)?.endsWith(endpoint)) !== undefined;
   }
 
   /** The addresses that the client or the HTTP call is given in the source. */
@@ -88,7 +97,9 @@ export class Exchange {
       // A framework takes its options where the model or agent is made.
       const makers = this.requests.flatMap(({ call, spelling }) => (spelling.format ? [] : [call.callee]));
       const roots = [...keys, ...calls.flatMap(argumentsOf), ...makers];
-      return new Slice(this.facts, roots.length > 0 || !this.response ? roots : [this.response]);
+      // What another request was given has no part in this one, though its reply may.
+      const isOther = (call: Call): boolean => roots.length > 0 && this.calls.at(call) !== undefined;
+      return new Slice(this.facts, roots.length > 0 || !this.response ? roots : [this.response], isOther);
     });
   }
 

@@ -43,6 +43,29 @@ export class RequestCalls {
     return this.optionSources(call, name).flatMap((source) => this.facts.localOrigins(source));
   }
 
+  /** Whether all of a request's options are in sight, and none of these is among them. */
+  omits({ call }: RequestCall, names: readonly string[]): boolean {
+    const lacks = (entries: Call["keywords"], depth: number): boolean =>
+      entries.every((it) =>
+        it.kind === "entry" ? !names.includes(stringIn(it.key) ?? names[0] ?? "") : isWithout(it.value, depth),
+      );
+    const isWithout = (bag: Expr, depth: number): boolean => {
+      const origins = depth > 0 ? this.facts.localOrigins(bag) : [];
+      const isPassedOn = (expr: Expr): boolean =>
+        this.facts.contents
+          .aliasesOf(expr)
+          .some((it) => this.facts.symbols.parentOf(it)?.kind === "call" && it !== bag);
+      const isPlain = (it: Origin): boolean =>
+        it.kind === "literal" &&
+        it.expr.kind === "object" &&
+        lacks(it.expr.entries, depth - 1) &&
+        !isPassedOn(it.expr) &&
+        names.every((name) => this.facts.contents.of(it, { kind: "field", name }).length === 0);
+      return origins.length > 0 && origins.every(isPlain);
+    };
+    return lacks(call.keywords, 3) && call.args.slice(0, 1).every((arg) => arg.kind !== "spread" && isWithout(arg, 3));
+  }
+
   /** Whether the list of messages is written out in full, so that no history goes with the request. */
   isSingleTurn(request: RequestCall): boolean {
     const { agent, messages = [], resumes = [] }: Layout & RequestSpelling = request.spelling;

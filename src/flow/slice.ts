@@ -24,6 +24,8 @@ export class Slice {
   constructor(
     private readonly facts: Facts,
     roots: readonly (Expr | Source)[],
+    /** With this, the slice is a narrow one: it ends at such calls, and takes only a callee's results and effects. */
+    private readonly endsAt?: (call: Call) => boolean,
   ) {
     this.queue = [];
     for (const root of roots) {
@@ -51,6 +53,8 @@ export class Slice {
     walk([root], (node) => {
       if (!isExpression(node)) return true;
       if (!this.isNew(node)) return false;
+      if (node.kind === "call" && this.endsAt?.(node)) return false;
+
       this.found.push(node);
       if (node.kind === "call") [...this.facts.targetsOf(node), ...this.visitorsIn(node)].forEach(this.enter);
       if (node.kind === "name" || node.kind === "member") this.addDefinitions(node);
@@ -68,6 +72,12 @@ export class Slice {
   private readonly enter = (fn: FunctionDef): void => {
     if (!this.isNew(fn) || !this.spend()) return;
     this.entered.add(fn);
+    if (this.endsAt) {
+      const { returns = [], yields = [] } = this.facts.symbols.describe(fn) ?? {};
+      this.queue.push(...returns);
+      for (const source of yields) this.addSource(source);
+      return fn.params.forEach(({ target }) => this.addAliases(target));
+    }
     walk(fn.body, (node) => {
       // A string that stands alone is a docstring.
       if (node.kind === "expr" && node.value.kind === "literal") return false;

@@ -364,6 +364,7 @@ export function enter(
     return result;
   };
   const run = (): Value => runBody(m, closure, at, (scope) => bindArguments(m, closure, args, keywords, scope));
+  if (m.focus.skips?.(fn)) return opaque();
   if (m.frame.depth >= LIMITS.callDepth || (!m.oracle && (isSpent || isRunning(m.frame, fn)))) return opaque();
   call?.entered.push(closure);
   if (m.oracle)

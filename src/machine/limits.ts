@@ -36,3 +36,8 @@ export class EffortExceeded extends Error {}
 
 /** In a run with an oracle: a call has used up its steps. */
 export class CallGivenUp extends Error {}
+
+/** Whether a run ended because the code is too large or too deeply nested for it. */
+export function isTooMuch(error: unknown): boolean {
+  return error instanceof EffortExceeded || (error instanceof RangeError && /call stack/.test(error.message));
+}

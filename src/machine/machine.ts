@@ -24,6 +24,8 @@ export interface Focus {
   readonly leavesFields?: boolean;
   /** Is told the value of each expression that the run evaluates. */
   probe?(node: Expr, value: Value): void;
+  /** A call of this function gives an unknown result, even where its value is asked for. */
+  skips?(fn: FunctionDef): boolean;
 }
 
 /** The module-level values of one run, each computed once. */

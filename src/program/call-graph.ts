@@ -3,7 +3,7 @@ import type { SourceFile } from "../files/source.js";
 import { calleeName, fieldAccess, stringIn, writtenName } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, FunctionDef, Param } from "../ir/nodes.js";
 import { parameterFor } from "./arguments.js";
-import { GIVES_ELEMENT, KEEPS_ARGUMENTS } from "./containers.js";
+import { BUILTIN_METHODS, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "./containers.js";
 import type { Contents } from "./contents.js";
 import { memo } from "./memo.js";
 import type { Origin } from "./origin.js";
@@ -39,6 +39,7 @@ export class CallGraph {
     return memo(this.callees, call, () =>
       solver.cell<FunctionDef>(({ add }) =>
         pointsTo.local(call.callee).each((local) => {
+          if (local.kind === "path" && call.callee.kind === "member" && BUILTIN_METHODS.has(call.callee.name)) return;
           if (isUntypedParameter(local) && call.callee.kind === "member")
             this.soleMethod(call.callee.name).forEach(add);
           pointsTo.resolve(local, "untyped", (origin) => {
@@ -170,6 +171,7 @@ class Search {
     if (!places.some((place) => PASSES_ON.has(symbols.parentOf(place)?.kind ?? ""))) return;
     const accept = (origin: Origin): void => void (origin === this.value && places.forEach(this.follow));
     pointsTo.from({ ...object, steps: [...object.steps, { kind: "field", name }] }, (local) => {
+      if (local.kind === "path" && BUILTIN_METHODS.has(name)) return;
       if (isSole && isUntypedParameter(local)) accept(this.value);
       else pointsTo.resolve(local, "untyped", accept);
     });

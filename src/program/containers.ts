@@ -39,3 +39,11 @@ export const DECLARES_FIELD = words("dataclasses.field pydantic.Field pydantic.P
 export const RUNS_ARGUMENT = words(
   "asyncio.to_thread anyio.to_thread.run_sync starlette.concurrency.run_in_threadpool",
 );
+
+/** Methods of the languages' own containers and strings. A call of one on a parameter is taken to be theirs. */
+export const BUILTIN_METHODS = words(
+  "get set has add delete clear keys values entries items map flatMap forEach filter find findLast findIndex some every " +
+    "reduce includes indexOf push pop shift unshift append extend insert remove update setdefault slice splice concat " +
+    "join split sort reverse at copy strip trim replace lower upper toLowerCase toUpperCase startswith endswith " +
+    "startsWith endsWith format encode decode test match toString",
+);

@@ -1,11 +1,11 @@
 // The writers of each field and element: which expressions may have put something into an object or list.
 import { fieldAccess, stringIn } from "../ir/access.js";
-import type { ClassDef, Entry, Expr, Method, Spread } from "../ir/nodes.js";
+import type { ClassDef, Entry, Expr, Method, Spread, TypeRef } from "../ir/nodes.js";
 import { ADDS_ALL, ADDS_ELEMENT } from "./containers.js";
 import type { Origin } from "./origin.js";
 import { ELEMENT, type FieldStore, type Source, type Step, valueSource } from "./symbol-table.js";
 import type { Symbols } from "./symbols.js";
-import { ownMethod, type Types } from "./types.js";
+import { ownMethod, type RecordType, type Types } from "./types.js";
 
 type Part = Exclude<Step, { kind: "call" }>;
 
@@ -47,6 +47,30 @@ export class Contents {
     const below = origin.kind === "class" || isData ? [] : this.types.descendants(origin);
     const overrides = below.map((cls) => (own ? ownMethod(cls, wanted) : this.types.method(cls, wanted)));
     return [...new Set([own, ...overrides])].filter((method) => method !== undefined);
+  }
+
+  /** What is given for a function-typed field of an interface, in any object literal that fits it, or by assignment. */
+  callbacks(type: RecordType, name: string): Source[] {
+    const fields = this.types.fields(type);
+    const declared = fields.get(name)?.ref;
+    const options = declared?.kind === "union" ? declared.options : declared ? [declared] : [];
+    const isFunction = (ref: TypeRef): boolean =>
+      ref.kind === "unknown" || (ref.kind === "named" && type.module.types.get(ref.name)?.kind === "unknown");
+    if (!options.some(isFunction)) return [];
+    return this.symbols.tablesMentioning(name, type.module.file).flatMap(({ strings, parents, stores }) => {
+      const entries = (strings.get(name) ?? []).flatMap((key) => {
+        const entry = parents.get(key);
+        const holder = entry?.kind === "entry" && entry.key === key ? parents.get(entry) : undefined;
+        const fits =
+          holder?.kind === "object" &&
+          holder.entries.every((it) => it.kind === "spread" || fields.has(stringIn(it.key) ?? ""));
+        return fits && entry?.kind === "entry" ? [valueSource(entry.value)] : [];
+      });
+      return [
+        ...entries,
+        ...(stores.get(name) ?? []).flatMap(({ object, value }) => (this.selfOf(object) ? [] : [value])),
+      ];
+    });
   }
 
   /** The class whose `self` or `this` an expression is. */

@@ -36,11 +36,12 @@ export class Facts {
   private readonly liveness: Liveness;
   readonly pointsTo: PointsTo;
   private readonly graph: CallGraph;
-  private readonly solver = new Solver();
+  private readonly solver: Solver;
   private readonly resolved = new Map<Expr, Origins>();
 
   constructor(code: Code) {
-    const { solver } = this;
+    const reason = "too many calls to follow, so some values were not traced to their source";
+    const solver = (this.solver = new Solver(() => code.project.skip({ path: ".", reason })));
     const symbols = (this.symbols = new Symbols(code, (path) => this.auxiliary.has(path)));
     const types = (this.types = new Types(symbols));
     const contents = (this.contents = new Contents(symbols, types));

@@ -23,10 +23,12 @@ export type Root =
    * the language's own library, whose results are not told apart beyond the first call.
    */
   | { readonly kind: "library"; readonly api: string; readonly isType: boolean; readonly isStandard: boolean }
-  /** `isNominal` where its declared class or library type tells what its methods are. */
+  /** `isNominal` where its declared type tells what its methods are. */
   | { readonly kind: "parameter"; readonly fn: FunctionDef; readonly param: Param; readonly isNominal: boolean };
 
 const MAX_STEPS = 9;
+/** How many paths of more than two steps one parameter may have. Code that walks a tree would have no end of them. */
+const DEEP_PATHS = 32;
 /** Any part of a value, at any depth. */
 const ANY_PART: Step = { kind: "field", name: "*" };
 
@@ -38,6 +40,10 @@ export class AccessPath {
   constructor(
     readonly root: Root,
     readonly steps: readonly Step[] = [],
+    /** The path without its last step. */
+    readonly outer?: AccessPath,
+    /** Shared by all the paths from one root. */
+    private readonly budget = { left: root.kind === "parameter" ? DEEP_PATHS : Infinity },
   ) {}
 
   /** Undefined where the step is on the path already, as in `node = node.parent`, or the path is too long. */
@@ -51,7 +57,8 @@ export class AccessPath {
     return memo((this.next ??= new Map<string | Call, AccessPath | undefined>()), key, () => {
       const repeats = this.steps.filter((it) => (step.kind === "element" ? it.kind === "element" : keyOf(it) === key));
       const isRepeat = repeats.length > (step.kind === "element" ? 1 : 0);
-      return isRepeat || this.steps.length >= MAX_STEPS ? undefined : new AccessPath(this.root, [...this.steps, step]);
+      const isSpent = steps.length >= MAX_STEPS || (steps.length >= 2 && this.budget.left-- <= 0);
+      return isRepeat || isSpent ? undefined : new AccessPath(root, [...steps, step], this, this.budget);
     });
   }
 

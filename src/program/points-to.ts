@@ -16,15 +16,12 @@ import {
 } from "./containers.js";
 import type { Contents } from "./contents.js";
 import { memo } from "./memo.js";
-import { AccessPath, keyOf, type Origin, roomForOrigins } from "./origin.js";
+import { AccessPath, isLibraryValue, keyOf, type Origin, roomForOrigins } from "./origin.js";
 import { STANDARD_LIBRARY } from "./python-names.js";
 import type { Cell, Solver } from "./solver.js";
 import { type Call, type Definition, ELEMENT, type Source, type Step, type Variable } from "./symbol-table.js";
 import type { Symbols, Target } from "./symbols.js";
 import type { Annotation, Type, Types } from "./types.js";
-
-/** How many steps from a parameter are kept as a symbol, for each call to put its own argument in. */
-const SYMBOLIC_STEPS = 3;
 
 type Add = (origin: Origin) => void;
 export type Origins = Cell<Origin>;
@@ -70,20 +67,23 @@ export class PointsTo {
 
   private step(origin: Origin, step: Step, add: Add): void {
     if (origin.kind !== "path") return this.part(origin, step).each(add);
-    // A longer path is seldom the same for all callers, and paths through helpers would multiply without end.
-    if (origin.root.kind === "parameter" && origin.steps.length >= SYMBOLIC_STEPS)
-      return this.resolve(origin, "untyped", (passed) => this.step(passed, step, add));
     const longer = origin.extend(step.kind === "element" && origin.root.kind === "library" ? ELEMENT : step);
     if (longer) add(longer);
   }
 
-  /** Replaces a parameter by what its callers pass. `untyped` leaves out those whose declared type says enough. */
+  /**
+   * Replaces a parameter by what its callers pass. `untyped` is for finding the project's functions: it leaves out the
+   * parameters whose declared type says enough, and the values that cannot hold one.
+   */
   resolve(origin: Origin, which: "all" | "untyped", add: Add): void {
-    if (origin.kind !== "path" || origin.root.kind === "library") return add(origin);
+    if (origin.kind !== "path" || origin.root.kind === "library") {
+      return void ((which === "all" || mayHoldCode(origin)) && add(origin));
+    }
     const { fn, param, isNominal } = origin.root;
     if (isNominal && which === "untyped") return;
     const wire = (found: Add): void => {
-      const take = this.along(origin.steps, (part) => this.resolve(part, which, found));
+      const take: Add = (part) => this.resolve(part, which, found);
+      if (origin.outer) return this.resolve(origin.outer, which, this.along(origin.steps.slice(-1), take));
       if (param.fallback) this.local(param.fallback).each(take);
       this.uses.callSites(fn).each((call) => this.ofArgument(call, fn, param, take));
     };
@@ -110,9 +110,7 @@ export class PointsTo {
     return memo(this.cells, param, () =>
       this.cell((add) => {
         const annotation = param.mode === "rest" || param.mode === "keywords" ? undefined : this.annotation(param);
-        const declared = annotation ? this.uses.types.resolve(annotation) : [];
-        const isNominal =
-          declared.length > 0 && declared.every(({ kind }) => kind === "instance" || kind === "library");
+        const isNominal = annotation !== undefined && this.uses.types.tellsMethods(annotation);
         this.ofType(annotation, add);
         add(new AccessPath({ kind: "parameter", fn, param, isNominal }));
         this.ofCallbackParameter(fn, param, add);
@@ -250,7 +248,10 @@ export class PointsTo {
         if (!isAccess) this.local(receiver).each((it) => this.step(it, step, add));
       }
     }
+    // A library that is handed a function, to retry or trace it, is likely to give its result.
+    const callbacks = isBuiltin ? [] : args.filter(({ kind }) => kind === "function");
     this.local(callee).each((origin) => {
+      if (isLibraryValue(origin)) for (const callback of callbacks) this.results(callback, add);
       if (origin.kind !== "path" || !receiver || !isBuiltin) this.step(origin, { kind: "call", call }, add);
     });
   }
@@ -298,8 +299,15 @@ export class PointsTo {
   private part(origin: Exclude<Origin, AccessPath>, step: Step): Origins {
     const known = memo(this.parts, origin, () => new Map<string | Call, Origins>());
     return memo(known, keyOf(step), () =>
-      this.cell((add) => (step.kind === "call" ? this.apply(origin, step.call, add) : this.open(origin, step, add))),
+      this.cell((add) => {
+        if (step.kind === "call") this.apply(origin, step.call, add);
+        else this.open(origin, step, add);
+      }),
     );
+  }
+
+  private ofCallback(source: Source, add: Add): void {
+    this.from(source, (local) => this.resolve(local, "untyped", (it) => it.kind === "function" && add(it)));
   }
 
   private apply(callee: Origin, call: Call, add: Add): void {
@@ -337,6 +345,7 @@ export class PointsTo {
     for (const { type: stored, at } of type.kind === "instance" ? contents.selfStores(type.cls, name) : []) {
       this.ofType(this.annotation({ file: at.file, type: stored }), add);
     }
+    if (origin.kind === "record") for (const source of contents.callbacks(origin, name)) this.ofCallback(source, add);
     const methods = contents.methods(origin, name);
     for (const { fn, role } of methods) {
       if (role === "getter") this.returned(fn).each(add);
@@ -351,6 +360,11 @@ export class PointsTo {
       this.uses.constructions(origin.cls).each((call) => this.step(this.keywordsOf(call), step, add));
     }
   }
+}
+
+function mayHoldCode(origin: Origin): boolean {
+  if (origin.kind === "path") return false;
+  return origin.kind !== "literal" || (origin.expr.kind !== "literal" && origin.expr.kind !== "template");
 }
 
 /** Passes each origin on only the first time that it comes. */

@@ -23,12 +23,20 @@ export class Cell<Item> {
   }
 }
 
+/** For all questions together, and for each one once those are used up. The largest projects need about half. */
+const STEPS = 5_000_000;
+const STEPS_EACH = 20_000;
+
 /**
  * Solves set constraints on demand. A cell is wired to the cells that it depends on when it is first asked for, and
  * reading one runs all the work that is left. So cycles need no care, and the order of questions does not matter.
  */
 export class Solver {
   private readonly work: (() => void)[] = [];
+  private steps = 0;
+
+  /** `onSpent` is called if the work is given up, after which answers may be incomplete. */
+  constructor(private readonly onSpent: () => void) {}
 
   cell<Item>(wire: (cell: Cell<Item>) => void, hasRoom: (item: Item) => boolean = () => true): Cell<Item> {
     const cell = new Cell<Item>(this.work, hasRoom);
@@ -38,7 +46,12 @@ export class Solver {
 
   /** Not to be called while a cell is being wired. */
   read<Item>(cell: Cell<Item>): Item[] {
-    while (this.work.length > 0) for (const task of this.work.splice(0)) task();
+    for (let left = STEPS_EACH + Math.max(0, STEPS - this.steps); this.work.length > 0;) {
+      const tasks = this.work.splice(0);
+      this.steps += tasks.length;
+      if ((left -= tasks.length) < 0) this.onSpent();
+      else for (const task of tasks) task();
+    }
     return [...cell.items];
   }
 }

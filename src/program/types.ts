@@ -57,6 +57,15 @@ export class Types {
     return memo(this.resolved, ref, () => [...new Set(this.expand(ref, module, "", 0))]);
   }
 
+  /** Whether a declared type says what a value's methods are, so that its callers need not be asked. */
+  tellsMethods(annotation: Annotation, depth = 2): boolean {
+    const all = this.resolve(annotation);
+    return (
+      all.length > 0 &&
+      all.every((it) => it.kind !== "collection" || (depth > 0 && this.tellsMethods(it.element, depth - 1)))
+    );
+  }
+
   /** The type and all that it extends or implements, nearest first. */
   lineage(type: Type): Type[] {
     const found = new Set([type]);

@@ -87,3 +87,7 @@ export function libraryVersion(
   }
   return floor;
 }
+
+export function isBefore(version: string, other: string): boolean {
+  return compare(version, other) < 0;
+}

@@ -1,55 +1,94 @@
-import { factsOf, fieldOf, NOUNS, onePer, readStep } from "../../../src/analysis/usage/buckets.js";
-import type { Meaning } from "../../../src/analysis/usage/conventions.js";
-import { meaningSteps } from "../../../src/analysis/usage/conventions.js";
-import { misfills } from "../../../src/analysis/usage/misfills.js";
-import { doubledSums, doubledWrites } from "../../../src/analysis/usage/overlaps.js";
+import { type Amount, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
+import { causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
+import type { Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
-const REASONS: Partial<Record<Meaning["basis"], string>> = {
-  reader: "the two are added up later",
-  peer: "an adapter keeps the two apart",
-};
+/** In a sum, no cached token counts more often than an uncached one. */
+function excessIn(amount: Amount): "sum" | "parts" | false | undefined {
+  const { uncached = 0, read = 0, written = 0 } = weightsOf(amount) ?? {};
+  if (uncached > 0 && amount.meeting) return (read > uncached || written > uncached) && "sum";
+  return uncached === 0 && read === 0 && written > 1 ? "parts" : undefined;
+}
+
+function* sums(usage: Usage): Iterable<Verdict> {
+  for (const fault of faultsIn(usage.known.facts, usage.figures, ({ meeting, at }) => meeting ?? at, excessIn)) {
+    const { kind, amount, tally, at, primary, isSuppliers, doubts } = fault;
+    if (!usage.cachingOf(tally.reading)) continue;
+    const [input, cached] = [amount.input?.path ?? "the count of cache writes", amount.cached?.path];
+    yield {
+      kind: tally.hops.length > 0 ? "record" : kind,
+      impact: "warning",
+      message:
+        kind === "parts"
+          ? "the count of cache writes is added to its own parts"
+          : isSuppliers
+            ? `${inputName(tally)} already holds the cached tokens, and they are added to it again later`
+            : `${cached} is added to ${input}, which already holds those tokens`,
+      primary: { at: primary, label: isSuppliers ? "holds the cached tokens" : "cached tokens are counted twice" },
+      path: [...stepsTo(tally, amount.input?.at), { at, label: "the cached tokens are added" }],
+      facts: factsOf(tally),
+      help:
+        kind === "parts"
+          ? "use either the whole count or its parts"
+          : isSuppliers
+            ? `subtract the cached tokens from ${inputName(tally)} here`
+            : `use ${input} alone for the whole prompt, and subtract the cached tokens for the uncached part`,
+      cause: causeOf(usage.known.facts, "overlap", tally, primary),
+      doubts,
+    };
+  }
+}
+
+/** How often a record's input count holds the cache reads that stand beside it. */
+function overlapIn({ fields }: FilledRecord["result"]): number | undefined {
+  const values = [...fields.values()];
+  return values.some((value) => isOnly("read", value)) ? weightsOf(values.find(isInput))?.read : undefined;
+}
+
+/** A record whose format, or whose other writers, keep the input count apart from the cached tokens. */
+function* records(usage: Usage): Iterable<Verdict> {
+  for (const { write, result, tally } of usage.filled) {
+    const hop = result.hops.at(-1);
+    if (!hop || overlapIn(result) !== 1) continue;
+    const format = usage.formatOf(write);
+    const isApart = format?.isProved === true && !format.shape.isInclusive;
+    const sibling = usage.records
+      .siblingsOf(write)
+      .flatMap((other) => usage.tallies.producedBy(other))
+      .find(
+        (it) =>
+          it.reading.shape.isInclusive && it.hops.length === 1 && overlapIn(it) === 0 && it.hops[0]?.path === hop.path,
+      )?.hops[0];
+    if (!(isApart || (sibling && !format?.isProved && tally.hops.length === 0)) || !usage.cachingOf(tally.reading))
+      continue;
+    const text = "no code was seen that adds the two";
+    yield {
+      kind: isApart ? "format" : "siblings",
+      impact: "warning",
+      message: `${hop.path} gets a count that holds the cached tokens, which also stand beside it, though ${isApart ? format.shape.name : "another writer of this record"} keeps the two apart`,
+      primary: { at: placeOf(usage.known.facts, hop), label: "holds the cached tokens" },
+      path: [
+        ...stepsTo(result),
+        ...(sibling && !isApart ? [{ at: sibling.at, label: "here they are subtracted" }] : []),
+      ],
+      facts: factsOf(tally),
+      help: `subtract the cached tokens from ${hop.path}`,
+      cause: causeOf(usage.known.facts, "overlap", tally, hop.from),
+      doubts: [
+        ...result.doubts,
+        ...(isApart ? [] : [{ link: "sink", strength: "assumed", at: hop.at, text } as const]),
+      ],
+    };
+  }
+}
 
 export default {
   id: "accounting/double-count",
   summary: "Cached tokens are added to a count that already holds them",
   question: "Are the cached tokens taken out of this input count before they are added to it or stored beside it?",
-  *check(sites) {
-    const stored = misfills(sites, "exclusive");
-    for (const { counter, through, record, field, bucket, meaning, sums, isSure } of stored) {
-      const beside = fieldOf(record, bucket) ?? field;
-      const reason = REASONS[meaning.basis] ?? `${record.shape?.name} keeps the two apart`;
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${field.path} gets a count that holds the ${NOUNS[bucket]}, ${beside.path} gets them again, and ${reason}`,
-        primary: { at: field.isHandedDown ? through.at : field.at, label: `holds the ${NOUNS[bucket]}` },
-        path: [
-          readStep(counter),
-          { at: beside.at, label: `the ${NOUNS[bucket]} are stored beside it` },
-          ...meaningSteps(meaning),
-        ],
-        facts: factsOf(counter),
-        help: `subtract the ${NOUNS[bucket]} from ${field.path}`,
-        doubts: sums.flatMap(({ doubts }) => doubts),
-      };
-    }
-    const sums = [...doubledSums(sites, sites.calculations, stored), ...doubledWrites(sites)];
-    for (const { count, cached, calculation, sum, isSure } of onePer(sums, ({ count }) => count.at)) {
-      const at = calculation.meeting ?? calculation.at;
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${cached.path} is added to ${count.path}, which already holds those tokens`,
-        primary: { at: calculation.isHandedDown ? count.at : at, label: "cached tokens are counted twice" },
-        path: [readStep(count), readStep(cached), { at, label: "the two are added" }],
-        facts: factsOf(count, cached),
-        help:
-          count.role === "written"
-            ? `use either ${count.path} or its parts`
-            : `use ${count.path} alone for the whole prompt, and subtract the cached tokens for the uncached part`,
-        doubts: sum.doubts,
-      };
-    }
+  *check({ usage }) {
+    yield* sums(usage);
+    yield* records(usage);
   },
 } satisfies Rule;

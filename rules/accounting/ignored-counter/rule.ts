@@ -1,46 +1,121 @@
-import { NOUNS } from "../../../src/analysis/usage/buckets.js";
-import type { Omission } from "../../../src/analysis/usage/omissions.js";
-import { omissions } from "../../../src/analysis/usage/omissions.js";
 import { cite } from "../../../src/capabilities/table.js";
+import type { Span } from "../../../src/files/source.js";
+import type { Doubt } from "../../../src/findings/finding.js";
+import { hasCounts, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
+import { causeOf, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import { isZero } from "../../../src/model/usage/evaluate.js";
+import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
+import { fieldFor } from "../../../src/model/usage/readings.js";
 import type { Rule } from "../../rule.js";
 
-function messageOf({ record, bucket, available, isRead, wanted, blank, sibling }: Omission): string {
-  const effect = `so ${bucket === "read" ? "cache hits" : "cache writes"} do not show`;
-  if (wanted === undefined) return `${available} is never read, ${effect}`;
-  const proof = sibling ? "other code fills it" : `${record.lookalike?.name} has it`;
-  const state = blank ? "is hard-coded" : record.room[bucket] ? "is left out" : `is left out, though ${proof}`;
-  return `${available} is ${isRead ? "read, yet" : "never read and"} ${wanted} ${state}, ${effect}`;
+/** The field of a record that is for a cache count, and what shows it. */
+interface Room {
+  readonly kind: "sibling" | "format" | "declared" | "blank";
+  readonly path: string;
+  readonly at?: Span | undefined;
+}
+
+type Bucket = "read" | "written";
+
+function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): Room | undefined {
+  const { hints, facts } = usage.known;
+  const isForIt = (path: string): boolean => hints.looseRoleOf(path) === bucket;
+  for (const sibling of usage.records.siblingsOf(write).filter((it) => facts.bearsOn(it.at, write.at))) {
+    const filled = usage.tallies.producedBy(sibling).flatMap(({ fields }) => [...fields]);
+    const [path] =
+      filled.find(
+        ([, value]) => isOnly(bucket, value) && weightsOf(value)?.[bucket === "read" ? "written" : "read"] === 0,
+      ) ?? [];
+    if (path !== undefined) return { kind: "sibling", path, at: sibling.fields.find((it) => it.path === path)?.at };
+  }
+  const format = usage.formatOf(write);
+  const wire =
+    format?.isProved && (bucket === "read" || !format.shape.isInclusive)
+      ? fieldFor({ shape: format.shape, at: write.at }, bucket)?.path
+      : undefined;
+  if (wire !== undefined) return { kind: "format", path: wire };
+  const blank = [...result.fields].find(([path, value]) => isForIt(path) && isZero(value))?.[0];
+  if (blank !== undefined) return { kind: "blank", path: blank };
+  const declared = usage.records
+    .typesOf(write)
+    .flatMap((type) => [...facts.types.fields(type).keys()])
+    .find(isForIt);
+  return declared === undefined ? undefined : { kind: "declared", path: declared };
+}
+
+/** The cache count that the source has, if the record gets the input count and nothing reads that one. */
+function unread(
+  usage: Usage,
+  { write, result, tally, holder, summary }: FilledRecord,
+  bucket: Bucket,
+): string | undefined {
+  const { hints } = usage.known;
+  const available = [...tally.fields].filter(([, value]) => isOnly(bucket, value)).map(([path]) => path);
+  const values = [...result.fields.values()];
+  const isWhole =
+    values.some(isInput) && values.some((it) => hasCounts(it) && it.output.size > 0 && it.uncached.size === 0);
+  if (!isWhole || write.isPartial || write.wholes.includes(holder) || tally.reading.event === "delta") return undefined;
+  if (values.some((it) => isOnly(bucket, it)) || [...result.unknown].some((path) => /cache/i.test(path)))
+    return undefined;
+  const alike = summary.holders.filter((it) =>
+    usage.tallies.heldBy(it).some(({ reading }) => reading.shape.id === tally.reading.shape.id),
+  );
+  const isRead = (path: string): boolean =>
+    available.some((it) => `${it}.`.startsWith(`${path}.`)) || hints.roleOf(path) === bucket;
+  // A count that is only subtracted from the input count is lost all the same.
+  const isSubtracted =
+    bucket === "read" &&
+    values.some((it) => isInput(it) && it.cached && it.read.size === 0) &&
+    summary.writes.length === 1;
+  if (!isSubtracted && alike.some(({ reads }) => reads.some(({ path }) => isRead(path)))) return undefined;
+  return tally.hops.length > 0 ? available[0] : fieldFor(tally.reading, bucket)?.path;
 }
 
 export default {
   id: "accounting/ignored-counter",
   summary: "A usage record has room for cached tokens and never gets them",
   question: "Does the count of cached tokens reach this record, or its readers, in some other way?",
-  *check(sites) {
-    for (const omission of omissions(sites, sites.table)) {
-      const { record, counter, field, bucket, available, wanted, blank, sibling, isSure } = omission;
-      const isBlankHere =
-        record.kind === "object" &&
-        blank?.at.file === field.at.file &&
-        blank.at.start >= record.at.start &&
-        blank.at.end <= record.at.end;
-      const at = field.isHandedDown ? counter.at : isBlankHere ? blank.at : field.at;
-      const fact = counter.shape?.fields.find(({ path }) => path === available)?.fact;
+  *check({ usage }) {
+    for (const filled of usage.filled) {
+      const { write, result, tally } = filled;
+      const hop = result.hops.at(-1);
+      // Only the providers that count writes apart are sure to report any.
+      const hasReads = !tally.reading.shape.isInclusive && [...result.fields.values()].some((it) => isOnly("read", it));
+      const bucket = hasReads ? "written" : "read";
+      const noun = hasReads ? "cache writes" : "cache reads";
+      const available = unread(usage, filled, bucket);
+      const room = available === undefined ? undefined : roomIn(usage, filled, bucket);
+      const caching = room && usage.cachingOf(tally.reading);
+      if (
+        !hop ||
+        !room ||
+        !caching ||
+        result.unknown.has(room.path) ||
+        result.unknown.has(room.path.split(".")[0] ?? "")
+      )
+        continue;
+      const blank = write.fields.find(({ path }) => path === room.path);
+      const fact = tally.hops.length === 0 ? fieldFor(tally.reading, bucket)?.fact : undefined;
+      const text = `only its name says that ${room.path} is for ${noun}`;
+      const named: Doubt[] =
+        (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
+          ? [{ link: "sink", strength: "named", at: hop.at, text }]
+          : [];
+      const at = placeOf(usage.known.facts, hop);
       yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: messageOf(omission),
-        primary: { at, label: `no ${NOUNS[bucket]} are recorded` },
+        kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
+        impact: "warning",
+        message: `${room.path} is ${blank ? "hard-coded" : "left out"} though the source has ${available}, so ${noun} do not show`,
+        primary: { at, label: `no ${noun} are recorded` },
         path: [
-          { at: counter.at, label: `${counter.path} is read from a usage object that also has ${available}` },
-          ...(sibling && !blank
-            ? [{ at: sibling.at, label: `a record of the same kind gets ${sibling.path} here` }]
-            : []),
-          { at: field.at, label: "the record is filled" },
+          ...stepsTo(result).slice(0, -1),
+          ...(room.at ? [{ at: room.at, label: `other code fills ${room.path} of this record` }] : []),
+          { at: at === hop.at && blank ? blank.at : hop.at, label: "the record is filled" },
         ],
         facts: fact ? [cite(fact)] : [],
-        help: `${wanted === undefined ? "record" : `fill ${wanted} from`} ${available}${counter.convention === "exclusive" ? `; ${counter.path} leaves the ${NOUNS[bucket]} out, so totals need them too` : ""}`,
-        doubts: field.sums.flatMap(({ doubts }) => doubts),
+        help: `fill ${room.path} from ${available}`,
+        cause: causeOf(usage.known.facts, "left out", tally, hop.from),
+        doubts: [...result.doubts, ...caching, ...named],
       };
     }
   },

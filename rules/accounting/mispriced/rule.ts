@@ -1,57 +1,131 @@
-import { factsOf, readStep } from "../../../src/analysis/usage/buckets.js";
-import type { Mischarge } from "../../../src/analysis/usage/charges.js";
-import { mischarges } from "../../../src/analysis/usage/charges.js";
+import { type Amount, isOnly, isOpen, minus, type Rate } from "../../../src/model/usage/amount.js";
+import { causeOf, factsOf, faultsIn, stepsTo } from "../../../src/model/usage/describe.js";
+import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
-const WORDING: Readonly<Record<Mischarge["kind"], { message: string; help: string }>> = {
-  full: {
+const WORDING = {
+  "full rate": {
     message: "cached tokens are charged at the full input rate, so the cost is too high on every cache hit",
     help: "charge the input rate for uncached tokens only, and the cache rates for reads and writes",
-  },
-  ignored: {
-    message: "the cost takes no account of cached tokens, though the usage that it is worked out from counts them",
-    help: "price uncached tokens, cache reads and cache writes each at its own rate",
   },
   twice: {
     message: "cached tokens are charged at the input rate and again at their own",
     help: "subtract the cached tokens from the input count before pricing it",
   },
+  negative: {
+    message: "cached tokens are taken off a count that does not hold them, so the cost is too low on a cache hit",
+    help: "price an input count that leaves out the cached tokens as it is",
+  },
   free: {
     message: "cache reads and writes are left out of the cost, so it is too low whenever the cache is used",
     help: "add the cache reads and the cache writes, each at its own rate",
   },
-  "no-writes": {
-    message: "cache writes are left out of the cost, though they are the dearest input tokens",
+  "no writes": {
+    message: "cache writes are left out of the cost, though they cost more than other input",
     help: "add the cache writes at their own rate",
   },
-  "flat-writes": {
+  "flat writes": {
     message: "cache writes are charged at the plain input rate, though they cost more",
     help: "charge the cache writes at their own rate",
   },
-  swapped: {
-    message: "cache reads are charged at the rate for cache writes",
-    help: "charge reads and writes each at its own rate",
-  },
-  scale: {
-    message: "cached tokens are priced in another unit than the input, so a cache hit swamps the cost",
-    help: "scale both prices by the same number of tokens",
-  },
-};
+} as const;
+
+type Kind = keyof typeof WORDING;
+
+const isSame = (one: Rate, other: Rate): boolean => minus(one, other).size === 0;
+
+/** A cost charges input and output, or uncached and cached input, at different rates. */
+function isCost({ uncached, read, output, priced }: Amount): boolean {
+  const differs = (rate: Rate): boolean => rate.size > 0 && !isSame(rate, uncached);
+  // Twice the cached tokens, all at one rate, is a sum that counts them twice.
+  const isMultiple = [-1, 2].some((times) => minus(read, uncached, -times).size === 0);
+  return priced !== undefined && uncached.size > 0 && (differs(output) || (differs(read) && !isMultiple));
+}
+
+function faultIn(amount: Amount, { tally }: WorkedFigure): Kind | false | undefined {
+  if (!isCost(amount)) return undefined;
+  const { uncached, read, written } = amount;
+  const extra = [...minus(read, uncached).values()];
+  if (extra.length === 0) return "full rate";
+  if (extra.every((rate) => rate > 0)) return "twice";
+  if ([...uncached.keys()].some((key) => (read.get(key) ?? 0) < 0)) return "negative";
+  // Only the providers that count writes apart are known to charge more for them.
+  if (tally.reading.shape.isInclusive) return false;
+  if (read.size === 0) return "free";
+  return written.size === 0 ? "no writes" : isSame(written, uncached) && "flat writes";
+}
+
+function* costs(usage: Usage): Iterable<Verdict> {
+  const { facts, hints } = usage.known;
+  const faults = faultsIn(facts, usage.figures, ({ priced }) => priced, faultIn);
+  const priced = usage.figures.filter((it) => it.amounts.every((amount) => faultIn(amount, it) === false));
+  for (const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } of faults) {
+    const caching = usage.cachingOf(tally.reading);
+    const isOmission = kind !== "twice" && kind !== "negative";
+    // Beside the true cost, the one without a cache shows what is saved.
+    const isBaseline = isOmission && priced.some((it) => it.holder === holder && it.tally === tally);
+    const isSometimesRight = isOmission && amounts.some((it) => isCost(it) && it.cached && !amount.cached);
+    // Where a record drops the cached count that this cost would use, accounting/ignored-counter has the cause.
+    const isStarved =
+      isSuppliers && tally.hops.length > 0 && ![...tally.fields.values()].some((it) => isOnly("read", it));
+    if (!caching || isBaseline || isSometimesRight || isStarved) continue;
+    const doubt = (link: Doubt["link"], text: string): Doubt => ({ link, strength: "assumed", at, text });
+    const isFallback =
+      holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
+    const weak = [
+      ...(isOmission ? caching : []),
+      ...(isOmission && isOpen(amount, figure.names)
+        ? [doubt("flow", "another amount is added, which may correct it")]
+        : []),
+      ...(isOmission && isFallback
+        ? [doubt("loss", "the provider's own cost is read too, and this may only stand in for it")]
+        : []),
+      ...(kind === "full rate" && amount.cached
+        ? [doubt("loss", "the cached tokens are added on purpose, perhaps to show what caching saves")]
+        : []),
+    ];
+    yield {
+      kind,
+      impact: "warning",
+      ...WORDING[kind],
+      primary: { at: primary, label: isSuppliers ? "this count goes into the cost" : "priced here" },
+      path: [...stepsTo(tally, amount.input?.at), { at, label: "the cost is worked out" }],
+      facts: factsOf(tally),
+      cause: causeOf(facts, isOmission ? "left out" : "overlap", tally, primary),
+      doubts: [...doubts, ...weak],
+    };
+  }
+}
+
+/** `litellm.cost_per_token(prompt_tokens=...)` without the cached count. */
+function* pricers(usage: Usage): Iterable<Verdict> {
+  for (const { write, result, tally } of usage.filled) {
+    const hop = result.hops.at(-1);
+    const { pricer } = usage.known.shapes.all.find((it) => it.pricer?.input === hop?.path) ?? {};
+    const isCalled = pricer && usage.records.librariesOf(write).some((api) => api.endsWith(`.${pricer.call}`));
+    const caching = isCalled && !write.isPartial && usage.cachingOf(tally.reading);
+    if (!hop || !caching || write.fields.some(({ path }) => pricer.cached.includes(path))) continue;
+    const kind = tally.reading.shape.isInclusive ? "full rate" : "free";
+    yield {
+      kind,
+      impact: "warning",
+      message: WORDING[kind].message,
+      help: `pass ${pricer.cached.join(" or ")} too`,
+      primary: { at: hop.at, label: "priced here" },
+      path: stepsTo(result),
+      facts: factsOf(tally),
+      doubts: [...result.doubts, ...caching],
+    };
+  }
+}
 
 export default {
   id: "accounting/mispriced",
   summary: "A cost charges cached tokens at the wrong rate, twice or not at all",
   question: "Is this cost corrected for cache reads and writes elsewhere, or is it only a rough estimate?",
-  *check(sites) {
-    for (const { kind, at, input, cached, isSure } of mischarges(sites, sites.table)) {
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        ...WORDING[kind],
-        primary: { at, label: "priced here" },
-        path: [readStep(input), ...(cached ? [readStep(cached)] : []), { at, label: "the cost is worked out" }],
-        facts: factsOf(input, cached),
-      };
-    }
+  *check({ usage }) {
+    yield* costs(usage);
+    yield* pricers(usage);
   },
 } satisfies Rule;

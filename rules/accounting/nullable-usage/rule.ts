@@ -1,74 +1,95 @@
-import { onePer } from "../../../src/analysis/usage/buckets.js";
-import type { NullUse } from "../../../src/analysis/usage/sites.js";
 import { cite, supportsError } from "../../../src/capabilities/table.js";
-import type { Severity } from "../../../src/findings/finding.js";
+import type { Fact } from "../../../src/capabilities/types.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { keyOf } from "../../../src/model/usage/describe.js";
+import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
+import type { Usage } from "../../../src/model/usage/index.js";
+import type { Reading } from "../../../src/model/usage/readings.js";
+import { operandsOf, type StrictUse } from "../../../src/model/usage/summary.js";
 import type { Rule } from "../../rule.js";
 
-const USES: Readonly<Record<NullUse["use"], string>> = {
+type Use = StrictUse["use"] | "key";
+
+const USES: Readonly<Record<Use, string>> = {
   member: "a field is read from it",
-  method: "a method is called on it",
   key: "it is read by subscript",
   arithmetic: "it is used as a number",
   validated: "it fills a validated integer field",
-  declared: "it fills an integer field",
-  stored: "it fills a field that is used as a number",
 };
-const EFFECTS = { throws: "which throws", nan: "which gives NaN", passes: "which later code trusts" } as const;
 
-function severityOf({ counter, use, effect, fact, isRare }: NullUse): Severity {
-  if (isRare || effect === "passes") return "note";
-  const isCertain = counter.origin.evidence === "library" && fact?.firmness !== "field-report" && supportsError(fact);
-  return effect === "throws" && use !== "stored" && isCertain ? "error" : "warning";
-}
-
-/** A usage field's fact ends with when it is missing, which is all that matters here. */
-function gapIn(text: string): string {
-  return text.replace(/^(.*?) counts .* \((.*)\)$/, "$1: $2");
-}
-
-function helpFor({ use, at }: NullUse): string {
-  const isPython = at.file.language === "python";
+function helpFor(use: Use, isPython: boolean): string {
   if (use === "key") return "read it with `.get(key, 0)`";
   if (use === "member")
     return isPython ? "test the object first, and fall back to 0" : "read through it with `?.`, and add `?? 0`";
   return isPython ? "add `or 0`; `hasattr` and a default for `getattr` do not cover None" : "add `?? 0`";
 }
 
+/** A usage field's fact ends with when it is missing, which is all that matters here. */
+function gapIn(fact: Fact<unknown>): Verdict["facts"][number] {
+  return { ...cite(fact), text: fact.text.replace(/^(.*?) counts .* \((.*)\)$/, "$1: $2") };
+}
+
+/** The first use that fails where the field has no value. */
+function failureOf(
+  usage: Usage,
+  reading: Reading,
+  gap: Gap,
+): { use: Use; read: Gap["reads"][number]; at: StrictUse["at"] } | undefined {
+  const { holder, summary } = reading;
+  const tally = usage.tallies.heldBy(holder).find((it) => it.reading === reading && it.hops.length === 0);
+  if (!tally) return undefined;
+  const isPython = reading.at.file.language === "python";
+  const valuesOf = (site: Pick<StrictUse, "formula" | "conditions">): unknown[] =>
+    usage.values({ summary, holder, tally }, site, { missing: gap, event: reading.event });
+  const subscript = gap.reads.find(
+    ({ style, conditions }) => style === "plain" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
+  );
+  if (isPython && gap.value === undefined && subscript) return { use: "key", read: subscript, at: subscript.at };
+  for (const site of summary.strictUses) {
+    if (!operandsOf(site.formula).some((it) => it.holder === holder && it.path === gap.path)) continue;
+    const values = valuesOf(site);
+    // JavaScript adds null as 0.
+    const fails = (value: unknown): boolean =>
+      value === undefined || (value === null && (isPython || site.use === "member"));
+    const read = gap.reads.findLast(({ at }) => at.file !== site.at.file || at.start < site.at.end) ?? gap.reads[0];
+    if (read && values.length > 0 && values.every(fails)) return { use: site.use, read, at: site.at };
+  }
+  return undefined;
+}
+
 export default {
   id: "accounting/nullable-usage",
   summary: "A cache counter that may be null is used as if it were always there",
   question: "Is this counter or details object always given a value, or tested, before it reaches this use?",
-  *check({ nullUses, trustedFields }) {
-    const uses = nullUses.flatMap((use): NullUse[] => {
-      const later = use.effect === "passes" ? trustedFields.find(({ path }) => path === use.field) : undefined;
-      if (later) return [{ ...use, use: "stored", effect: "throws", usedAt: later.at }];
-      return use.use === "stored" ? [] : [use];
-    });
-    const gravest = uses.toSorted((a, b) => Number(severityOf(a) === "note") - Number(severityOf(b) === "note"));
-    // Where the details object is unguarded, one repair covers the count inside it too.
-    const unguarded = new Set(
-      uses.flatMap(({ use, counter, isRare }) => (use === "member" && !isRare ? [counter.origin] : [])),
-    );
-    const own = gravest.filter(
-      ({ use, counter }) => use === "member" || !(unguarded.has(counter.origin) && counter.path.includes(".")),
-    );
-    for (const use of onePer(own, ({ at }) => at)) {
-      const { at, path, usedAt, fact, defaultable } = use;
-      const isPython = at.file.language === "python";
-      const missing = use.use === "key" ? "absent" : isPython ? "None" : use.use === "method" ? "null" : "undefined";
-      yield {
-        impact: severityOf(use),
-        kind: "any",
-        message: `${path} may be ${missing}, and ${USES[use.use]}, ${EFFECTS[use.effect]}`,
-        primary: { at, label: `may be ${missing}` },
-        path: [
-          { at, label: `${path} is read` },
-          { at: usedAt, label: USES[use.use] },
-        ],
-        facts: fact ? [{ ...cite(fact), text: gapIn(fact.text) }] : [],
-        help: helpFor(use),
-        ...(defaultable && { fix: { at: defaultable, before: "(", after: isPython ? " or 0)" : " ?? 0)" } }),
-      };
+  *check({ usage }) {
+    for (const reading of usage.readings) {
+      for (const gap of gapsIn(usage.known, reading)) {
+        const failure = failureOf(usage, reading, gap);
+        if (!failure) continue;
+        const { use, read, at } = failure;
+        const isPython = at.file.language === "python";
+        const missing = use === "key" ? "absent" : isPython ? "None" : String(gap.value);
+        const throws = isPython || use === "member";
+        const isCertain =
+          reading.basis === "library" && gap.fact.firmness !== "field-report" && supportsError(gap.fact);
+        const doubts: Doubt[] = [...reading.doubts, ...gap.doubts];
+        yield {
+          kind: use === "member" ? "details" : "count",
+          impact: throws && isCertain ? "error" : "warning",
+          message: `${gap.path} may be ${missing}, and ${USES[use]}, which ${throws ? "throws" : "gives NaN"}`,
+          primary: { at: read.at, label: `may be ${missing}` },
+          path: [
+            { at: read.at, label: `${gap.path} is read` },
+            { at, label: USES[use] },
+          ],
+          facts: [gapIn(gap.fact)],
+          help: helpFor(use, isPython),
+          // One test of the details object covers the counts in it too.
+          ...(gap.path.includes(".") || use === "member" ? { cause: `null ${keyOf(reading.at)}` } : {}),
+          doubts,
+          ...(use === "arithmetic" && { fix: { at: read.at, before: "(", after: isPython ? " or 0)" : " ?? 0)" } }),
+        };
+      }
     }
   },
 } satisfies Rule;

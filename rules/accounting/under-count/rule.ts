@@ -1,49 +1,178 @@
-import { factsOf, NOUNS, placeOf, readStep } from "../../../src/analysis/usage/buckets.js";
-import { meaningSteps } from "../../../src/analysis/usage/conventions.js";
-import { omissions } from "../../../src/analysis/usage/omissions.js";
-import { excessDeductions, shortfalls } from "../../../src/analysis/usage/shortfalls.js";
+import { type Amount, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
+import { causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
+import { fieldFor } from "../../../src/model/usage/readings.js";
+import type { Tally } from "../../../src/model/usage/tallies.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
+
+const HELP = "add the cache read and cache write counts";
+const ROLES = {
+  total: "a total",
+  context: "the size of the context",
+  "hit rate": "the whole of which cache hits are a share",
+} as const;
+
+/** Cached tokens are taken from a count that never held them. */
+function* subtractions(usage: Usage): Iterable<Verdict> {
+  const test = (amount: Amount): "subtraction" | false | undefined => {
+    const { uncached = 0, read = 0, written = 0 } = weightsOf(amount) ?? {};
+    return uncached > 0 && amount.meeting ? (read < 0 || written < 0) && "subtraction" : undefined;
+  };
+  for (const { kind, amount, tally, at, primary, doubts } of faultsIn(
+    usage.known.facts,
+    usage.figures,
+    ({ meeting }) => meeting,
+    test,
+  )) {
+    if (!usage.cachingOf(tally.reading)) continue;
+    yield {
+      kind,
+      impact: "warning",
+      message: `${amount.cached?.path} is subtracted from ${amount.input?.path}, which does not hold those tokens`,
+      primary: { at: primary, label: "too low, or negative, on a cache hit" },
+      path: [...stepsTo(tally, amount.input?.at), { at, label: "the cached tokens are subtracted" }],
+      facts: factsOf(tally),
+      help: "subtract the cached tokens only from a count that includes them",
+      cause: causeOf(usage.known.facts, "overlap", tally, primary),
+      doubts,
+    };
+  }
+}
+
+/** What a count of the prompt leaves out. Only the providers that count writes apart are sure to report any. */
+function lackOf(amount: Amount, { reading }: Tally): "cached tokens" | "cache writes" | undefined {
+  const { uncached = 0, read, written } = weightsOf(amount) ?? {};
+  const hasWrites = !reading.shape.isInclusive && fieldFor(reading, "written") !== undefined;
+  return uncached <= 0
+    ? undefined
+    : read === 0
+      ? "cached tokens"
+      : written === 0 && hasWrites
+        ? "cache writes"
+        : undefined;
+}
+
+/** A format's input count is for the whole prompt, and gets less. */
+function* formats(usage: Usage): Iterable<Verdict> {
+  for (const { write, result, tally } of usage.filled) {
+    const hop = result.hops.at(-1);
+    const amount = hop && (result.fields.get(hop.path) as Amount);
+    const lacking = amount && lackOf(amount, tally);
+    if (!hop || !lacking || !amount.input || isOpen(amount, [hop.path])) continue;
+    const format = usage.formatOf(write);
+    if (!format?.shape.isInclusive || !format.shape.fields.some((it) => it.role === "input" && it.path === hop.path))
+      continue;
+    // A record of the project's own that has the gross figure too keeps its input count net on purpose.
+    const hasGross = [...result.fields.values()].some(
+      (it) => (weightsOf(it)?.uncached ?? 0) > 0 && weightsOf(it)?.read,
+    );
+    if (!format.isProved && ((hasGross && lacking === "cached tokens") || tally.reading.shape.isInclusive)) continue;
+    const caching = usage.cachingOf(tally.reading);
+    const named: Doubt = {
+      link: "sink",
+      strength: "named",
+      at: hop.at,
+      text: `only its name says that ${hop.path} is for the whole prompt`,
+    };
+    if (!caching) continue;
+    yield {
+      kind: "format",
+      impact: "warning",
+      message: `${hop.path} is for the whole prompt, yet it gets ${amount.input.path} without the ${lacking}`,
+      primary: { at: placeOf(usage.known.facts, hop), label: "too low whenever the cache is used" },
+      path: stepsTo(result),
+      facts: factsOf(tally),
+      help: HELP,
+      cause: causeOf(usage.known.facts, "left out", tally, hop.from),
+      doubts: [...result.doubts, ...caching, ...(format.isProved ? [] : [named])],
+    };
+  }
+}
+
+/** What a figure is taken for, where that needs the whole prompt. */
+function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeof ROLES | undefined {
+  const { hints } = usage.known;
+  const { use, names, against, conditions } = worked.figure;
+  if (use === "shown") return undefined;
+  if (use === "divisor" && against) {
+    return usage.values(worked, { formula: against, conditions }).some((it) => isOnly("read", it))
+      ? "hit rate"
+      : undefined;
+  }
+  const limit = against?.kind === "unknown" ? against.name : against?.kind === "field" ? against.path : "";
+  if ([...names, limit].some((name) => hints.contextSize.test(name))) return "context";
+  const isTotal = (name: string): boolean => hints.roleOf(name.replace(/^_*(?:get|calculate|compute)/, "")) === "total";
+  return amount.output.size > 0 && names.some(isTotal) ? "total" : undefined;
+}
+
+function* figures(usage: Usage): Iterable<Verdict> {
+  const isGross = (amount: Amount): boolean => (weightsOf(amount)?.uncached ?? 0) > 0 && amount.read.size > 0;
+  // A net figure beside a gross one is meant to be net.
+  const gross = usage.figures.filter(({ amounts, tally }) =>
+    amounts.every((it) => isGross(it) && !lackOf(it, tally) && it.meeting && it.output.size > 0),
+  );
+  const test = (amount: Amount, worked: WorkedFigure): keyof typeof ROLES | false | undefined => {
+    const role = (weightsOf(amount)?.uncached ?? 0) > 0 ? roleOf(usage, worked, amount) : undefined;
+    const isMeant = role === "total" && gross.some((it) => it.holder === worked.holder && it.tally === worked.tally);
+    return (
+      role &&
+      lackOf(amount, worked.tally) !== undefined &&
+      !(role === "hit rate" && isGross(amount)) &&
+      !isMeant &&
+      !isOpen(amount, worked.figure.names) &&
+      role
+    );
+  };
+  for (const fault of faultsIn(usage.known.facts, usage.figures, ({ at }) => at, test)) {
+    const { kind, amount, tally, at, figure, doubts } = fault;
+    const caching = usage.cachingOf(tally.reading);
+    if (!caching || fault.amounts.some((it) => isGross(it) && !lackOf(it, tally))) continue;
+    const primary = kind === "total" || !fault.isSuppliers ? at : fault.primary;
+    const weak: Doubt[] = [
+      ...(kind === "hit rate"
+        ? []
+        : [
+            {
+              link: "sink",
+              strength: "named",
+              at: figure.at,
+              text: `only a name says that this is ${ROLES[kind]}`,
+            } as const,
+          ]),
+      ...(tally.reading.shape.isInclusive && kind === "total"
+        ? [
+            {
+              link: "loss",
+              strength: "assumed",
+              at,
+              text: "the cached tokens were taken out on purpose, and may be meant to stay out",
+            } as const,
+          ]
+        : []),
+    ];
+    yield {
+      kind,
+      impact: "warning",
+      message: `${amount.input?.path ?? inputName(tally)} leaves out the ${lackOf(amount, tally)}, yet it is used for ${ROLES[kind]}`,
+      primary: { at: primary, label: "too low whenever the cache is used" },
+      path: [...stepsTo(tally, amount.input?.at), { at: figure.at, label: `it is used for ${ROLES[kind]}` }],
+      facts: factsOf(tally),
+      help: HELP,
+      cause: causeOf(usage.known.facts, "left out", tally, amount.input?.at ?? at),
+      doubts: [...doubts, ...caching, ...weak],
+    };
+  }
+}
 
 export default {
   id: "accounting/under-count",
   summary: "A count that leaves out cached tokens stands for the whole prompt",
   question:
     "Are the cache reads and writes added to this input count before it is used as the whole prompt or a total?",
-  *check(sites) {
-    // Where the cache counters are never read, that is the defect, and accounting/ignored-counter reports it.
-    const unread = new Set(
-      omissions(sites, sites.table).flatMap(({ counter, bucket, isRead, isSure }) =>
-        isSure && !isRead ? [bucket + placeOf(counter.at)] : [],
-      ),
-    );
-    const short = shortfalls(sites).filter(({ counter, bucket }) => !unread.has(bucket + placeOf(counter.at)));
-    for (const { counter, through, bucket, at, role, sums, isHandedDown, meaning, isSure } of short) {
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${counter.path} leaves out ${NOUNS[bucket]}, yet it fills ${role}`,
-        primary: { at: isHandedDown ? through.at : at, label: "too low whenever the cache is used" },
-        path: [readStep(counter), { at, label: `fills ${role}` }, ...meaningSteps(meaning)],
-        facts: factsOf(counter),
-        help: bucket === "read" ? "add the cache read and cache write counts" : "add the cache write count too",
-        doubts: sums.flatMap(({ doubts }) => doubts),
-      };
-    }
-
-    const reported = new Set(short.map(({ counter }) => placeOf(counter.at)));
-    for (const { calculation, sum, count, cached, isSure } of excessDeductions(sites)) {
-      if (reported.has(placeOf(count.at))) continue;
-      const at = calculation.meeting ?? calculation.at;
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${cached.path} is subtracted from ${count.path}, which never held those tokens`,
-        primary: { at: calculation.isHandedDown ? count.at : at, label: "too low, or negative, on a cache hit" },
-        path: [readStep(count), readStep(cached), { at, label: "one is subtracted from the other" }],
-        facts: factsOf(count),
-        help: `use ${count.path} as it is for the uncached part`,
-        doubts: sum.doubts,
-      };
-    }
+  *check({ usage }) {
+    yield* subtractions(usage);
+    yield* formats(usage);
+    yield* figures(usage);
   },
 } satisfies Rule;

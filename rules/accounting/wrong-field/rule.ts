@@ -1,72 +1,139 @@
-import { addendsOf, factsOf, onePer, readStep } from "../../../src/analysis/usage/buckets.js";
-import { misreads } from "../../../src/analysis/usage/misreads.js";
-import type { Role } from "../../../src/analysis/usage/sites.js";
 import { cite } from "../../../src/capabilities/table.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { hasCounts, weightsOf } from "../../../src/model/usage/amount.js";
+import { factsOf, keyOf, placeOf } from "../../../src/model/usage/describe.js";
+import type { Usage } from "../../../src/model/usage/index.js";
+import { fieldFor, has, isDependedOn, type Reading } from "../../../src/model/usage/readings.js";
 import type { Rule } from "../../rule.js";
 
-const OPPOSITE = { read: "written", written: "read" } as const;
-const NOUN: Partial<Record<Role, string>> = { read: "cache reads", written: "cache writes", uncached: "cache misses" };
+/** A count is read from a path that the usage object lacks, and from none that it has. */
+function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
+  const { shape, holder, summary, isSurfaceKnown } = reading;
+  const { hints, shapes } = usage.known;
+  const rivals = usage.readings.filter((it) => it.holder === holder).map((it) => it.shape);
+  // A fallback may be read from another object, such as the provider's metadata.
+  const paths = summary.holders.flatMap(({ reads }) => reads.map(({ path }) => path));
+  for (const { path, at } of holder.reads) {
+    const role = hints.roleOf(path);
+    if ((role !== "read" && role !== "written") || rivals.some((it) => has(it, path))) continue;
+    const group = path.includes(".") ? path.slice(0, path.lastIndexOf(".") + 1) : undefined;
+    const parts = shape.fields.filter((it) => it.fact.value.partial && group && it.path.startsWith(group));
+    const right = parts.length > 0 ? parts.find((it) => !paths.includes(it.path)) : fieldFor(reading, role);
+    const isCovered = parts.length === 0 && shape.fields.some((it) => it.role === role && paths.includes(it.path));
+    const isDialect = !isSurfaceKnown && shapes.dialectsOf(shape).some((it) => has(it, path));
+    // Most providers with an inclusive count report no writes, so a write count that stays 0 is right.
+    if (!right || isCovered || isDialect || (role === "written" && shape.surface && shape.isInclusive)) continue;
+    const text = "a gateway or another vendor's server may add this field";
+    const isClosed = shape.isClosed ?? (isSurfaceKnown && shape.surface !== undefined);
+    const caching = usage.cachingOf(reading);
+    if (!caching) continue;
+    yield {
+      kind: "no such field",
+      impact: "warning",
+      message: `${path} is not a usage field of ${shape.name.replace(/^The /, "the ")}, so its cached tokens are missed`,
+      primary: { at, label: "no such field" },
+      path: [{ at, label: `${path} is read` }],
+      facts: [cite(right.fact)],
+      help: `read ${right.path}`,
+      cause: `missing ${keyOf(reading.at)}`,
+      doubts: [...reading.doubts, ...(isClosed ? [] : [{ link: "provider", strength: "assumed", at, text } as const])],
+    };
+  }
+}
+
+/** A library sets the count to 0 when it fills others. */
+function* zeroed({ known }: Usage, { shape, holder, summary, doubts }: Reading): Iterable<Verdict> {
+  const read = holder.reads.find(({ path }) => path === shape.zeroed?.field);
+  const by = read && shape.zeroed?.by.find((name) => known.program.libraryVersion(read.at.file.path, name));
+  const paths = summary.holders.flatMap(({ reads }) => reads.map(({ path }) => path));
+  if (!read || !by || read.at.file.language !== "python" || paths.some((path) => /ephemeral/.test(path))) return;
+  yield {
+    kind: "zeroed",
+    impact: "warning",
+    message: `${read.path} is 0 whenever ${by} reports cache writes by TTL, so writes are lost`,
+    primary: { at: read.at, label: "0 when writes are split by TTL" },
+    path: [{ at: read.at, label: `${read.path} is read` }],
+    facts: shape.zeroing ? [cite(shape.zeroing)] : [],
+    help: `add ${shape.zeroed?.instead.join(" and ")}`,
+    doubts,
+  };
+}
+
+/** A count that an earlier version of the library kept outside the usage object. */
+function* removed({ known, summaries }: Usage): Iterable<Verdict> {
+  for (const { holders } of summaries) {
+    for (const { steps, reads } of holders) {
+      const carrier = steps
+        .slice(-2)
+        .map((step) => (step.kind === "field" ? step.name : ""))
+        .join(".");
+      for (const { path, at } of reads) {
+        const shape = known.shapes.all.find((it) => it.gone?.[carrier]?.includes(path) && isDependedOn(known, it, at));
+        const right = shape && fieldFor({ shape, at }, known.hints.roleOf(path) ?? "read");
+        const isFallback = holders.some((it) =>
+          it.reads.some((read) =>
+            shape?.fields.some((field) => field.role === right?.role && field.path === read.path),
+          ),
+        );
+        if (!shape || !right || isFallback) continue;
+        yield {
+          kind: "removed",
+          impact: "warning",
+          message: `${carrier}.${path} is not filled by ${shape.name.replace(/^(The|Version)/, (word) => word.toLowerCase())}, so its cached tokens are missed`,
+          primary: { at, label: "no such field" },
+          path: [{ at, label: `${path} is read` }],
+          facts: [cite(right.fact)],
+          help: `read usage.${right.path}`,
+          cause: `removed ${keyOf(reads[0]?.at ?? at)}`,
+        };
+      }
+    }
+  }
+}
+
+/** A field for cache reads gets the writes or the misses, or one for writes gets the reads. */
+function* swapped(usage: Usage): Iterable<Verdict> {
+  for (const { write, result, tally } of usage.filled) {
+    for (const { path, at } of tally.hops.length === 0 ? write.fields : []) {
+      const role = usage.known.hints.roleOf(path);
+      const value = result.fields.get(path);
+      const { uncached = 0, read = 0, written = 0, output = 0 } = weightsOf(value) ?? {};
+      const gets =
+        role === "read" && read === 0 && output === 0
+          ? uncached
+            ? "cache misses"
+            : written && "cache writes"
+          : role === "written" && written === 0 && uncached === 0 && read && "cache reads";
+      const from = hasCounts(value) ? (value.cached ?? value.input) : undefined;
+      // A name such as `cache_tokens` may be for either.
+      if (!gets || !from || !/read|hit|cached|writ|creat/i.test(path) || (uncached && !/miss/i.test(from.path)))
+        continue;
+      const named: Doubt = { link: "sink", strength: "named", at, text: `only its name says what ${path} is for` };
+      yield {
+        kind: "swapped",
+        impact: "warning",
+        message: `${path} gets the ${gets} from ${from.path}`,
+        primary: { at: placeOf(usage.known.facts, { at, from: from.at }), label: `these are ${gets}` },
+        path: [
+          { at: from.at, label: `${from.path} is read` },
+          { at, label: `it fills ${path}` },
+        ],
+        facts: factsOf(tally),
+        help: `give it the count of cache ${role === "read" ? "reads" : "writes"}`,
+        cause: `swapped ${keyOf(tally.reading.at)}`,
+        doubts: [...result.doubts, ...(usage.formatOf(write)?.isProved ? [] : [named])],
+      };
+    }
+  }
+}
 
 export default {
   id: "accounting/wrong-field",
   summary: "A cache counter is read from a field that does not hold it",
   question: "Does something put the count at this path before it is read?",
-  *check(sites) {
-    for (const { counter, right, owner, isSure } of misreads(sites, sites.table)) {
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${counter.path} is not a usage field of ${owner.replace(/^The /, "the ")}, so its cached tokens are missed`,
-        primary: { at: counter.at, label: "no such field" },
-        path: [readStep(counter)],
-        facts: [cite(right.fact)],
-        help: `read ${right.path}`,
-      };
-    }
-
-    for (const { at, path, shape } of onePer(
-      sites.counters.filter(({ isZeroed }) => isZeroed),
-      ({ at }) => at,
-    )) {
-      yield {
-        impact: "warning",
-        kind: "any",
-        message: `${path} is 0 whenever ${shape?.zeroed?.by} reports cache writes by TTL, so writes are lost`,
-        primary: { at, label: "0 when writes are split by TTL" },
-        path: [{ at, label: `${path} is read` }],
-        facts: shape?.zeroing ? [cite(shape.zeroing)] : [],
-        help: `add ${shape?.zeroed?.instead.join(" and ")}`,
-      };
-    }
-
-    const swaps = sites.records.flatMap((record) =>
-      record.fields.flatMap((field) => {
-        const { role } = field;
-        const [first, ...rest] = field.sums.flatMap(({ addends }) => addends.map(({ counter }) => counter));
-        if ((role !== "read" && role !== "written") || !first) return [];
-        const others = [first, ...rest].filter(
-          (counter) => counter.role === OPPOSITE[role] || (role === "read" && counter.role === "uncached"),
-        );
-        // A project's own field may well be for both, but a provider's format says which.
-        const isMixed =
-          role === "read" &&
-          record.isShapeFirm &&
-          field.sums.every((sum) => addendsOf(sum, "written").some(({ weight }) => weight > 0));
-        return others[0] && (others.length > rest.length || isMixed)
-          ? [{ record, field, role, counter: others[0], isSure: others.length > rest.length }]
-          : [];
-      }),
-    );
-    for (const { field, role, counter, isSure } of onePer(swaps, ({ counter }) => counter.reader ?? counter.at)) {
-      yield {
-        impact: isSure ? "warning" : "note",
-        kind: "any",
-        message: `${field.path} is for ${NOUN[role]}, but gets the ${NOUN[counter.role]} from ${counter.path}`,
-        primary: { at: field.at, label: `gets ${NOUN[counter.role]}` },
-        path: [readStep(counter), { at: field.at, label: `fills ${field.path}` }],
-        facts: factsOf(counter),
-        help: `give it only the count of ${NOUN[role]}`,
-      };
-    }
+  *check({ usage }) {
+    for (const reading of usage.readings) yield* [...missing(usage, reading), ...zeroed(usage, reading)];
+    yield* removed(usage);
+    yield* swapped(usage);
   },
 } satisfies Rule;

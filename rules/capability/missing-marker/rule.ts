@@ -90,8 +90,9 @@ function partlyMarked(sender: Sender): Verdict[] {
     ...markers.map(({ name }) => name),
     ...requests.flatMap(({ parts }) => parts.flatMap(({ kind, text }) => (kind === "marker" ? text : []))),
   ];
+  const isAutomatic = requests.some(({ automaticMarker }) => automaticMarker);
   const unserved = choicesOf(sender).find(
-    ({ adapter, outdated }) => outdated ?? !adapter.markers.some((name) => names.includes(name)),
+    ({ adapter, outdated }) => outdated ?? (!isAutomatic && !adapter.markers.some((name) => names.includes(name))),
   );
   if (marked && unserved) return [unmarkedProvider(marked, unserved)];
   const isLoop = marked?.inLoop === true || sender.toolResult !== undefined;

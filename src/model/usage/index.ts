@@ -1,0 +1,139 @@
+// Token accounting as the rules read it: each figure, record and update, worked out for each count that may reach it.
+import { Hints } from "../../capabilities/hints.js";
+import type { Libraries } from "../../capabilities/libraries.js";
+import type { Table } from "../../capabilities/types.js";
+import { UsageShapes } from "../../capabilities/usage-shapes.js";
+import type { Doubt } from "../../findings/finding.js";
+import { memo } from "../../program/memo.js";
+import type { Program } from "../../program/program.js";
+import { type Amount, hasCounts } from "./amount.js";
+import { cachingDoubts } from "./caching.js";
+import { outcomes, type Result } from "./evaluate.js";
+import { type Format, formatOf } from "./formats.js";
+import type { Knowledge, Reading } from "./readings.js";
+import { Records } from "./records.js";
+import {
+  type Figure,
+  type Formula,
+  type Holder,
+  holdersIn,
+  namesTestedIn,
+  operandsOf,
+  type Summary,
+  type Write,
+} from "./summary.js";
+import { Survey } from "./survey.js";
+import { type Hop, Tallies, type Tally, type Variation } from "./tallies.js";
+
+/** One content of one holder that a site reads. */
+export interface Supply {
+  readonly summary: Summary;
+  readonly holder: Holder;
+  readonly tally: Tally;
+}
+
+export interface WorkedFigure extends Supply {
+  readonly figure: Figure;
+  /** One for each way that the settings may be. */
+  readonly amounts: readonly Amount[];
+  /** It is worked out only where some name is one of a few, and nothing tells whether it is. */
+  readonly isChosen: boolean;
+}
+
+export interface FilledRecord extends Supply {
+  readonly write: Write;
+  /** What the record then holds. */
+  readonly result: Tally;
+}
+
+export class Usage {
+  readonly records: Records;
+  readonly tallies: Tallies;
+  readonly figures: readonly WorkedFigure[];
+  readonly filled: readonly FilledRecord[];
+  private readonly caching = new Map<Reading, Doubt[] | undefined>();
+  private readonly formats = new Map<Write, Format | undefined>();
+
+  constructor(
+    readonly known: Knowledge,
+    readonly summaries: readonly Summary[],
+  ) {
+    this.records = new Records(
+      known.facts,
+      summaries.flatMap(({ writes }) => writes),
+      summaries.flatMap(({ holders }) => holders),
+    );
+    this.tallies = new Tallies(known, summaries, this.records);
+    // A mere copy of a count matters as a field of a record, which `filled` has.
+    const isTelling = ({ formula, against, names }: Figure): boolean =>
+      operandsOf(formula).length > 1 ||
+      formula.kind === "operation" ||
+      against !== undefined ||
+      names.some((it) => known.hints.contextSize.test(it));
+    this.figures = summaries.flatMap((summary) =>
+      summary.figures.filter(isTelling).flatMap((figure) =>
+        this.supplies(summary, figure.formula).flatMap((supply) => {
+          const amounts = this.tallies.once(figure, supply.holder, supply.tally, () =>
+            this.values(supply, figure).filter(hasCounts),
+          );
+          if (amounts.length === 0) return [];
+          const situation = this.tallies.situation(supply.holder, supply.tally);
+          const isChosen = figure.conditions
+            .flatMap(namesTestedIn)
+            .some((words) => situation.holds(words) === undefined);
+          return [{ ...supply, figure, amounts, isChosen }];
+        }),
+      ),
+    );
+    this.filled = summaries.flatMap((summary) =>
+      summary.writes.flatMap((write) =>
+        this.supplies(summary, ...write.fields.map(({ formula }) => formula)).flatMap((supply) =>
+          this.tallies.fill(write, supply.holder, supply.tally).map((result) => ({ ...supply, write, result })),
+        ),
+      ),
+    );
+  }
+
+  get readings(): readonly Reading[] {
+    return this.tallies.readings;
+  }
+
+  supplies(summary: Summary, ...formulas: readonly Formula[]): Supply[] {
+    // A record that breaks its own format is the mistake, and what becomes of its counts is only the effect.
+    const isBroken = ({ write, isInclusive }: Hop): boolean => {
+      const format = this.formatOf(write);
+      return format?.isProved === true && format.shape.isInclusive === !isInclusive;
+    };
+    return holdersIn(...formulas).flatMap((holder) =>
+      this.tallies.heldBy(holder).flatMap((tally) => (tally.hops.some(isBroken) ? [] : [{ summary, holder, tally }])),
+    );
+  }
+
+  /** What a site's formula may come to. Empty where the site does not run for this supply. */
+  values({ holder, tally }: Supply, site: Pick<Figure, "formula" | "conditions">, variation?: Variation): Result[] {
+    return outcomes(this.tallies.situation(holder, tally, variation), site.conditions, (valueOf) =>
+      valueOf(site.formula),
+    );
+  }
+
+  /** The doubts that a reading's request can have cached tokens; undefined where it cannot. */
+  cachingOf(reading: Reading): Doubt[] | undefined {
+    return memo(this.caching, reading, () => cachingDoubts(this.known, reading));
+  }
+
+  formatOf(write: Write): Format | undefined {
+    return memo(this.formats, write, () => formatOf(this.known, this.records, write));
+  }
+}
+
+/** `only` is the one file whose findings are wanted. The counts in it may come from anywhere. */
+export function usageOf(program: Program, table: Table, libraries: Libraries, only: string | undefined): () => Usage {
+  const hints = new Hints();
+  const shapes = new UsageShapes(table);
+  const survey = new Survey(program, libraries, hints);
+  return program.answers.derived<void, Usage>(() => {
+    const isWanted = only === undefined || /token|usage|cache|cost|price/i.test(program.project.read(only)?.text ?? "");
+    const summaries = isWanted ? survey.summaries() : [];
+    return new Usage({ program, facts: program.facts, table, libraries, shapes, hints }, summaries);
+  });
+}

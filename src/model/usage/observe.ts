@@ -1,0 +1,252 @@
+// Summarises a finished run: the records that it fills, and the figures that leave it.
+import type { Hints } from "../../capabilities/hints.js";
+import type { Span } from "../../files/source.js";
+import { writtenName } from "../../ir/access.js";
+import type { Expr, FunctionDef } from "../../ir/nodes.js";
+import { walk } from "../../ir/walk.js";
+import type { CallEvent } from "../../machine/events.js";
+import type { Machine } from "../../machine/machine.js";
+import { isOp, type Moment, stringOf, type Value } from "../../machine/values.js";
+import { memo } from "../../program/memo.js";
+import { symbolTableOf } from "../../program/symbol-table.js";
+import { Formulas } from "./formulas.js";
+import { Holders } from "./holders.js";
+import { type Figure, type Formula, operandsOf, type StrictUse, type Summary, type Update } from "./summary.js";
+import { objectsIn, writesIn } from "./writes.js";
+
+/** A helper that only unwraps its argument is no longer than this, in characters. */
+export const ACCESSOR_SIZE = 600;
+/** Nor is a function that only converts counts longer than this. A longer one is no part of its callers' sums. */
+const CONVERTER_SIZE = 4000;
+const ROUNDS = 12;
+const ARITHMETIC = new Set(["+", "-", "*", "/", "//", "min", "max", "<", "<="]);
+const LOGGERS = /(?:^|[._])(?:print|console|log|logger|logging|debug|info|warn|warning|echo)(?:[._]|$)/i;
+
+/** `wanted` gets the functions that turn out to be worth entering. */
+export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, wanted: Set<FunctionDef>): Summary {
+  const holders = new Holders(m, hints);
+  followCounts(m, holders, hints, wanted);
+  const places = new Map<Value, Span>();
+  for (const { result, moment } of m.events.reads) {
+    for (const arm of holders.armsOf(result)) if (isOp(arm, "member") && !places.has(arm)) places.set(arm, moment.at);
+  }
+  const formulas = new Formulas(m, holders, places);
+  for (const { result, moment, key, style } of m.events.reads) {
+    for (const arm of holders.armsOf(result)) {
+      const { holder, path = "" } = holders.locate(arm) ?? {};
+      if (!holder || !path.endsWith(key)) continue;
+      holder.reads.push({ path, at: moment.at, style, conditions: formulas.conditionsAt(moment) });
+      holder.isDumped ||= holders.isDumped(arm);
+    }
+  }
+  const run = new Observation(m, holders, formulas);
+  const result = m.events.results.findLast((it) => it.fn === fn)?.value;
+  const parts = result ? run.partsOf(result) : [];
+  const writes = writesIn(m, holders, formulas, hints);
+  const isGiven = holders.all.some(({ root }) => root !== undefined && "kind" in root && root.kind === "parameter");
+  const isConverter = fn !== undefined && fn.end - fn.start < CONVERTER_SIZE;
+  return {
+    fn,
+    holders: holders.all.filter(({ reads }) => reads.length > 0),
+    writes,
+    figures: run.figures(fn),
+    updates: run.updates(),
+    strictUses: run.strictUses(),
+    entered: m.ran,
+    dependsOnCallers:
+      isConverter && (isGiven || (writes.length > 0 && result !== undefined && result.kind !== "constant")),
+    returnsBareCounts: parts.some((part) => operandsOf(formulas.of(part)).length > 0),
+  };
+}
+
+/** Makes the calls that were put off, if they are handed counts or may read some. */
+function followCounts(m: Machine, holders: Holders, hints: Hints, wanted: Set<FunctionDef>): void {
+  for (let round = 0, isChanged = true; isChanged; round++) {
+    // A field of a result that was not known yet may be known now.
+    for (const { result, base } of m.events.reads) if (m.peek(base) !== base) m.force(result);
+    holders.gather();
+    isChanged = false;
+    if (round === ROUNDS) return;
+    const formulas = new Formulas(m, holders, new Map());
+    const isCount = (value: Value, depth = 2): boolean =>
+      holders.armsOf(value).some((arm) => {
+        if (arm.kind === "object") return depth > 0 && [...arm.fields.values()].some((it) => isCount(it, depth - 1));
+        const name = stringOf(arm);
+        return name === undefined ? operandsOf(formulas.of(arm)).length > 0 : hints.roleOf(name) !== undefined;
+      });
+    const isCarrier = (value: Value): boolean => holders.armsOf(value).some((arm) => holders.isCarrier(arm));
+    const isWorthMaking = ({ args, keywords, receiver, result, node }: CallEvent): boolean => {
+      const given = [...args, ...(keywords?.fields.values() ?? [])];
+      if (given.some((it) => isCount(it)) || (receiver?.kind === "object" && isCount(receiver))) return true;
+      const isHandedUsage = given.some(isCarrier);
+      if (!node || !(isHandedUsage || (given.length > 0 && isCarrier(result)))) return false;
+      const targets = m.program.targetsOf(node);
+      const readsCounts = ({ file, start, end }: FunctionDef): boolean =>
+        end - start < CONVERTER_SIZE && /tokens|usage|cache/i.test(file.text.slice(start, end));
+      return targets.some((it) => it.end - it.start < ACCESSOR_SIZE || (isHandedUsage && readsCounts(it)));
+    };
+    for (const call of [...m.events.calls]) {
+      if (call.result.kind !== "term" || !call.result.pending || !isWorthMaking(call)) continue;
+      for (const target of call.node ? m.program.targetsOf(call.node) : []) wanted.add(target);
+      m.renewBudget();
+      m.force(call.result);
+      isChanged = true;
+    }
+  }
+}
+
+class Observation {
+  private readonly names = new Map<Formula, string[]>();
+
+  constructor(
+    private readonly m: Machine,
+    private readonly holders: Holders,
+    private readonly formulas: Formulas,
+  ) {
+    const name = (value: Value, as: string | undefined): void => {
+      if (as && this.hasCounts(value)) memo(this.names, formulas.of(value), () => []).push(as);
+    };
+    for (const { value, name: variable } of m.events.bindings) name(value, variable);
+    for (const { value, fn } of m.events.results) name(value, fn.name);
+  }
+
+  /** A value, or the items of a tuple. */
+  partsOf(value: Value): Value[] {
+    const lists = this.holders.armsOf(value).filter((arm) => arm.kind === "list");
+    return [value, ...lists.flatMap(({ items }) => items.map((it) => it.value))];
+  }
+
+  figures(fn: FunctionDef | undefined): Figure[] {
+    const { m, formulas } = this;
+    const found: Figure[] = [];
+    const add = (value: Value, moment: Moment, use: Figure["use"], name?: string, other?: Value): void => {
+      for (const part of this.partsOf(value)) {
+        const known = m.peek(part);
+        if (known.kind === "text" && known.parts.length > 1) known.parts.forEach((it) => add(it, moment, "shown"));
+        if (!this.hasCounts(known)) continue;
+        const formula = formulas.of(known);
+        const names = [...(name === undefined ? [] : [name]), ...(this.names.get(formula) ?? [])];
+        const against = other && formulas.of(other);
+        found.push({
+          formula,
+          use,
+          names,
+          at: moment.at,
+          conditions: formulas.conditionsAt(moment),
+          ...(against && { against }),
+        });
+      }
+    };
+    for (const { value, moment } of m.events.outputs)
+      if (moment.frame.fn === fn || !moment.frame.site) add(value, moment, "kept");
+    for (const { result, moment } of m.events.operations) {
+      const [left, right] = result.args;
+      if (!left || !right) continue;
+      if (result.op === "/" && this.hasCounts(right)) add(right, moment, "divisor", undefined, left);
+      const isWeighed = result.op === "<" || result.op === "<=" || (result.op === "/" && !this.hasCounts(right));
+      if (!isWeighed) continue;
+      const node = moment.at as Partial<Expr>;
+      const written =
+        node.kind === "binary" ? [node.left, node.right].map((it) => (it ? writtenName(it) : "")).join(" ") : undefined;
+      if (right.kind !== "constant" || right.value) add(left, moment, "compared", written, right);
+      if (result.op !== "/" && (left.kind !== "constant" || left.value)) add(right, moment, "compared", written, left);
+    }
+    const printed = new Set<Value>();
+    for (const { args, keywords, entered, result, moment, written } of m.events.calls) {
+      if (entered.length > 0 || !isOp(m.peek(result), "call") || this.hasCounts(result)) continue;
+      const use = LOGGERS.test(written) ? "shown" : "kept";
+      for (const arg of args) add(arg, moment, use);
+      if (use === "shown") for (const arg of [...args, ...(keywords ? [keywords] : [])]) printed.add(m.peek(arg));
+    }
+    for (const object of objectsIn(m)) {
+      for (const [key, value] of object.fields) {
+        add(value, object.writes.get(key) ?? object.made, printed.has(object) ? "shown" : "kept", key);
+      }
+    }
+    for (const { target, key, value, compound, moment } of m.events.stores) {
+      if (target.kind === "term" && !compound) add(value, moment, "kept", stringOf(key));
+    }
+    for (const [, overlay] of m.known.overlays) {
+      for (const [key, value] of overlay.fields) add(value, overlay.writes.get(key) ?? overlay.made, "kept", key);
+    }
+    for (const { items, moment } of m.events.appends) for (const { value } of items) add(value, moment, "kept");
+    const seen = new Map<Formula, Set<string>>();
+    return found.filter(({ formula, use, names, against, at }) => {
+      const key = [use, against ? at.start : "", ...names].join();
+      const uses = memo(seen, formula, () => new Set<string>());
+      return !uses.has(key) && uses.add(key);
+    });
+  }
+
+  updates(): Update[] {
+    const { m, formulas } = this;
+    const stores = m.events.stores.map((it) => ({ ...it, target: `.${stringOf(it.key) ?? ""}`, isKept: true }));
+    const bindings = m.events.bindings.flatMap((it) => {
+      const { at, loop } = it.moment;
+      const module = it.isParameter ? undefined : m.program.module(at.file.path);
+      const { uses = [] } = (module && symbolTableOf(module).variables.get(at as Expr)) ?? {};
+      const isKept = loop !== undefined && uses.some(({ start }) => start > loop.at.end);
+      return module ? [{ ...it, target: `${it.name} ${uses[0]?.start}`, isKept }] : [];
+    });
+    return [...stores, ...bindings].flatMap(({ target, isKept, value, compound, moment }): Update[] => {
+      const isAdded = compound?.op === "+";
+      const given = m.peek(isAdded ? compound.operand : value);
+      const site = {
+        at: moment.at,
+        conditions: formulas.conditionsAt(moment),
+        isAdded,
+        isKept,
+        isInLoop: moment.loop !== undefined,
+      };
+      const parts = this.holders.armsOf(given).flatMap((arm) => (arm.kind === "object" ? [...arm.fields] : []));
+      return [["", given] as const, ...parts]
+        .filter(([, part]) => this.hasCounts(part))
+        .map(([key, part]) => ({ ...site, target: key ? `${target}.${key}` : target, formula: formulas.of(part) }));
+    });
+  }
+
+  strictUses(): StrictUse[] {
+    const { m, formulas } = this;
+    const found: StrictUse[] = [];
+    const add = (value: Value, moment: Moment, use: StrictUse["use"]): void => {
+      const formula = formulas.of(value);
+      if (formula.kind === "operation" || operandsOf(formula).length === 0 || isHandled(moment)) return;
+      found.push({ formula, use, at: moment.at, conditions: formulas.conditionsAt(moment) });
+    };
+    for (const { result, moment } of m.events.operations) {
+      if (ARITHMETIC.has(result.op)) for (const arg of result.args) add(arg, moment, "arithmetic");
+    }
+    for (const { base, style, moment } of m.events.reads) {
+      // `getattr(None, "x", 0)` gives 0, but `None.get("x", 0)` throws.
+      const node = moment.at as Partial<Expr>;
+      const isMethod = node.kind === "call" && node.callee?.kind === "member";
+      if (style === "plain" || (style === "get" && isMethod)) add(base, moment, "member");
+    }
+    for (const { cls, fields, writes, made } of objectsIn(m)) {
+      if (!cls?.def.bases.some((base) => writtenName(base).endsWith("BaseModel"))) continue;
+      for (const { name, type } of cls.def.fields) {
+        const value = type?.kind === "named" && type.name === "int" ? fields.get(name) : undefined;
+        const moment = writes.get(name) ?? made;
+        if (value && moment.time <= made.time) add(value, moment, "validated");
+      }
+    }
+    return found;
+  }
+
+  private hasCounts(value: Value): boolean {
+    return operandsOf(this.formulas.of(value)).length > 0;
+  }
+}
+
+/** Whether an error at this moment is caught in its own function. */
+function isHandled({ at, frame }: Moment): boolean {
+  let isCaught = false;
+  walk(frame.fn?.body ?? [], (node) => {
+    if (node.start > at.start || node.end < at.end) return false;
+    const isInBody = node.kind === "try" && at.end <= (node.body.at(-1)?.end ?? 0);
+    // A handler around a whole request is for the provider's errors, and would lose the reply too.
+    isCaught ||= isInBody && node.handlers.length > 0 && node.end - node.start < ACCESSOR_SIZE;
+    return true;
+  });
+  return isCaught;
+}
