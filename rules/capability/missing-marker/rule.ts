@@ -26,7 +26,7 @@ export default {
   id: "capability/missing-marker",
   summary: "A large prefix is sent again and again, with no marker, to a model that caches only on request",
   check({ senders, requests, unmarkedTwins }) {
-    const repeated = senders.filter((it) => (it.mayRepeat || it.continues) && !it.marksItself);
+    const repeated = senders.filter((it) => it.mayRepeat && !it.marksItself);
     const unmarked = repeated.flatMap((sender) => unmarkedIn(sender, requests) ?? []);
     // Requests that share their fixed text or their class, as a blocking and a streaming call do, are one mistake.
     const groups = groupsOf(unmarked, ({ sender, prefix }) => keyOf(largestOf(prefix)?.at ?? sender.owner));

@@ -73,6 +73,7 @@ export class Senders {
     const fn = facts.symbols.functionAt(at);
     const markers = this.markersNear(send, requests);
     const isBare = markers.length === 0;
+    const toolResult = send.hasTools && isBare ? slice.find((node) => this.isToolResult(node) && node) : undefined;
     const mayArrive = (write: MarkerWrite): boolean =>
       !write.removes &&
       write.at.file.language === at.file.language &&
@@ -88,11 +89,13 @@ export class Senders {
       requests,
       markers,
       strayMarker: isBare ? this.writes.find(mayArrive)?.at : undefined,
-      mayRepeat: mayRepeat(facts, at),
+      mayRepeat: send.continues
+        ? send.hasTools || !this.isRunOnce(at)
+        : toolResult !== undefined || requests.some(({ inLoop }) => inLoop) || mayRepeat(facts, at),
       isUncalled: fn !== undefined && !this.isReferenced(fn),
       owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
       isSent: at.kind === "call" || posters.some((each) => this.posts(each, POST_DEPTH)),
-      toolResult: send.hasTools && isBare ? slice.find((node) => this.isToolResult(node) && node) : undefined,
+      toolResult,
     };
   }
 
@@ -118,12 +121,22 @@ export class Senders {
     return memo(this.slices, at, () => {
       const node = at as Expr;
       const isKept = node.kind === "object" || this.sends.some((send) => send.at === at && send.continues);
-      const uses = (isKept ? facts.contents.aliasesOf(node) : []).map((use) => {
-        const [method, call] = expressionsAround(facts.symbols, use);
-        return method?.kind === "member" && call?.kind === "call" && call.callee === method ? call : use;
-      });
-      return new Slice(facts, [node, ...uses]);
+      return new Slice(facts, [node, ...(isKept ? this.usesOf(node) : [])]);
     });
+  }
+
+  /** The other expressions for a value. A call of one of its methods stands for the receiver. */
+  private usesOf(node: Expr): Expr[] {
+    return this.facts.contents.aliasesOf(node).map((use) => {
+      const [method, call] = expressionsAround(this.facts.symbols, use);
+      return method?.kind === "member" && call?.kind === "call" && call.callee === method ? call : use;
+    });
+  }
+
+  /** `agent = Agent(...)` and one `agent.run_sync(...)` in a script. */
+  private isRunOnce(agent: Expr): boolean {
+    const [run, ...others] = this.usesOf(agent);
+    return run?.kind === "call" && others.length === 0 && !mayRepeat(this.facts, run);
   }
 
   private isStray(write: MarkerWrite): boolean {
