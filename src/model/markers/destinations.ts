@@ -4,7 +4,10 @@ import { type Fact, supportsError } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../../analysis/collector.js";
 import type { Step } from "../../findings/finding.js";
+import type { Machine } from "../../machine/machine.js";
+import { stringOf } from "../../machine/values.js";
 import type { Invocation } from "../prompts/invocations.js";
+import type { Placement } from "./placements.js";
 import type { Destination } from "./sites.js";
 
 /** Where a directive goes: to its request if it has one, and else to the surface that its key and its file suggest. */
@@ -35,6 +38,27 @@ export function destinationOf(
 /** Whether these facts prove that the request fails. For a model that the table lacks, nothing does. */
 export function isProvedToFail({ request, models }: Destination, ...facts: (Fact<unknown> | undefined)[]): boolean {
   return request !== undefined && supportsError(...facts) && !models.some(({ isUnlisted }) => isUnlisted);
+}
+
+/** `if (model.startsWith("google/"))`: the tests before a marker ask for other vendors' models, and not for its own. */
+export function isForOtherVendors({ table }: Context, m: Machine, { key, when }: Placement): boolean {
+  const home = table.surface(conventions.homes[key] ?? "")?.platform;
+  const words = new Set<string>();
+  for (const { test, holds } of key === "cache_control" ? when : []) {
+    const known = m.peek(test);
+    const texts = holds && known.kind === "term" ? known.args.map(stringOf) : [];
+    for (const word of texts
+      .join()
+      .toLowerCase()
+      .split(/[^a-z]+/))
+      words.add(word);
+  }
+  words.delete("");
+  const named =
+    words.size > 0
+      ? table.models().filter(({ id, vendor }) => words.has(vendor) || words.has(id.split(/[^a-z]/)[0] ?? ""))
+      : [];
+  return named.length > 0 && named.every(({ vendor }) => vendor !== home);
 }
 
 export function stepsTo({ request }: Destination): Step[] {

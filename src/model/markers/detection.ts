@@ -13,6 +13,9 @@ type Syntax = Stmt | Expr;
 
 const MARKER_KEYS = new Set(["cache_control", "cachePoint", "prompt_cache_breakpoint"]);
 
+/** Other fields whose own fields may be markers: LangChain's, and one provider's options apart from their bag. */
+const EXTRAS = new Set(["additional_kwargs", ...Object.keys(conventions.bagKeys.providers)]);
+
 /** The table's key for a directive as code spells it: `cacheControl` is `cache_control`. */
 export function directiveKey(spelling: string | undefined): string | undefined {
   return spelling !== undefined && Object.hasOwn(conventions.spellings, spelling)
@@ -52,7 +55,7 @@ export function markersOn(m: Machine, holder: Obj, libraries?: Libraries, within
       const written = holder.writes.get(spelling) ?? holder.made;
       return areOff.includes(false) ? [{ spelling, value, written, within, isOptional: areOff.includes(true) }] : [];
     }
-    const holdsOptions = within.length === 0 ? isOptionBag(spelling) : within.length === 1;
+    const holdsOptions = within.length === 0 ? isOptionBag(spelling) || EXTRAS.has(spelling) : within.length === 1;
     return (holdsOptions ? leaves(m, value, 8) : []).flatMap((inner) =>
       inner.kind === "object" ? markersOn(m, inner, libraries, [...within, spelling]) : [],
     );

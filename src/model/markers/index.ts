@@ -8,6 +8,7 @@ import { isOp, stringOf } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import { readsMarker } from "./conditions.js";
 import { Containment } from "./containment.js";
+import { isForOtherVendors } from "./destinations.js";
 import { isMarkerKey, removesMarkers } from "./detection.js";
 import { directivesIn } from "./directives.js";
 import { shapeOf } from "./inputs.js";
@@ -20,7 +21,7 @@ import { placementsIn } from "./placements.js";
 import type { RunMarkers } from "./run-markers.js";
 import { markersOfRun } from "./run-markers.js";
 import type { Destination, MarkedPrompt, MarkerLoss, MarkerSites } from "./sites.js";
-import { encloses, groupBy, identityOf, placeOf } from "./sites.js";
+import { assumed, encloses, groupBy, identityOf, placeOf } from "./sites.js";
 import type { Way } from "./twins.js";
 import { twinsAmong, waysOf } from "./twins.js";
 import { framesOf, promptsOf, witnessesOf } from "./witness/index.js";
@@ -37,6 +38,8 @@ interface Seen extends Omit<MarkerSites, "unmarkedTwins"> {
   readonly followed: readonly string[];
   /** The calls through which it got to a marker, where it also calls code that takes markers off. */
   readonly trimmed: readonly string[];
+  /** The code that places a marker for the models of other vendors than its own. */
+  readonly foreign: readonly string[];
 }
 
 const SEEDS = new RegExp(`\\b(?:${anyName(Object.keys(conventions.spellings))})\\b`);
@@ -89,6 +92,9 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
                 .map(placeOf)
             : [],
         followed: callsTo(sent.map(({ moment }) => moment)),
+        foreign: inRun.placements
+          .filter((it) => isForOtherVendors(context, m, it))
+          .map(({ moment }) => placeOf(moment.at)),
         trimmed: trims ? callsTo(inRun.markers.map(({ moment }) => moment)) : [],
       };
     },
@@ -159,14 +165,24 @@ function combine(all: readonly Seen[]): MarkerSites {
 function judgedByCallers(all: readonly Seen[]): MarkedPrompt[] {
   const followed = new Set(all.flatMap((seen) => seen.followed));
   const trimmed = new Set(all.flatMap((seen) => seen.trimmed));
+  const foreign = new Set(all.flatMap((seen) => seen.foreign));
   return all.flatMap(({ markedPrompts, callers }) => {
     if (callers.length > 0 && callers.every((call) => followed.has(call))) return [];
-    if (!callers.some((call) => trimmed.has(call))) return markedPrompts;
-    const text = "a caller also runs code that takes markers off";
+    const isTrimmed = callers.some((call) => trimmed.has(call));
     return markedPrompts.map((prompt): MarkedPrompt => {
-      const doubts = prompt.markers
+      const { markers, destination } = prompt;
+      const isOpen = destination.models.length === 0 && !(destination.request && destination.surface.markerLimit);
+      const isForeign = isOpen && markers.every(({ at }) => foreign.has(placeOf(at)));
+      const doubts = markers
         .slice(0, 1)
-        .map(({ at }) => ({ link: "flow", strength: "assumed", at, text }) as const);
+        .flatMap(({ at }) => [
+          ...assumed("flow", at, isTrimmed && "a caller also runs code that takes markers off"),
+          ...assumed(
+            "provider",
+            at,
+            isForeign && "these markers are for another vendor's models, whose limit may differ",
+          ),
+        ]);
       return { ...prompt, doubts: [...prompt.doubts, ...doubts] };
     });
   });

@@ -14,12 +14,11 @@ import { nameOf, Origins } from "./origins.js";
 import type { Piece } from "./pieces.js";
 import { either, MOST_PIECES, optional, piece, tokensIn } from "./pieces.js";
 import { isOnlyOffered } from "./placeholders.js";
+import { markersOn } from "../markers/detection.js";
 
 /** Fields of a block or tool that hold what the model reads. Any other field is not sent, or is not worth a look. */
 const SENT =
   /^(text|content|append|parts|name|description|function|functionDeclarations|function_declarations|toolSpec|document|image_url|url|toolResult|toolUse|parameters|input_schema|inputSchema|json|properties|enum|items)$/;
-const OPTION_HOLDERS =
-  /^(providerOptions|experimental_providerMetadata|additional_kwargs|anthropic|bedrock|amazonBedrock|openrouter|openai|alibaba)$/;
 const TEMPLATE_MAKERS = /^(from_template|fromTemplate|PromptTemplate|dedent)$/;
 const VISITS = 1500;
 
@@ -125,18 +124,10 @@ export class Content {
   }
 
   /** The markers that an object carries itself, or in a framework's options. */
-  markersOn(holder: Obj, depth = 0): Piece[] {
-    return [...holder.fields].flatMap(([key, value]) => {
-      if (OPTION_HOLDERS.test(key) && depth < 2)
-        return holdersOf(this.m, value).flatMap((inner) => this.markersOn(inner, depth + 1));
-      if (!this.context.libraries.markers.has(key) && key !== "promptCacheBreakpoint") return [];
-      const options = leaves(this.m, value, 8);
-      const isOff = (leaf: Value): boolean => leaf.kind === "constant" && !leaf.value;
-      const written = holder.writes.get(key) ?? holder.made;
-      return options.every(isOff)
-        ? []
-        : [piece("marker", written, written.at, key, { isOptional: options.some(isOff) })];
-    });
+  markersOn(holder: Obj): Piece[] {
+    return markersOn(this.m, holder, this.context.libraries).map(({ written, spelling, isOptional }) =>
+      piece("marker", written, written.at, spelling, { isOptional }),
+    );
   }
 
   private term(term: Term, depth: number): readonly Piece[] {

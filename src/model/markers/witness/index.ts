@@ -39,6 +39,11 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
     routes.flat().some(({ key, moment: held }) => key === "content" || held.loop);
   const timed = own.flatMap((placement) => withLongTtl(m, placement));
   if (!isHelped && own.length <= 3 && timed.length === 0 && !own.some(mayMove)) return [];
+  // The run from a function that marks copies and sends them has shown all that its callers could.
+  const isSentBelow = inRun.markers.every(
+    ({ request, isStore }) => !isStore && request?.call && request.moment.frame.depth > 1,
+  );
+  if (inRun.markers.length > 0 && isSentBelow) return [];
 
   const onRoutes = ({ when, routes: [route = []] }: Placement): Condition[] => [
     ...when,
@@ -51,11 +56,10 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
     [...new Set(wanted.flat().map(({ test }) => test))].some((test) => findTerm(m, test, isAsked));
   const hasSystem = wanted.flat().some(({ test, holds }) => holds && findTerm(m, test, isSystemTest));
   const turns = asks(({ op }) => op === "%") ? LONG_CONVERSATION : MANY;
+  const isNear = (moment: Moment): boolean => framesOf(moment).filter(({ fn }) => fn?.name).length <= 2;
   const forms: Form[] = [
     ...(asks(({ op, key }) => op === "is" && (key === "string" || key === "list")) ? (["string"] as const) : []),
-    ...(own.some(({ isStore, moment }) => (run.distance === 0 && isStore) || (run.distance < 2 && moment.loop))
-      ? (["blocks"] as const)
-      : []),
+    ...(own.some(({ isStore, moment }) => isNear(moment) && (isStore || moment.loop)) ? (["blocks"] as const) : []),
   ];
   // A setting that every marker needs turns caching on. The others choose among markers.
   const needs = wanted.map((when) => extend(m, new Map(), when));
@@ -141,7 +145,7 @@ function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): 
     const isShared = all.some((other, at) => other.moment.at === moment.at && origins[at] !== origins[place]);
     const given = fieldsOf(settleNow(m, found.value))?.fields.get("ttl");
     const ttl = given && settleNow(m, given);
-    const [, provider] = within;
+    const provider = within.at(-1);
     return [
       {
         at: moment.at,

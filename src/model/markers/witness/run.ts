@@ -1,5 +1,6 @@
 // One execution of an entry point on a sample conversation, with the prompts that it sends or hands on.
 import type { Context, Run } from "../../../analysis/collector.js";
+import { EffortExceeded } from "../../../machine/limits.js";
 import type { Invocation } from "../../prompts/invocations.js";
 import { invocationFinder } from "../../prompts/invocations.js";
 import type { FunctionDef } from "../../../ir/nodes.js";
@@ -89,7 +90,7 @@ export class Witness implements Oracle {
         if (!routine && this.snapshots.length === 0) this.readOutputs([], 0);
       });
     } catch (error) {
-      if (!(error instanceof Finished)) throw error;
+      if (!(error instanceof Finished || error instanceof EffortExceeded)) throw error;
     }
     return m.steps;
   }
