@@ -35,6 +35,7 @@ export class Hints {
   private readonly platforms: readonly [string, RegExp][];
   private readonly qualifiers: RegExp;
   private readonly groups: RegExp;
+  private readonly named = new Map<string, string | undefined>();
   private readonly roles = new Map<string, Role | undefined>();
 
   constructor() {
@@ -70,8 +71,11 @@ export class Hints {
 
   /** The platform that a string such as `claude-` or `AnthropicProvider` speaks of. */
   platformIn(text: string): string | undefined {
+    if (this.named.has(text)) return this.named.get(text);
     const words = text.split(/[^A-Za-z]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/).map(squashed);
     const spellings = words.flatMap((word, index) => [word, word + (words[index + 1] ?? "")]);
-    return spellings.map((word) => matching(this.platforms, word)).find(Boolean);
+    const platform = spellings.map((word) => matching(this.platforms, word)).find(Boolean);
+    this.named.set(text, platform);
+    return platform;
   }
 }

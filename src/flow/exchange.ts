@@ -16,13 +16,31 @@ const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base"];
 const URL = /^https?:\/\/[^\s/]+\.[^\s]+$|^https?:\/\/localhost\b/;
 const HTTP_CLIENT = /^(?:fetch|httpx|requests|aiohttp|axios|ky|got|undici|node-fetch|urllib)\b/;
 
+/** Many reads of one response share the search for its request. */
+export class Exchanges {
+  private readonly known = new Map<string, Exchange>();
+
+  constructor(
+    private readonly facts: Facts,
+    private readonly libraries: Libraries,
+  ) {}
+
+  /** `made` holds the calls by which the response was reached. */
+  behind(response: Source | undefined, made: readonly Call[]): Exchange {
+    const root = response && (response.kind === "value" ? response.value : response.param);
+    const key = [...(root ? [root] : []), ...new Set(made)]
+      .map(({ file, start, end }) => `${file.path}:${start}:${end}`)
+      .join();
+    return memo(this.known, key, () => new Exchange(this.facts, this.libraries, response, made));
+  }
+}
+
 export class Exchange {
   /** Empty where the response is read from HTTP, a file or a caller that the project does not hold. */
   readonly requests: readonly RequestCall[];
   readonly calls: RequestCalls;
   private readonly slices = new Map<"sent", Slice>();
 
-  /** `made` holds the calls by which the response was reached. */
   constructor(
     private readonly facts: Facts,
     private readonly libraries: Libraries,
@@ -36,6 +54,7 @@ export class Exchange {
   /** A cache marker that may go with the request. */
   get marker(): Expr | undefined {
     const { markers } = this.libraries;
+    if (![...markers].some((word) => this.facts.symbols.isMentioned(word))) return undefined;
     return this.sent.find((node) => {
       const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
       return name !== undefined && markers.has(name) && node;

@@ -9,6 +9,8 @@ import type { Call, Source, Variable } from "../program/symbol-table.js";
 
 /** A value that more functions than this have a part in is too general to say anything about. */
 const MAX_FUNCTIONS = 300;
+/** The same for expressions. */
+const MAX_NODES = 12_000;
 
 export class Slice {
   /** The value may also come from callers that the project does not hold, or the search was cut short. */
@@ -42,7 +44,11 @@ export class Slice {
   /** The nearest expression in the slice that passes a test. The slice is followed only as far as needed. */
   find<Found>(test: (node: Expr) => Found | undefined | false): Found | undefined {
     for (let index = 0; ; index++) {
-      while (index >= this.found.length && this.queue.length > 0) this.queue.splice(0).forEach(this.visit);
+      while (index >= this.found.length && this.queue.length > 0) {
+        const next = this.queue.splice(0);
+        if (this.found.length < MAX_NODES) next.forEach(this.visit);
+        else this.isOpen = true;
+      }
       const node = this.found[index];
       const result = node && test(node);
       if (result || !node) return result || undefined;

@@ -61,6 +61,10 @@ export class Symbols {
     });
   }
 
+  isMentioned(word: string): boolean {
+    return this.sources.filesMentioning(word).length > 0;
+  }
+
   parentOf(node: Expr | Entry | Spread): Parent | undefined {
     return this.tableAt(node)?.parents.get(node);
   }

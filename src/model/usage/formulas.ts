@@ -23,11 +23,14 @@ const CONVERSIONS = /^(toNumber|toFixed|toLocaleString|toString|quantize|Decimal
 /** The fields that say which event of a stream an object is. */
 const EVENT_FIELD = /^(type|event|event_?type|kind|object)$/i;
 
+const MAX_NODES = 300;
+
 const ZERO: Formula = { kind: "constant", value: 0 };
 const PRESENT: Formula = { kind: "object" };
 
 export class Formulas {
   private readonly known = new Map<Value, Formula>();
+  private readonly bounded = new Map<Formula, Formula>();
   private readonly ids = new Map<Value | string, string>();
   /** Whether a formula has anything to do with a holder, an event or a provider. */
   private readonly telling = new WeakSet<Formula>();
@@ -39,7 +42,13 @@ export class Formulas {
     private readonly places: ReadonlyMap<Value, Span>,
   ) {}
 
-  readonly of = (given: Value): Formula => {
+  /** A value that so many tests and operations go into is no sum of counts that could be judged. */
+  readonly of = (value: Value): Formula =>
+    memo(this.bounded, this.whole(value), () =>
+      isLarge(this.whole(value)) ? this.unknown(value, "") : this.whole(value),
+    );
+
+  private readonly whole = (given: Value): Formula => {
     const value = this.m.peek(given);
     let formula = this.known.get(value);
     if (!formula) {
@@ -70,14 +79,14 @@ export class Formulas {
         return this.ofTerm(value);
       case "text":
         // `Decimal(str(count))`
-        return value.parts.length === 1 && value.parts[0] ? this.of(value.parts[0]) : this.unknown(value, "");
+        return value.parts.length === 1 && value.parts[0] ? this.whole(value.parts[0]) : this.unknown(value, "");
       default:
         return PRESENT;
     }
   }
 
   private ofChoice(value: Choice): Formula {
-    const [test, then, otherwise] = [value.test, value.then, value.otherwise].map(this.of) as [
+    const [test, then, otherwise] = [value.test, value.then, value.otherwise].map(this.whole) as [
       Formula,
       Formula,
       Formula,
@@ -110,17 +119,17 @@ export class Formulas {
     const [first, second] = args;
     if (op === "carried") return ZERO;
     if (op === "again" || op === "iterates" || op === "raised") return { ...this.unknown(term, ""), isPassing: true };
-    if (op === "format" && first) return this.of(first);
+    if (op === "format" && first) return this.whole(first);
     if (op === "has" && first) return this.ofPresence(term, first, key);
     if (op === "in" && second && stringOf(first) !== undefined && this.holders.locate(second)) {
       return this.ofPresence(term, second, stringOf(first) ?? "");
     }
-    if (op === "is" && first && operandsOf(this.of(first)).length > 0) {
-      return this.operation("is", [this.of(first)], made.at, key);
+    if (op === "is" && first && operandsOf(this.whole(first)).length > 0) {
+      return this.operation("is", [this.whole(first)], made.at, key);
     }
     // `Number.isFinite(count)`
-    if (op === "call" && /^is[A-Z_]/.test(key) && first && this.telling.has(this.of(first))) {
-      const test = this.operation("is", [this.of(first)], made.at, "number");
+    if (op === "call" && /^is[A-Z_]/.test(key) && first && this.telling.has(this.whole(first))) {
+      const test = this.operation("is", [this.whole(first)], made.at, "number");
       return key === "isNaN" ? this.operation("not", [test], made.at) : test;
     }
     const words = wordsIn(this.m, term);
@@ -129,13 +138,13 @@ export class Formulas {
       const isPassing = op === "is" || (first?.kind === "term" && EVENT_FIELD.test(first.key));
       return this.told({ ...this.unknown(term, ""), words, isPassing });
     }
-    if (OPERATORS.has(op)) return this.operation(op, args.map(this.of), made.at);
+    if (OPERATORS.has(op)) return this.operation(op, args.map(this.whole), made.at);
     if (op === "call" && receiver && first && Object.hasOwn(METHODS, key)) {
-      return this.operation(METHODS[key] ?? "", [this.of(receiver), this.of(first)], made.at);
+      return this.operation(METHODS[key] ?? "", [this.whole(receiver), this.whole(first)], made.at);
     }
     const converted = op === "call" && /^[a-z]/.test(key) && receiver ? receiver : first;
     const isConversion = (op === "call" || op === "method") && CONVERSIONS.test(key);
-    return isConversion && converted ? this.of(converted) : this.unknown(term, key);
+    return isConversion && converted ? this.whole(converted) : this.unknown(term, key);
   }
 
   /** `hasattr(usage, "x")` and `"x" in usage`. */
@@ -177,4 +186,15 @@ function wordsIn(m: Machine, { op, key, args }: Term): string[] {
     // A member of an enum that a library defines.
     return stringOf(arg) ?? (isOp(arg, "member") && /^[A-Z_]+$/.test(arg.key) ? arg.key : []);
   });
+}
+
+function isLarge(formula: Formula): boolean {
+  const nodes = new Set([formula]);
+  for (const node of nodes) {
+    if (nodes.size > MAX_NODES) return true;
+    const parts =
+      node.kind === "choice" ? [node.test, node.then, node.otherwise] : node.kind === "operation" ? node.args : [];
+    for (const part of parts) nodes.add(part);
+  }
+  return false;
 }

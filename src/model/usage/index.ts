@@ -4,6 +4,7 @@ import type { Libraries } from "../../capabilities/libraries.js";
 import type { Table } from "../../capabilities/types.js";
 import { UsageShapes } from "../../capabilities/usage-shapes.js";
 import type { Doubt } from "../../findings/finding.js";
+import { Exchanges } from "../../flow/exchange.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import { type Amount, hasCounts } from "./amount.js";
@@ -73,15 +74,8 @@ export class Usage {
     this.figures = summaries.flatMap((summary) =>
       summary.figures.filter(isTelling).flatMap((figure) =>
         this.supplies(summary, figure.formula).flatMap((supply) => {
-          const amounts = this.tallies.once(figure, supply.holder, supply.tally, () =>
-            this.values(supply, figure).filter(hasCounts),
-          );
-          if (amounts.length === 0) return [];
-          const situation = this.tallies.situation(supply.holder, supply.tally);
-          const isChosen = figure.conditions
-            .flatMap(namesTestedIn)
-            .some((words) => situation.holds(words) === undefined);
-          return [{ ...supply, figure, amounts, isChosen }];
+          const worked = this.tallies.once(figure, supply.holder, supply.tally, () => this.work(supply, figure));
+          return worked.amounts.length > 0 ? [{ ...supply, figure, ...worked }] : [];
         }),
       ),
     );
@@ -121,6 +115,12 @@ export class Usage {
     return memo(this.caching, reading, () => cachingDoubts(this.known, reading));
   }
 
+  private work(supply: Supply, figure: Figure): Pick<WorkedFigure, "amounts" | "isChosen"> {
+    const situation = this.tallies.situation(supply.holder, supply.tally);
+    const isChosen = figure.conditions.flatMap(namesTestedIn).some((words) => situation.holds(words) === undefined);
+    return { amounts: this.values(supply, figure).filter(hasCounts), isChosen };
+  }
+
   formatOf(write: Write): Format | undefined {
     return memo(this.formats, write, () => formatOf(this.known, this.records, write));
   }
@@ -134,6 +134,10 @@ export function usageOf(program: Program, table: Table, libraries: Libraries, on
   return program.answers.derived<void, Usage>(() => {
     const isWanted = only === undefined || /token|usage|cache|cost|price/i.test(program.project.read(only)?.text ?? "");
     const summaries = isWanted ? survey.summaries() : [];
-    return new Usage({ program, facts: program.facts, table, libraries, shapes, hints }, summaries);
+    const { facts } = program;
+    return new Usage(
+      { program, facts, exchanges: new Exchanges(facts, libraries), table, libraries, shapes, hints },
+      summaries,
+    );
   });
 }

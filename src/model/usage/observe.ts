@@ -55,7 +55,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     entered: m.ran,
     dependsOnCallers:
       isConverter && (isGiven || (writes.length > 0 && result !== undefined && result.kind !== "constant")),
-    returnsBareCounts: parts.some((part) => operandsOf(formulas.of(part)).length > 0),
+    returnsBareCounts: isConverter && parts.some((part) => operandsOf(formulas.of(part)).length > 0),
   };
 }
 

@@ -5,7 +5,7 @@ import type { Table } from "../../capabilities/types.js";
 import type { ShapeField, StreamEvent, UsageShape, UsageShapes } from "../../capabilities/usage-shapes.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
-import { Exchange } from "../../flow/exchange.js";
+import type { Exchange, Exchanges } from "../../flow/exchange.js";
 import type { Facts } from "../../program/facts.js";
 import { isLibraryValue, type Origin } from "../../program/origin.js";
 import type { Program } from "../../program/program.js";
@@ -17,6 +17,7 @@ export interface Knowledge {
   readonly facts: Facts;
   readonly table: Table;
   readonly libraries: Libraries;
+  readonly exchanges: Exchanges;
   readonly shapes: UsageShapes;
   readonly hints: Hints;
 }
@@ -51,7 +52,7 @@ export function readingsOf(
   origins: readonly Origin[],
   written: ReadonlySet<string>,
 ): Reading[] {
-  const { facts, libraries, shapes, table } = known;
+  const { facts, shapes, table } = known;
   const [first] = holder.reads;
   if (!first) return [];
   const { at } = first;
@@ -63,7 +64,7 @@ export function readingsOf(
   const apis = foreign.map(({ api }) => api);
   const calls = [...foreign.flatMap((it) => it.calls), ...(holder.call ? [holder.call] : [])];
   const source = holder.root && "kind" in holder.root ? holder.root : undefined;
-  const exchange = new Exchange(facts, libraries, source, calls);
+  const exchange = known.exchanges.behind(source, calls);
   const offered = shapes.all.filter((shape) => isInstalled(known, shape, at));
   const last = holder.steps.at(-1);
   const carrier = last?.kind === "field" ? last.name : undefined;

@@ -17,6 +17,7 @@ export class Records {
   private readonly byAncestor = new Map<Identity, Write[]>();
   /** Literals that reach one reader, or that one function returns. */
   private readonly companions = new Map<Identity, Identity[]>();
+  private readonly ancestors = new Map<Write["at"], ClassDef[]>();
   private readonly origins = new Map<Subject, readonly Origin[]>();
 
   constructor(
@@ -92,9 +93,11 @@ export class Records {
 
   private ancestorsAt(at: Write["at"]): ClassDef[] {
     const { symbols, types } = this.facts;
-    const classes = [...(symbols.tableAt(at)?.classes.keys() ?? [])];
-    const owner = classes.findLast(({ start, end }) => start <= at.start && at.end <= end);
-    return owner ? types.ancestors(owner) : [];
+    return memo(this.ancestors, at, () => {
+      const classes = [...(symbols.tableAt(at)?.classes.keys() ?? [])];
+      const owner = classes.findLast(({ start, end }) => start <= at.start && at.end <= end);
+      return owner ? types.ancestors(owner) : [];
+    });
   }
 
   private identify({ made, cls, target, fields }: Write): Identity[] {

@@ -48,6 +48,7 @@ export class Tallies {
   private readonly direct = new Map<Holder, Tally[]>();
   private readonly held = new Map<Holder, readonly Tally[]>();
   private readonly worked = new Map<object, Map<Holder, Map<string, unknown>>>();
+  private readonly contents = new WeakMap<readonly Tally[], ReturnType<typeof contentsIn>>();
   private produced = new Map<Write, readonly Tally[]>();
 
   constructor(
@@ -103,17 +104,10 @@ export class Tallies {
         }
         if (other === holder) return fieldIn(tally, path);
         // Another event of the same stream, or another form of the same response, may supply the other counts.
-        const alike = this.heldBy(other).filter(
-          (it) => !it.doubts.some((doubt) => doubt.link === "flow" && doubt.strength === "named"),
-        );
-        if (alike.length === 0) return undefined;
-        const isSame = alike.some((it) => contentOf(it) === contentOf(tally));
-        const isRead = holder.reads.some((read) => read.path === path);
-        return isSame && !isRead
-          ? fieldIn(tally, path)
-          : isSame || alike.every((it) => it.hops.length === 0)
-            ? { value: undefined }
-            : undefined;
+        const alike = memo(this.contents, this.heldBy(other), () => contentsIn(this.heldBy(other)));
+        const isSame = alike.keys.has(contentOf(tally));
+        if (isSame && !holder.reads.some((read) => read.path === path)) return fieldIn(tally, path);
+        return isSame || alike.isDirect ? { value: undefined } : undefined;
       },
       holds: (words) => {
         const events = eventIn(shape, words);
@@ -267,6 +261,15 @@ function contentOf({ reading, fields, unknown, isPartial }: Tally): string {
   });
 }
 
+/** What a holder is known to contain, and whether it is all straight from a provider. */
+function contentsIn(tallies: readonly Tally[]): { keys: ReadonlySet<string>; isDirect: boolean } {
+  const known = tallies.filter(({ doubts }) => !doubts.some((it) => it.link === "flow" && it.strength === "named"));
+  return {
+    keys: new Set(known.map(contentOf)),
+    isDirect: known.length > 0 && known.every(({ hops }) => hops.length === 0),
+  };
+}
+
 function tallyOf(reading: Reading): Tally {
   const fields = new Map<string, Result>();
   for (const { path, fact } of reading.shape.fields)
@@ -304,13 +307,14 @@ function keyOf(value: Result): string {
   return hasCounts(value) ? Object.values(weightsOf(value) ?? {}).join() : "";
 }
 
-/** Of tallies from one reading with the same counts, the one with the fewest doubts and hops. */
+/** Of tallies from one read of one response with the same counts, the one with the fewest doubts and hops. */
 function distinct(tallies: readonly Tally[]): Tally[] {
-  const byReading = new Map<Reading, Map<string, Tally>>();
+  const byReading = new Map<Span, Map<string, Tally>>();
   const cost = ({ doubts, hops }: Tally): number => doubts.length * MAX_HOPS + hops.length;
   for (const tally of tallies) {
-    const seen = memo(byReading, tally.reading, () => new Map<string, Tally>());
-    const key = `${tally.event} ${countsIn(tally.fields)}`;
+    const { shape, holder } = tally.reading;
+    const seen = memo(byReading, tally.reading.at, () => new Map<string, Tally>());
+    const key = `${shape.id} ${holder.call?.start} ${tally.event} ${countsIn(tally.fields)}`;
     const rival = seen.get(key);
     if (!rival || cost(tally) < cost(rival)) seen.set(key, tally);
   }
