@@ -1,7 +1,7 @@
 // Which ids get to a gate: those that its callers, its declared type and the request behind it allow.
 import type { Table } from "../../capabilities/table.js";
 import { stringIn } from "../../ir/access.js";
-import type { Expr, FunctionDef, Param } from "../../ir/nodes.js";
+import type { Expr, Param } from "../../ir/nodes.js";
 import { leaves } from "../../machine/cases.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
@@ -50,7 +50,7 @@ function sourceOf({ op, fn, made: { at } }: Term): Source | undefined {
 }
 
 /** It is a literal, or is picked from a table of them, in every call. */
-function isFixed(facts: Facts, source: Source, seen: readonly FunctionDef[] = []): boolean {
+function isFixed(facts: Facts, source: Source, seen: readonly object[] = []): boolean {
   const { symbols } = facts;
   if (source.steps.length > 0) return false;
   if (source.kind === "parameter") {
@@ -66,7 +66,13 @@ function isFixed(facts: Facts, source: Source, seen: readonly FunctionDef[] = []
   const target = symbols.targetOf(value);
   if (target?.kind === "variable") {
     const [only, ...others] = target.variable.definitions;
-    return only !== undefined && others.length === 0 && "steps" in only && isFixed(facts, only, seen);
+    return (
+      only !== undefined &&
+      others.length === 0 &&
+      "steps" in only &&
+      !seen.includes(only) &&
+      isFixed(facts, only, [...seen, only])
+    );
   }
   if (value.kind === "index" || value.kind === "member") return all([value.object]);
   if (value.kind === "conditional") return all([value.then, value.otherwise]);

@@ -104,7 +104,8 @@ export function modelTestsIn(
   const isTranslated = (given: Value): boolean => {
     const value = m.peek(given);
     return (
-      value.kind === "term" && (value.op === "call" ? !sources.has(value) : value.args.slice(0, 1).some(isTranslated))
+      value.kind === "term" &&
+      (value.op === "call" ? !sources.has(value) : isDerived(value) && value.args.slice(0, 1).some(isTranslated))
     );
   };
   const picks = new Map<Value, boolean>();

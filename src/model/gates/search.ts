@@ -59,7 +59,8 @@ export class GateSearch {
     try {
       this.run(entry, circuit);
     } catch (error) {
-      if (!(error instanceof EffortExceeded)) throw error;
+      const isTooDeep = error instanceof RangeError && /call stack/.test(error.message);
+      if (!(error instanceof EffortExceeded) && !isTooDeep) throw error;
       const { file } = entry.module;
       const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
       this.context.program.project.skip({ path: file.path, line, reason: "too complex to analyse" });
