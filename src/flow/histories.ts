@@ -7,7 +7,7 @@ import { sameData } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
 import { type Call, type Source, type Step, symbolTableOf, valueSource } from "../program/symbol-table.js";
-import { ListFlow, type ListNode } from "./lists.js";
+import { type Keeping, ListFlow, type ListNode } from "./lists.js";
 import { RequestCalls } from "./requests.js";
 
 /** The searches from all requests share this many looks at a value. Each takes the nearest first. */
@@ -62,9 +62,13 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
     const request = spanOf(sink);
     const reaches = ({ requests }: { requests: Span[] }): unknown =>
       requests.at(-1) === request || requests.push(request);
-    const queue = sources.map((source) => ({ node: flow.nodeOf(source), isKept: false, route: [] as string[] }));
-    const seen = [new Set<ListNode>(), new Set<ListNode>()];
-    for (const { node, isKept, route } of queue) {
+    const queue = sources.map((source) => ({
+      node: flow.nodeOf(source),
+      keptFor: undefined as Keeping,
+      route: [] as string[],
+    }));
+    const seen = new Map<Keeping, Set<ListNode>>();
+    for (const { node, keptFor, route } of queue) {
       // A query's rows may come wrapped, as in `const { data } = await query`.
       if (
         (node.path.length === 0 && node.kind !== "uses") ||
@@ -73,12 +77,14 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
         const blank = { ...spanOf(node.at), requests: [], isDirect: false, isKept: false };
         const place = memo(known.places, node.at, () => added(fileOf(node.at).places, blank));
         reaches(place);
-        place[isKept ? "isKept" : "isDirect"] = true;
+        place[keptFor ? "isKept" : "isDirect"] = true;
       }
       for (const { to, call, ...edge } of queue.length < share ? flow.sourcesOf(node) : []) {
         if (queue.length >= share) break;
-        const next = { node: to, isKept: isKept || edge.isKept, route: call ? [calleeName(call), ...route] : route };
-        const argument = call && !isKept ? argumentOf(call, to) : undefined;
+        // What a function keeps in its own variables, it does not keep for its caller.
+        const kept = keptFor === "call" ? keptFor : (edge.keptFor ?? (call ? undefined : keptFor));
+        const next = { node: to, keptFor: kept, route: call ? [calleeName(call), ...route] : route };
+        const argument = call && !kept ? argumentOf(call, to) : undefined;
         if (call && argument) {
           const blank = { ...spanOf(call), ...argument, requests: [], route: next.route };
           reaches(memo(known.handovers, call, () => added(fileOf(call).handovers, blank)));
@@ -86,8 +92,8 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
         const changer = to.kind === "use" && node.kind === "use" && to.stack !== node.stack && to.stack?.call;
         if (changer && !known.changers.has(changer) && known.changers.add(changer))
           fileOf(changer).changers.push({ ...spanOf(changer), name: calleeName(changer) });
-        const visited = seen[Number(next.isKept)];
-        if (!visited?.has(to) && visited?.add(to)) queue.push(next);
+        const visited = memo(seen, kept, () => new Set<ListNode>());
+        if (!visited.has(to) && visited.add(to)) queue.push(next);
       }
     }
   }

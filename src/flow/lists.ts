@@ -31,10 +31,12 @@ export type ListNode = { readonly path: readonly Step[]; readonly stack: Stack |
   | { readonly kind: "owner"; readonly at: Expr; readonly owner: Owner }
 );
 
+export type Keeping = "call" | "pass" | undefined;
+
 export interface ListEdge {
   readonly to: ListNode;
-  /** The list stays here from one call to the next: in a field, a module's variable or a variable that a loop sets. */
-  readonly isKept: boolean;
+  /** The list stays here for a later `call`, as in a field, or for a later `pass` of a loop, in a local variable. */
+  readonly keptFor: Keeping;
   /** The call that passes the list as an argument, where the edge leads from a function out to a caller. */
   readonly call: Call | undefined;
 }
@@ -81,12 +83,12 @@ export class ListFlow {
     return memo(this.nodes, this.key(node.kind, subject, node.stack, ...node.path.map(keyOf)), () => node);
   }
 
-  private link(node: ListNode, isKept = false, call?: Call): void {
-    this.found.push({ to: this.intern(node), isKept, call });
+  private link(node: ListNode, keptFor?: Keeping, call?: Call): void {
+    this.found.push({ to: this.intern(node), keptFor, call });
   }
 
-  private from(source: Expr | Source, path: readonly Step[], stack: Stack | undefined, isKept = false): void {
-    this.link(this.nodeOf("steps" in source ? source : valueSource(source), path, stack), isKept);
+  private from(source: Expr | Source, path: readonly Step[], stack: Stack | undefined, keptFor?: Keeping): void {
+    this.link(this.nodeOf("steps" in source ? source : valueSource(source), path, stack), keptFor);
   }
 
   private entering(call: Call, fn: FunctionDef, outer: Stack | undefined): Stack | undefined {
@@ -152,9 +154,10 @@ export class ListFlow {
       const isCarried = isReassigned && isInLoop(variable, source.value, sources[0]);
       // `send(log); log = log[-5:]` sends all of it, unless a loop or a later call comes round again.
       const isLater = isReassigned && isLocal && source.value.end >= read.end;
-      if (!isLater || isElsewhere || isCarried) this.from(source, path, own, isElsewhere || isCarried);
+      if (!isLater || isElsewhere || isCarried)
+        this.from(source, path, own, isElsewhere ? "call" : isCarried ? "pass" : undefined);
     }
-    this.link({ kind: "uses", at: read, variable, path, stack: own }, !isLocal);
+    this.link({ kind: "uses", at: read, variable, path, stack: own }, isLocal ? undefined : "call");
   }
 
   /** `path` starts with a field of the object. */
@@ -173,7 +176,7 @@ export class ListFlow {
     for (const source of contents.of(owner, step)) {
       const fn = source.kind === "value" && source.value.kind === "name" ? symbols.functionAt(source.value) : undefined;
       // An object that is given its list when it is made only carries it, as a request's record does.
-      this.from(source, path, undefined, !fn || symbols.describe(fn)?.role !== "constructor");
+      this.from(source, path, undefined, fn && symbols.describe(fn)?.role === "constructor" ? undefined : "call");
     }
     for (const { fn, role } of contents.methods(owner, step.name)) {
       if (role === "getter") for (const value of symbols.describe(fn)?.returns ?? []) this.from(value, path, undefined);
@@ -183,10 +186,10 @@ export class ListFlow {
     const change = new RegExp(String.raw`(?<!self|this)\.${step.name.replace(/\W/g, "\\$&")}${CHANGE}`);
     for (const table of symbols.tablesMentioning(step.name, at.file, (text) => change.test(text))) {
       for (const { object, value } of table.stores.get(step.name) ?? [])
-        if (!contents.selfOf(object) && isOwner(object)) this.from(value, path, undefined, true);
+        if (!contents.selfOf(object) && isOwner(object)) this.from(value, path, undefined, "call");
       for (const { at: read, object } of table.reads.get(step.name) ?? []) if (isOwner(object)) uses.push(read);
     }
-    for (const use of uses) this.link({ kind: "use", at: use, path, stack: undefined }, true);
+    for (const use of uses) this.link({ kind: "use", at: use, path, stack: undefined }, "call");
   }
 
   private ofParameter(fn: FunctionDef, param: Param, { path, stack }: ListNode): void {
@@ -198,7 +201,7 @@ export class ListFlow {
       if (param.mode === "keywords") this.ofEntries(call.keywords, { path, stack: own?.outer });
       else
         for (const source of argumentsFor(call, fn, param, symbols))
-          this.link(this.nodeOf(source, path, own?.outer), false, own ? undefined : call);
+          this.link(this.nodeOf(source, path, own?.outer), undefined, own ? undefined : call);
     }
   }
 
@@ -253,7 +256,7 @@ export class ListFlow {
       case "slice": {
         const outer = symbols.parentOf(parent);
         return outer?.kind === "assign" && outer.target === parent
-          ? this.from(outer.value, path, stack, true)
+          ? this.from(outer.value, path, stack, "call")
           : undefined;
       }
       case "index":
@@ -286,7 +289,7 @@ export class ListFlow {
     if (name === "update") this.ofEntries(call.keywords, node);
     if (!last || !(ADDS_ALL.has(name) || ADDS_ELEMENT.has(name) || name === "splice")) return;
     if (ADDS_ALL.has(name) || last.kind === "spread")
-      this.from(last.kind === "spread" ? last.value : last, path, stack, this.outlasts(call));
+      this.from(last.kind === "spread" ? last.value : last, path, stack, this.outlasts(call) ? "call" : undefined);
     else if (isElement) this.from(last, path.slice(1), stack);
     else if (path.length === 0) this.ofItem(last, stack, 2);
   }

@@ -28,6 +28,7 @@ function ofSwitch({ what, at, pace, source, outlet, doubts }: Switch, sites: Sit
       facts: loss ? [cite(loss)] : [],
       help: HELP[what] ?? `keep ${what} the same for a whole conversation`,
       doubts: [...doubts, ...stake.doubts],
+      ...(isSection && stake.fixedTokens > 0 && { tokensLost: stake.fixedTokens, isLowerBound: true }),
       inLoop: outlet.inLoop,
     },
   ];

@@ -1,11 +1,20 @@
 import type { Span } from "../../files/source.js";
-import { leaves } from "../../machine/cases.js";
 import { Evaluator } from "../../machine/concrete.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import { isOp, type Loop, type Moment, numberOf, type Path, type Term, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
-import { atomsOf, isInside, isRange, lineageOf, loopsAround, overlaps, runningLoops, traceLineage } from "./lineage.js";
+import {
+  atomsOf,
+  inputsOf,
+  isInside,
+  isRange,
+  lineageOf,
+  loopsAround,
+  overlaps,
+  runningLoops,
+  traceLineage,
+} from "./lineage.js";
 import { type Distance, fromTheEnd, isCounter, isSetting, placeTest, runsBackward } from "./measures.js";
 import { countOf, isMoving, type Place, Places } from "./places.js";
 import type { Edit } from "./send.js";
@@ -158,10 +167,7 @@ export class Boundaries {
   private countedDown({ op, args: [count, zero] }: Term, loops: readonly Loop[]): Distance | undefined {
     const { m } = this;
     if (op !== "<=" || !count || numberOf(zero) !== 0 || !isCounter(m, count) || this.marksIn(loops)) return undefined;
-    const isOwn = leaves(m, count, 4).some(
-      (each) => isOp(each, "carried") && each.loop?.source && loops.includes(each.loop),
-    );
-    return isOwn ? fromTheEnd(m, count) : undefined;
+    return this.isKeptBy(count, loops) ? fromTheEnd(m, count) : undefined;
   }
 
   /** `seen > n` in a loop that starts from the newest message. */
@@ -170,10 +176,22 @@ export class Boundaries {
     if ((op !== "<" && op !== "<=") || !count || !limit || !isCounter(m, count) || fromTheEnd(m, count))
       return undefined;
     // Such a loop that writes markers counts the markers.
-    if (this.marksIn(loops)) return undefined;
-    return isSetting(m, limit) && numberOf(limit) !== 0 && loops.some((loop) => runsBackward(m, loop))
-      ? limit
-      : undefined;
+    if (
+      this.marksIn(loops) ||
+      !this.isKeptBy(
+        count,
+        loops.filter((loop) => runsBackward(m, loop)),
+      )
+    )
+      return undefined;
+    return isSetting(m, limit) && numberOf(limit) !== 0 ? limit : undefined;
+  }
+
+  /** Whether one of these loops advances a count. The steps of an agent's loop around them count no messages. */
+  private isKeptBy(count: Value, loops: readonly Loop[]): boolean {
+    const parts = inputsOf(this.m, [count], ({ op }) => op !== "+" && op !== "-");
+    const counts = (each: Value): boolean => isOp(each, "carried") || isOp(each, "position");
+    return [...parts].some((each) => each.kind === "term" && counts(each) && loops.some((loop) => loop === each.loop));
   }
 }
 

@@ -49,7 +49,9 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
       followHelpers(run, seeds);
       const markings = markingsIn(m, context);
       const isStart = starts(module.file.path).some(({ offset }) => !fn || (fn.start <= offset && offset < fn.end));
-      const reaching = isStart || distance > 0 ? reachingIn(m, histories) : [];
+      // A far caller that sends a request has its edits found on the way to that request.
+      const reaching =
+        isStart || distance === 1 || (distance > 1 && sends.length === 0) ? reachingIn(m, histories) : [];
       const marks = ({ hook, outlet, loops }: Send): boolean =>
         markings.some(({ moment }) =>
           hook ? outlet?.inLoop && isWithin(moment.frame, hook.fn) : loops.some((loop) => isInside(moment.loop, loop)),

@@ -3,6 +3,7 @@ import type { Run } from "../../analysis/collector.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { HistoryPlace } from "../../flow/histories.js";
+import { leaves } from "../../machine/cases.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { AppendEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
@@ -74,7 +75,7 @@ export function rewritesIn(
   const unsent = edits.flatMap((edit) => {
     if (sent.some(({ at }) => at === edit.at)) return [];
     const places = reaching.filter(({ value }) => holds(m, value, edit)).map(({ place }) => place);
-    const isKept = edit.isInPlace || places.some((place) => place.isKept);
+    const isKept = (edit.isInPlace && !isMadeHere(m, edit)) || places.some((place) => place.isKept);
     const added = isKept ? additionBeside(m, edit) : undefined;
     const isShown = edit.isBound ?? (isKept ? added !== undefined : true);
     const witness = { send: undefined, moment: added, isStored: isKept || undefined, isShown };
@@ -128,6 +129,16 @@ function describe(
 function holds(m: Machine, value: Value, { list }: Edit): boolean {
   const lineage = lineageOf(m, value);
   return lineage.has(list) || contentsOf(m, lineage).has(list);
+}
+
+/** Whether an edit changes a list that its own function has made, such as a copy that it makes on first need. */
+function isMadeHere(m: Machine, { list, moment }: Edit): boolean {
+  const lists = (isOp(list, "carried") ? list.args : [list]).flatMap((each) => leaves(m, each, 8));
+  const made = lists.filter((each) => each.kind !== "constant" && !isOp(each, "carried"));
+  return (
+    made.length > 0 &&
+    made.every((each) => (each.kind === "list" || isOp(each, "copy")) && each.made.frame === moment.frame)
+  );
 }
 
 /** Where the run adds one message to the list that an edit cuts, as a memory's `add` does. */
