@@ -20,7 +20,7 @@ export function isHinted(name: string | undefined, kind: NameKind): boolean {
   const key = `${kind} ${name}`;
   let answer = answers.get(key);
   if (answer === undefined) {
-    const path = packageFile("capabilities", "conventions", "prompts.json");
+    const path = packageFile("capabilities", "conventions", "hints.json");
     patterns ??= (JSON.parse(readFileSync(path, "utf8")) as { prompts: Record<NameKind, string> }).prompts;
     const words = name.slice(-LONGEST_NAME).match(/[A-Z]+(?![a-z])|[A-Z]?[a-z\d]+/g) ?? [];
     answers.set(key, (answer = new RegExp(patterns[kind]).test(words.join("_").toLowerCase())));

@@ -100,7 +100,19 @@ export function renderCall(m: Machine, call: Call): Value | undefined {
     return render(m, templateSource(m, compiled), call.args, call);
   if (!RENDERERS.has(call.key)) return undefined;
   const own = templateSource(m, call.receiver);
-  return own ? render(m, own, call.args, call) : render(m, templateSource(m, call.args[0]), call.args.slice(1), call);
+  const rendered = own
+    ? render(m, own, call.args, call)
+    : render(m, templateSource(m, call.args[0]), call.args.slice(1), call);
+  return rendered ?? renderUnknown(m, call);
+}
+
+/** A template that is chosen at run time may print any of the values that it is given. */
+function renderUnknown(m: Machine, { args, keywords, moment }: Call): Value | undefined {
+  const values = object(moment);
+  for (const each of [...args.slice(0, 2), keywords])
+    if (each && m.force(each).kind === "object") merge(m, values, each, moment.at);
+  if (values.fields.size === 0) return undefined;
+  return Object.assign(m.term("unknown", "filled", [...values.fields.values()], moment.at), { keywords: values });
 }
 
 /** Any call that is handed the name of a template file and some named values is taken to render it. */

@@ -67,7 +67,12 @@ export class Holders {
       const receiver = call.callee.kind === "member" ? call.callee.object : call.callee;
       if (receiver.kind === "super") return this.fieldReads(place, cls, keys);
       if (symbols.describe(fn)?.role === "constructor") return [moved(place, call, keys, { stack: stack.outer })];
-      return [...later, ...this.stored(outside, receiver, keys, receiver.kind !== "call")];
+      // Where the caller does not go on to use the object, any method of its class may read the field.
+      const inCaller = this.stored(outside, receiver, keys, receiver.kind !== "call");
+      return [
+        ...later,
+        ...(inCaller.length > 0 || place.form === "raw" ? inCaller : this.fieldReads(place, cls, keys)),
+      ];
     }
     const definition = variable?.definitions.find(({ kind }) => kind === "parameter");
     if (definition?.kind !== "parameter" || definition.steps.length > 0 || place.form === "raw") return later;

@@ -13,8 +13,8 @@ import { holdersOf } from "./fields.js";
 import { nameOf, Origins } from "./origins.js";
 import type { Piece } from "./pieces.js";
 import { either, MOST_PIECES, optional, piece, tokensIn } from "./pieces.js";
-import { isOnlyOffered } from "./placeholders.js";
 import { markersOn } from "../markers/detection.js";
+import { isOnlyOffered, placeholderOf } from "./placeholders.js";
 
 /** Fields of a block or tool that hold what the model reads. Any other field is not sent, or is not worth a look. */
 const SENT =
@@ -148,7 +148,10 @@ export class Content {
     if (term.op === "unknown" && term.key === "filled")
       return [
         piece("value", term, term.made.at, "template"),
-        ...inner(term.args).map((each) => this.offered(term, each)),
+        ...term.args.flatMap((value) => {
+          const [name] = [...(term.keywords?.fields ?? [])].find(([, each]) => each === value) ?? [];
+          return this.of(value, depth).map((each) => this.offered(term, each, name));
+        }),
       ];
     if (term.op === "+" && term.args.some((arg) => this.isText(arg))) return inner(term.args);
     if (
@@ -189,9 +192,10 @@ export class Content {
     return given !== undefined && joined !== undefined && this.m.peek(given) === this.m.peek(joined);
   }
 
-  private offered(fill: Term, each: Piece): Piece {
+  private offered(fill: Term, each: Piece, name: string | undefined): Piece {
     const { origin } = each;
-    if (!origin || !isOnlyOffered(this.m.program, fill.made.at, origin.moment.at)) return each;
+    if (!origin) return name === undefined ? each : { ...each, tokens: 0, isOptional: true };
+    if (!isOnlyOffered(this.m.program, name ?? placeholderOf(fill.made.at, origin.moment.at))) return each;
     const doubt = {
       link: "flow",
       strength: "assumed",

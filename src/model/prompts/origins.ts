@@ -257,7 +257,7 @@ function isStandIn({ path }: Pick<Moment, "path">): boolean {
     const isNull = (test.op === "~=" || test.op === "==") && test.args[1] !== undefined && isNullish(test.args[1]);
     const isPresent =
       ["member", "param", "index", "has", "element"].includes(test.op) ||
-      (test.op === "is" && test.key === "string" && isOp(test.args[0], "member"));
+      (count === 1 && test.op === "is" && test.key === "string" && isOp(test.args[0], "member"));
     if (step.holds ? isNull || test.op === "in" : isPresent) return true;
   }
   return false;

@@ -9,7 +9,7 @@ function lineAt({ file: { text }, start }: Span): string {
 }
 
 /** The placeholder that `replace` looks for, or else the key under which a table of variables holds the value. */
-function placeholderOf(fill: Span, value: Span): string | undefined {
+export function placeholderOf(fill: Span, value: Span): string | undefined {
   const call = fill.file.text.slice(fill.start, fill.end);
   const last = call.slice(call.lastIndexOf(".replace"));
   if (!last.startsWith(".replace")) return undefined;
@@ -21,11 +21,11 @@ function placeholderOf(fill: Span, value: Span): string | undefined {
  * Whether a value is only on offer: it replaces a placeholder in a text that users write, and none of the project's
  * own texts has that placeholder.
  */
-export function isOnlyOffered(program: Program, fill: Span, value: Span): boolean {
-  const name = placeholderOf(fill, value);
+export function isOnlyOffered(program: Program, name: string | undefined): boolean {
   if (name === undefined) return false;
+  if (!/^\w+$/.test(name)) return true;
   const { project } = program;
-  const inProse = new RegExp(String.raw`(?:[\w.:>：] ?|\\n|^)\{\{? ?${name} ?\}`, "m");
+  const inProse = new RegExp(String.raw`(?:[\w.:>：] ?|\\n|^)(?:\{\{?|<%[=-]) ?${name} ?[}%]`, "m");
   const uses = (path: string): boolean => !DOCUMENTATION.test(path) && inProse.test(project.read(path)?.text ?? "");
   return program.remember(
     `offers ${name}`,
