@@ -76,9 +76,13 @@ export class Sinks {
       (names.some((name) => isHinted(name, "system")) || (names.includes("content") && this.looksForSystem(node)))
     )
       return { node, section: "system", isNamed: true };
+    const holder = parent?.kind === "entry" && names[0] === "tools" ? symbols.parentOf(parent) : undefined;
+    const siblings = holder?.kind === "call" ? holder.keywords : holder?.kind === "object" ? holder.entries : [];
+    const isBesideMessages = siblings.some(
+      (it) => it.kind === "entry" && /^(messages|model)$/.test(stringIn(it.key) ?? ""),
+    );
     const isOffered =
-      (names[0] === "tools" && !keys.includes(RESULT)) ||
-      (form === "ordered" && isWhole && isHinted(names[1], "tools"));
+      (isBesideMessages && !keys.includes(RESULT)) || (form === "ordered" && isWhole && isHinted(names[1], "tools"));
     return isOffered ? { node, section: "tools", isNamed: true } : undefined;
   }
 
