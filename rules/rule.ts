@@ -1,4 +1,4 @@
-import type { Sites } from "../src/analysis/sites.js";
+import type { Sites } from "../src/model/sites.js";
 import type { Verdict } from "../src/findings/finding.js";
 
 /** A precondition on sites. Its manual page is the README.md in its folder. */

@@ -1,5 +1,5 @@
 import type { Rule } from "../rules/rule.js";
-import type { Sites } from "./analysis/sites.js";
+import type { Sites } from "./model/sites.js";
 import { narrowToUse } from "./config/in-use.js";
 import type { ConfigTree } from "./config/tree.js";
 import { withLiveness } from "./evidence/liveness.js";

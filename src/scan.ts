@@ -2,9 +2,9 @@
 import { realpathSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
 import type { Rule } from "../rules/rule.js";
-import { analyze } from "./analysis/analyze.js";
-import type { Sites } from "./analysis/sites.js";
-import { tableNotices } from "./analysis/table-notices.js";
+import { analyze } from "./model/analyze.js";
+import type { Sites } from "./model/sites.js";
+import { tableNotices } from "./model/table-notices.js";
 import { applyBaseline, type Survey } from "./baseline/baseline.js";
 import { type BaselineInForce, baselinesInForce } from "./baseline/in-force.js";
 import { Libraries } from "./capabilities/libraries.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Rule } from "../../rules/rule.js";
-import { Analysis } from "../analysis/analyze.js";
-import type { Sites } from "../analysis/sites.js";
+import { Analysis } from "../model/analyze.js";
+import type { Sites } from "../model/sites.js";
 import { Libraries } from "../capabilities/libraries.js";
 import { loadTable } from "../capabilities/table.js";
 import { judgingDay } from "../day.js";

@@ -1,5 +1,5 @@
 import type { Cause, Part, Rate, Request } from "../model/prompts/request.js";
-import type { Sites } from "../analysis/sites.js";
+import type { Sites } from "../model/sites.js";
 import { positionOf } from "../files/positions.js";
 import type { Span } from "../files/source.js";
 import { isSecretName, maskSecrets, secretsWrittenAt } from "../findings/secrets.js";

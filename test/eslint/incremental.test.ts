@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseCase } from "../../corpus/tools/case-file.js";
-import { Analysis } from "../../src/analysis/analyze.js";
+import { Analysis } from "../../src/model/analyze.js";
 import { loadTable } from "../../src/capabilities/table.js";
 import { LiveProject } from "../../src/eslint/live-project.js";
 import { Workspace } from "../../src/eslint/workspace.js";

@@ -1,4 +1,4 @@
-import type { Sites } from "../../../src/analysis/sites.js";
+import type { Sites } from "../../../src/model/sites.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
 import type { Fork, Switch } from "../../../src/model/turns/conversation.js";

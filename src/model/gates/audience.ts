@@ -1,8 +1,8 @@
 import type { Fact, Model, Outcome, Position, Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import { memo } from "../../program/memo.js";
-import type { Context } from "../../analysis/collector.js";
-import { anyName } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
+import { anyName } from "../collector.js";
 import { cases } from "../../machine/cases.js";
 import type { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";

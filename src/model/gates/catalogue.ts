@@ -1,5 +1,5 @@
 // The ids that gates are run on: the table's, in each platform's spelling, and those that the project spells.
-import { anyName, type Context } from "../../analysis/collector.js";
+import { anyName, type Context } from "../collector.js";
 import type { Model, Table } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import { memo } from "../../program/memo.js";

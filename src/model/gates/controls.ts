@@ -1,5 +1,5 @@
 // Runs the function around some switches, and gives the conditions under which they let a marker through.
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { type Invocation, invocationFinder } from "../prompts/invocations.js";
 import { contains } from "../../flow/control.js";
 import { calleeName } from "../../ir/access.js";

@@ -1,4 +1,4 @@
-import type { Collector, Context, Run } from "../../analysis/collector.js";
+import type { Collector, Context, Run } from "../collector.js";
 import type { RequestSites } from "../prompts/index.js";
 import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";

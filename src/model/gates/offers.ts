@@ -1,7 +1,7 @@
 import type { Model, Table } from "../../capabilities/table.js";
 import type { SourceFile, Span } from "../../files/source.js";
-import type { Context } from "../../analysis/collector.js";
-import { anyName } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
+import { anyName } from "../collector.js";
 import { seedOffsets } from "../../machine/entries.js";
 
 const ID_CHARACTERS = /[\w./:@-]/;

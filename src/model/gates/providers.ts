@@ -1,5 +1,5 @@
 // Markers that are sent only where the provider's name is the vendor's own: `if (provider === "anthropic")`.
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Model } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import { Evaluator } from "../../machine/concrete.js";

@@ -1,5 +1,5 @@
 // Finds the gates of a program: runs each function in which a switch depends on a model's name, nearest the marker first.
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { positionOf } from "../../files/positions.js";
 import type { Span } from "../../files/source.js";
 import { contains } from "../../flow/control.js";

@@ -1,6 +1,6 @@
 // For each place that sends a request: whether a marker can get to it, and whether it is sent again. All by flow.
 import type { Span } from "../../files/source.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Part, Request } from "../prompts/request.js";
 import { contains, expressionsAround } from "../../flow/control.js";
 import { isHttpCall } from "../../flow/exchange.js";

@@ -1,7 +1,7 @@
 import { type Adapter, loadFrameworks } from "../../capabilities/frameworks.js";
 import type { Model } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { Context, Run } from "../../analysis/collector.js";
+import type { Context, Run } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import { alternatives, apiOf, typeOf } from "../../machine/types.js";

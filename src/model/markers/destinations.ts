@@ -2,7 +2,7 @@ import { isFrom } from "../../capabilities/libraries.js";
 import { conventions } from "../../capabilities/directives.js";
 import { type Fact, supportsError } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Step } from "../../findings/finding.js";
 import type { Machine } from "../../machine/machine.js";
 import { stringOf } from "../../machine/values.js";

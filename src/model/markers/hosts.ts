@@ -1,5 +1,5 @@
 import type { Surface } from "../../capabilities/table.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Machine } from "../../machine/machine.js";
 import { apiOf } from "../../machine/types.js";
 import { isLibraryValue } from "../../program/origin.js";

@@ -1,5 +1,5 @@
-import type { Collector, Context, Run } from "../../analysis/collector.js";
-import { anyName } from "../../analysis/collector.js";
+import type { Collector, Context, Run } from "../collector.js";
+import { anyName } from "../collector.js";
 import { conventions } from "../../capabilities/directives.js";
 import type { SourceFile, Span } from "../../files/source.js";
 import type { FunctionDef, Module } from "../../ir/nodes.js";

@@ -1,4 +1,4 @@
-import type { Context, Run } from "../../analysis/collector.js";
+import type { Context, Run } from "../collector.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Loop, Moment } from "../../machine/values.js";
 import { Containment } from "./containment.js";

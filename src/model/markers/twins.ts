@@ -1,7 +1,7 @@
 import type { Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { FunctionDef } from "../../ir/nodes.js";
-import type { Run } from "../../analysis/collector.js";
+import type { Run } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";

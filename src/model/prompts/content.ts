@@ -1,5 +1,5 @@
 import type { Span } from "../../files/source.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { enterUnknown, invoke } from "../../machine/calls.js";
 import { rootFrame } from "../../machine/machine.js";
 import { leaves } from "../../machine/cases.js";

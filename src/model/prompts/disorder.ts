@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
 import type { Doubt, Wrap } from "../../findings/finding.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";

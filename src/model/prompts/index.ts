@@ -1,6 +1,6 @@
 import type { Span } from "../../files/source.js";
-import type { Collector, Context, Run, Start } from "../../analysis/collector.js";
-import { anyName } from "../../analysis/collector.js";
+import type { Collector, Context, Run, Start } from "../collector.js";
+import { anyName } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Moment, Value } from "../../machine/values.js";
 import { Content } from "./content.js";

@@ -1,7 +1,7 @@
 import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilities/libraries.js";
 import { dotted, isFrom, lastName } from "../../capabilities/libraries.js";
 import type { Span } from "../../files/source.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
 import { EffortExceeded, LIMITS } from "../../machine/limits.js";

@@ -2,7 +2,7 @@ import type { Source } from "../../capabilities/libraries.js";
 import { isHinted } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Loop, Moment, Phase, Term, Value } from "../../machine/values.js";

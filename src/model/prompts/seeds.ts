@@ -1,5 +1,5 @@
 import type { Libraries } from "../../capabilities/libraries.js";
-import { anyName } from "../../analysis/collector.js";
+import { anyName } from "../collector.js";
 
 /** System messages, request bodies and the calls of libraries whose names are too common to be searched alone. */
 const FORMATS = [

@@ -1,5 +1,5 @@
 import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilities/libraries.js";
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import { apiOf } from "../../machine/types.js";

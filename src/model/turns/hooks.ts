@@ -1,4 +1,4 @@
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import { conversationFacts } from "../../capabilities/conversations.js";
 import { lastName } from "../../capabilities/libraries.js";
 import { writtenName } from "../../ir/access.js";

@@ -1,5 +1,5 @@
 // Collects what conversations change between requests. Flow says which functions handle a history; runs say what they do.
-import type { Collector, Context, Run } from "../../analysis/collector.js";
+import type { Collector, Context, Run } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import { type Histories, historiesByFile } from "../../flow/histories.js";
 import type { Machine } from "../../machine/machine.js";

@@ -1,5 +1,5 @@
 // Routing keys and affinity headers, and how often each is made anew.
-import type { Context, Run } from "../../analysis/collector.js";
+import type { Context, Run } from "../collector.js";
 import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";

@@ -1,4 +1,4 @@
-import type { Context } from "../../analysis/collector.js";
+import type { Context } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
 import type { StoreEvent } from "../../machine/events.js";

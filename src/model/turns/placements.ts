@@ -1,4 +1,4 @@
-import type { Sites } from "../../analysis/sites.js";
+import type { Sites } from "../sites.js";
 import type { Span } from "../../files/source.js";
 import type { Part, Request, Target } from "../prompts/request.js";
 import { isSamePlace } from "./lineage.js";

@@ -1,5 +1,5 @@
 // The changes that a run makes to earlier messages, and how often each happens.
-import type { Run } from "../../analysis/collector.js";
+import type { Run } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { HistoryPlace } from "../../flow/histories.js";

@@ -1,5 +1,5 @@
 // Where a run sends a history: by a library's call, from a framework's hook, or by handing it to a function that does.
-import type { Context, Run } from "../../analysis/collector.js";
+import type { Context, Run } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import type { Handover, Histories } from "../../flow/histories.js";
 import type { AppendEvent, CallEvent } from "../../machine/events.js";

@@ -1,5 +1,5 @@
 // What the requests of a conversation would get from the cache if nothing changed between them.
-import type { Sites } from "../../analysis/sites.js";
+import type { Sites } from "../sites.js";
 import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";

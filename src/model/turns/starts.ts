@@ -1,5 +1,5 @@
 // Where runs start. Text only spares runs here: it decides nothing about what they find.
-import { anyName, type Start } from "../../analysis/collector.js";
+import { anyName, type Start } from "../collector.js";
 import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Libraries } from "../../capabilities/libraries.js";
 import type { Span } from "../../files/source.js";

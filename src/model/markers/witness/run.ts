@@ -1,5 +1,5 @@
 // One execution of an entry point on a sample conversation, with the prompts that it sends or hands on.
-import type { Context, Run } from "../../../analysis/collector.js";
+import type { Context, Run } from "../../collector.js";
 import { EffortExceeded } from "../../../machine/limits.js";
 import type { Invocation } from "../../prompts/invocations.js";
 import { invocationFinder } from "../../prompts/invocations.js";

@@ -5,7 +5,7 @@ import type { SourceFile, Span } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
 import type { Value } from "../machine/values.js";
 import type { Expr, FunctionDef, Module } from "../ir/nodes.js";
-import { type Usage, usageOf } from "../model/usage/index.js";
+import { type Usage, usageOf } from "./usage/index.js";
 import { sameItems } from "../program/answers.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
@@ -15,7 +15,7 @@ import { entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
 import { EffortExceeded, LIMITS } from "../machine/limits.js";
 import type { Focus } from "../machine/machine.js";
 import { Machine, World } from "../machine/machine.js";
-import { invocationFinder } from "../model/prompts/invocations.js";
+import { invocationFinder } from "./prompts/invocations.js";
 import type { Sites } from "./sites.js";
 import { collectorsFor } from "./sites.js";
 

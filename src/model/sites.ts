@@ -1,11 +1,11 @@
 import type { Table } from "../capabilities/table.js";
 import type { Span } from "../files/source.js";
-import type { Usage } from "../model/usage/index.js";
+import type { Usage } from "./usage/index.js";
 import type { Collector, Context } from "./collector.js";
-import { collectGates, type GateSites } from "../model/gates/index.js";
-import { collectMarkers, type MarkerSites } from "../model/markers/index.js";
-import { collectRequests, type RequestSites } from "../model/prompts/index.js";
-import { collectTurns, type TurnSites } from "../model/turns/index.js";
+import { collectGates, type GateSites } from "./gates/index.js";
+import { collectMarkers, type MarkerSites } from "./markers/index.js";
+import { collectRequests, type RequestSites } from "./prompts/index.js";
+import { collectTurns, type TurnSites } from "./turns/index.js";
 
 /** What the analysis understood of a program, as the rules read it. */
 export type Sites = {

@@ -4,7 +4,7 @@ import type { Entry } from "../machine/entries.js";
 import type { Expr, FunctionDef, Module } from "../ir/nodes.js";
 import type { Program } from "../program/program.js";
 import type { Machine } from "../machine/machine.js";
-import type { Invocation } from "../model/prompts/invocations.js";
+import type { Invocation } from "./prompts/invocations.js";
 
 export interface Context {
   readonly program: Program;
