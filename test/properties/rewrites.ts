@@ -5,6 +5,7 @@ import { languageOf } from "../../src/files/kinds.js";
 import { loadFrontends } from "../../src/frontends/index.js";
 import { walk } from "../../src/ir/walk.js";
 import { outlineOf } from "../../src/program/outline.js";
+import { sourcesOf } from "./corpus.js";
 
 const frontends = await loadFrontends(new Set(["python", "typescript"]));
 const parse = (files, path) => frontends.parse({ path, language: languageOf(path), text: files[path] }).module;
@@ -114,4 +115,111 @@ export function moveFunction(files, path, choice) {
     [path]: edited(text, [{ start, end, text: left }]),
     [posix.join(dir, `moved${ext}`)]: `${module.join("\n")}\n`,
   };
+}
+
+const everywhere = (files, change) =>
+  Object.fromEntries(Object.entries(files).map(([path, text]) => [path, sourcesOf(files).includes(path) ? change(text) : text]));
+const definitionsIn = (files, path, kinds) =>
+  parse(files, path).body.filter(({ kind, value, target }) => kind === "declare" && kinds.includes(value?.kind) && target.id);
+const pick = (options, choice) => options[choice % options.length];
+
+/** Gives a module another name, in the imports of it too. */
+export function renameFile(files, path, choice) {
+  const { dir, name, ext } = posix.parse(path);
+  const namesakes = Object.keys(files).filter((other) => other.split(/[/.]/).includes(name));
+  // These names mean something to the language or to a web framework.
+  if (/^(__init__|index|route|page)$/.test(name) || namesakes.length > 1) return files;
+  const fresh = pick(["completion", "utils", "ollama", "batch"], choice);
+  if (Object.keys(files).some((other) => other.split(/[/.]/).includes(fresh))) return files;
+  const imported = isPython(path)
+    ? new RegExp(`(?<=^\\s*from (?:\\.+|\\.*[\\w.]+\\.)?)${name}(?= import)`, "gm")
+    : new RegExp(`(?<=["']\\.{1,2}/(?:[\\w./-]*/)?|["']@/(?:[\\w./-]*/)?)${name.replace(/\W/g, "\\$&")}(?=(?:\\.[jt]sx?)?["'])`, "g");
+  const isImportedWhole = new RegExp(`^\\s*(?:from \\S+ )?import [^\\n]*\\b${name}\\b`, "m");
+  if (isPython(path) && Object.values(files).some((text) => isImportedWhole.test(text))) return files;
+  const { [path]: text, ...others } = everywhere(files, (each) => each.replace(imported, fresh));
+  return { ...others, [posix.join(dir, fresh + ext)]: text };
+}
+
+/** Renames one top-level function or class, wherever the name is not also a field, a key or text. */
+export function renameDefinition(files, path, choice) {
+  const { id } = pick(definitionsIn(files, path, ["function", "class"]), choice)?.target ?? {};
+  const otherwise = new RegExp(`[."'\`/]${id}\\b|\\b${id}(?:["'\`/]|\\s*[=:][^=])|\\b(?:from|import) ${id}\\b|[{,] ?${id} ?[,}](?!.* from )`);
+  if (!id || /^([A-Z]+|handler|main)$/.test(id) || Object.values(files).some((text) => otherwise.test(text))) return files;
+  const fresh = /^_/.test(id) ? "_renamed" : /^[A-Z]/.test(id) ? "Renamed" : "renamed";
+  return everywhere(files, (text) => text.replace(new RegExp(`\\b${id}\\b`, "g"), fresh));
+}
+
+/** Adds a module that nothing imports, with markers, a clock and records that have the usual field names. */
+export function addUnrelatedCode(files, path) {
+  const { dir, ext } = posix.parse(path);
+  const code = isPython(path)
+    ? `import time
+
+def stamp(block):
+    return {**block, "at": time.time(), "cache_control": {"type": "ephemeral"}, "cachePoint": {"type": "default"}}
+
+def subtotal(sheet):
+    row = {"input_tokens": sheet.a, "output_tokens": sheet.b, "cache_read_tokens": sheet.c}
+    return row["input_tokens"] + row["cache_read_tokens"]
+`
+    : `export const stamp = (block) => ({ ...block, at: Date.now(), cache_control: { type: "ephemeral" } });
+
+export function subtotal(sheet) {
+  const row = { inputTokens: sheet.a, outputTokens: sheet.b, cacheReadTokens: sheet.c };
+  return row.inputTokens + row.cacheReadTokens;
+}
+`;
+  return { ...files, [posix.join(dir, `unrelated${ext}`)]: code };
+}
+
+/** A top-level function that takes only plain, named parameters, with its text and their names. */
+function plainFunction(files, path, choice) {
+  const plain = definitionsIn(files, path, ["function"]).filter(
+    ({ value: { fn } }) =>
+      fn.decorators.length === 0 && !fn.isGenerator && fn.params.every(({ mode, target }) => mode === "plain" && target.kind === "name"),
+  );
+  const found = pick(plain, choice);
+  if (!found || !/\.(py|ts)$/.test(path)) return undefined;
+  const { fn } = found.value;
+  const params = fn.params.map(({ start, end }) => files[path].slice(start, end)).join(", ");
+  return { fn, name: found.target.id, params, args: fn.params.map(({ target }) => target.id).join(", "), statement: found };
+}
+
+/** Moves a function's body to a new function, which the old one calls. */
+export function wrapFunction(files, path, choice) {
+  const { fn, name, params, args, statement } = plainFunction(files, path, choice) ?? {};
+  const text = files[path];
+  if (!fn || /export default/.test(text)) return files;
+  const start = text.lastIndexOf("\n", statement.start) + 1;
+  const end = `${text}\n`.indexOf("\n", statement.end - 1);
+  const code = text.slice(start, end);
+  const inner = code.replace(new RegExp(`\\b${name}\\b`), `${name}_body`);
+  const [async, wait] = fn.isAsync ? ["async ", "await "] : ["", ""];
+  const outer = isPython(path)
+    ? `${async}def ${name}(${params}):\n    return ${wait}${name}_body(${args})`
+    : `${code.startsWith("export ") ? "export " : ""}${async}function ${name}(${params}) {\n  return ${name}_body(${args});\n}`;
+  return { ...files, [path]: edited(text, [{ start, end, text: `${inner.replace(/^export /, "")}\n\n${outer}` }]) };
+}
+
+/** Adds nine functions that hand their own parameters to one that has a caller already. */
+export function addCallers(files, path, choice) {
+  const { fn, name, params, args } = plainFunction(files, path, choice) ?? {};
+  const calls = Object.values(files).join("\n").match(new RegExp(`(?<!def |function )\\b${name}\\(`, "g"));
+  if (!fn || !calls) return files;
+  const callers = Array.from({ length: 9 }, (_, index) =>
+    isPython(path)
+      ? `def caller_${index}(${params}):\n    return ${name}(${args})\n`
+      : `export function caller${index}(${params}) {\n  return ${name}(${args});\n}\n`,
+  );
+  return { ...files, [path]: [files[path], ...callers].join("\n") };
+}
+
+/** Adds six subclasses that change nothing. */
+export function addSubclasses(files, path, choice) {
+  const { id } = pick(definitionsIn(files, path, ["class"]), choice)?.target ?? {};
+  if (!id || !/\.(py|ts)$/.test(path)) return files;
+  const children = Array.from({ length: 6 }, (_, index) =>
+    isPython(path) ? `class Kind${index}(${id}):\n    pass\n` : `export class Kind${index} extends ${id} {}\n`,
+  );
+  return { ...files, [path]: [files[path], ...children].join("\n") };
 }

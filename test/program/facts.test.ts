@@ -1,0 +1,117 @@
+import { describe, expect, test } from "vitest";
+import { loadFrontends } from "../../src/frontends/index.js";
+import { expectedTypes } from "../../src/program/expected.js";
+import { Program } from "../../src/program/program.js";
+import { symbolTableOf } from "../../src/program/symbol-table.js";
+import { open, writeTree } from "../files/tree.js";
+
+const frontends = await loadFrontends(new Set(["python", "typescript"]));
+
+function factsOf(files) {
+  const program = new Program(open(writeTree(files)), frontends);
+  const tables = program.project.sources.map((path) => symbolTableOf(program.module(path)));
+  const textOf = ({ file, start, end }) => file.text.slice(start, end);
+  const node = (text) => tables.flatMap(({ parents }) => [...parents.keys()]).find((it) => textOf(it) === text);
+  const fn = (name) => tables.flatMap(({ functions }) => [...functions.keys()]).find((it) => it.name === name);
+  const { facts } = program;
+  const ownerOf = (it) => facts.symbols.describe(it).owner?.name;
+  return {
+    facts,
+    node,
+    targets: (call) => facts.targetsOf(node(call)).map((it) => [ownerOf(it), it.name].filter(Boolean).join(".")),
+    callers: (name) => facts.callersOf(fn(name)).map(textOf),
+    origins: (expr) => facts.origins(node(expr)).map((it) => it.api ?? textOf(it.expr ?? it.cls)),
+    standing: (name) => facts.standingOf(fn(name)),
+  };
+}
+
+describe("calls", () => {
+  test("reach a callback through a wrapper and an alias in another file", () => {
+    const { targets, callers } = factsOf({
+      "retry.py": "def retry(work):\n    again = work\n    return again(1)",
+      "app.py": "from retry import retry as run\ndef ask(n):\n    return n\nrun(ask)",
+    });
+    expect(targets("again(1)")).toEqual(["ask"]);
+    expect(callers("ask")).toEqual(["again(1)"]);
+  });
+
+  test("reach every implementer of an injected interface, and no namesake", () => {
+    const implementers = Array.from({ length: 7 }, (_, n) => `export class P${n} implements Provider { send() {} }`);
+    const { targets } = factsOf({
+      "provider.ts": "export interface Provider { send(): void }\nexport class Mailer { send() {} }",
+      "all.ts": `import type { Provider } from "./provider";\n${implementers.join("\n")}`,
+      "agent.ts": `import type { Provider } from "./provider";
+        export class Agent { constructor(private provider: Provider) {} run() { this.provider.send(); } }`,
+    });
+    expect(targets("this.provider.send()")).toEqual(implementers.map((_, n) => `P${n}.send`));
+  });
+
+  test("reach a function in a typed options object, and not one in an object of another form", () => {
+    const { targets } = factsOf({
+      "run.ts": `interface Hooks { onDone: () => void; name: string }
+        export function run(hooks: Hooks) { hooks.onDone(); }
+        function finish() {}
+        function close() {}
+        run({ name: "a", onDone: finish });
+        export const dialog = { title: "b", onDone: close };`,
+    });
+    expect(targets("hooks.onDone()")).toEqual(["finish"]);
+  });
+
+  test("end on code that walks a tree of its parameter", () => {
+    const sides = ["a", "b", "c", "d", "e", "f"].map((side) => `    walk(node.${side}, visit)`).join("\n");
+    const { targets } = factsOf({
+      "tree.py": `def walk(node, visit):\n${sides}\n    visit(node)\n    node.accept()\ndef show(n):\n    pass\nwalk(load(), show)`,
+    });
+    expect(targets("node.accept()")).toEqual([]);
+    expect(targets("visit(node)")).toEqual(["show"]);
+  });
+});
+
+describe("origins", () => {
+  test("name a library's value through a field, a factory and a parameter", () => {
+    const { origins } = factsOf({
+      "app.py": `from anthropic import Anthropic
+def make():
+    return Anthropic()
+class Bot:
+    def __init__(self):
+        self.client = make()
+    def ask(self):
+        log(self.client.messages.create())
+def log(reply):
+    return reply.usage`,
+    });
+    expect(origins("reply.usage")).toEqual(["anthropic.Anthropic().messages.create().usage"]);
+  });
+
+  test("keep the callers of a helper apart, and the fields of two classes", () => {
+    const { origins } = factsOf({
+      "app.ts": `const same = (value) => value;
+        class A { text = "of a"; get() { return this.text; } }
+        class B { text = "of b"; }
+        export const one = same("one"), two = same("two");`,
+    });
+    expect(origins('same("one")')).toEqual(['"one"']);
+    expect(origins("this.text")).toEqual(['"of a"']);
+  });
+});
+
+test("a literal has the type that its place declares", () => {
+  const { facts, node } = factsOf({
+    "app.ts": `interface Counts { input: number }
+      interface Reply { usage?: Counts }
+      export async function ask(): Promise<Reply> { return { usage: { input: 1 } }; }`,
+  });
+  expect(expectedTypes(facts, node("{ input: 1 }")).map(({ name }) => name)).toEqual(["Counts"]);
+});
+
+test("code stands as live, dead or auxiliary", () => {
+  const { standing } = factsOf({
+    "app/main.py": "from scripts.seed import seed\ndef public():\n    _used()\ndef _used():\n    seed()\ndef _unused():\n    _too()\ndef _too():\n    pass",
+    "scripts/seed.py": "def seed():\n    pass",
+    "examples/demo.py": "def show():\n    pass",
+  });
+  const names = ["public", "_used", "seed", "_unused", "_too", "show"];
+  expect(names.map(standing)).toEqual(["live", "live", "live", "dead", "dead", "auxiliary"]);
+});
