@@ -29,7 +29,9 @@ interface ShapeDocument {
   /** Its other fields tell it too, in a project that depends on this package. */
   readonly package?: string;
   readonly events?: Readonly<Partial<Record<StreamEvent, string>>>;
-  /** Keys or type names of the response that holds it. */
+  /** Other fields of the response that holds it, which tell the format where its own fields do not. */
+  readonly beside?: readonly string[];
+  /** What a response in this format is built with: a `key`, a constant `=value`, or `a and b`. */
   readonly envelope?: readonly string[];
   /** How the address of its HTTP endpoint ends. */
   readonly endpoint?: string;

@@ -16,6 +16,9 @@ export interface RequestCall {
   readonly apis: readonly string[];
 }
 
+const OPENING_ROLES = new Set(["system", "developer", "user"]);
+const OPENING_MESSAGE = /\b(?:Human|System|User)Message\(\)$/;
+
 export class RequestCalls {
   constructor(
     private readonly facts: Facts,
@@ -66,19 +69,51 @@ export class RequestCalls {
     return lacks(call.keywords, 3) && call.args.slice(0, 1).every((arg) => arg.kind !== "spread" && isWithout(arg, 3));
   }
 
-  /** Whether the list of messages is written out in full, so that no history goes with the request. */
+  /** Whether no history goes with the request. */
   isSingleTurn(request: RequestCall): boolean {
     const { agent, messages = [], resumes = [] }: Layout & RequestSpelling = request.spelling;
-    const lists = messages.flatMap((name) => this.option(request, name));
-    const isWrittenOut = (origin: Origin): boolean => {
+    const lists = messages
+      .flatMap((name) => this.optionSources(request.call, name))
+      .filter((it) => this.facts.localOrigins(it).length > 0);
+    const isResumed = resumes.some((name) => this.localOption(request, name).length > 0);
+    return !agent && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
+  }
+
+  /** A text, or a list whose messages are all in sight and none of them the model's. */
+  private isWrittenOut(source: Source, depth: number): boolean {
+    const { facts } = this;
+    const every = (origins: readonly Origin[], test: (origin: Origin) => boolean): boolean =>
+      origins.length > 0 && origins.every(test);
+    const isOpening = (origin: Origin): boolean => {
+      if (origin.kind === "path") return OPENING_MESSAGE.test(origin.api);
+      if (origin.kind !== "literal") return false;
+      const roles =
+        origin.expr.kind === "object" ? facts.partsOf([origin], [{ kind: "field", name: "role" }]) : undefined;
+      return !roles || every(roles, (it) => it.kind === "literal" && OPENING_ROLES.has(stringIn(it.expr) ?? ""));
+    };
+    const isItem = (item: Source): boolean =>
+      item.steps.at(-1) === ELEMENT
+        ? depth > 0 && this.isWrittenOut({ ...item, steps: item.steps.slice(0, -1) }, depth - 1)
+        : every(
+            facts.origins(item).filter(({ kind }) => kind !== "record"),
+            isOpening,
+          );
+    // A declared type says nothing of what is in the list.
+    const lists = facts.origins(source).filter(({ kind }) => kind !== "collection");
+    return every(lists, (origin) => {
       if (origin.kind !== "literal") return false;
       const { expr } = origin;
-      if (expr.kind !== "list") return expr.kind === "literal" || expr.kind === "template";
-      const added = this.facts.contents.of(origin, ELEMENT as Exclude<Step, { kind: "call" }>);
-      return added.length === expr.items.length && expr.items.every(({ kind }) => kind !== "spread");
-    };
-    const isResumed = resumes.some((name) => this.localOption(request, name).length > 0);
-    return !agent && !isResumed && lists.length > 0 && lists.every(isWrittenOut);
+      if (expr.kind === "literal" || expr.kind === "template") return true;
+      // `messages.map(convert)` has as many as its receiver.
+      const mapped =
+        expr.kind === "comprehension"
+          ? expr.clauses[0]?.source
+          : expr.kind === "call" && expr.callee.kind === "member"
+            ? expr.callee.object
+            : undefined;
+      if (mapped) return depth > 0 && this.isWrittenOut(valueSource(mapped), depth - 1);
+      return expr.kind === "list" && facts.contents.of(origin, { kind: "element" }).every(isItem);
+    });
   }
 
   /** The expressions behind one option. */

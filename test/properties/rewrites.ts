@@ -118,9 +118,13 @@ export function moveFunction(files, path, choice) {
 }
 
 const everywhere = (files, change) =>
-  Object.fromEntries(Object.entries(files).map(([path, text]) => [path, sourcesOf(files).includes(path) ? change(text) : text]));
+  Object.fromEntries(
+    Object.entries(files).map(([path, text]) => [path, sourcesOf(files).includes(path) ? change(text) : text]),
+  );
 const definitionsIn = (files, path, kinds) =>
-  parse(files, path).body.filter(({ kind, value, target }) => kind === "declare" && kinds.includes(value?.kind) && target.id);
+  parse(files, path).body.filter(
+    ({ kind, value, target }) => kind === "declare" && kinds.includes(value?.kind) && target.id,
+  );
 const pick = (options, choice) => options[choice % options.length];
 
 /** Gives a module another name, in the imports of it too. */
@@ -129,11 +133,14 @@ export function renameFile(files, path, choice) {
   const namesakes = Object.keys(files).filter((other) => other.split(/[/.]/).includes(name));
   // These names mean something to the language or to a web framework.
   if (/^(__init__|index|route|page)$/.test(name) || namesakes.length > 1) return files;
-  const fresh = pick(["completion", "utils", "ollama", "batch"], choice);
+  const fresh = pick(["completion", "utils", "ollama_client", "batch"], choice);
   if (Object.keys(files).some((other) => other.split(/[/.]/).includes(fresh))) return files;
   const imported = isPython(path)
     ? new RegExp(`(?<=^\\s*from (?:\\.+|\\.*[\\w.]+\\.)?)${name}(?= import)`, "gm")
-    : new RegExp(`(?<=["']\\.{1,2}/(?:[\\w./-]*/)?|["']@/(?:[\\w./-]*/)?)${name.replace(/\W/g, "\\$&")}(?=(?:\\.[jt]sx?)?["'])`, "g");
+    : new RegExp(
+        `(?<=["']\\.{1,2}/(?:[\\w./-]*/)?|["']@/(?:[\\w./-]*/)?)${name.replace(/\W/g, "\\$&")}(?=(?:\\.[jt]sx?)?["'])`,
+        "g",
+      );
   const isImportedWhole = new RegExp(`^\\s*(?:from \\S+ )?import [^\\n]*\\b${name}\\b`, "m");
   if (isPython(path) && Object.values(files).some((text) => isImportedWhole.test(text))) return files;
   const { [path]: text, ...others } = everywhere(files, (each) => each.replace(imported, fresh));
@@ -143,8 +150,11 @@ export function renameFile(files, path, choice) {
 /** Renames one top-level function or class, wherever the name is not also a field, a key or text. */
 export function renameDefinition(files, path, choice) {
   const { id } = pick(definitionsIn(files, path, ["function", "class"]), choice)?.target ?? {};
-  const otherwise = new RegExp(`[."'\`/]${id}\\b|\\b${id}(?:["'\`/]|\\s*[=:][^=])|\\b(?:from|import) ${id}\\b|[{,] ?${id} ?[,}](?!.* from )`);
-  if (!id || /^([A-Z]+|handler|main)$/.test(id) || Object.values(files).some((text) => otherwise.test(text))) return files;
+  const otherwise = new RegExp(
+    `[."'\`/]${id}\\b|\\b${id}(?:["'\`/]|\\s*[=:][^=])|\\b(?:from|import) ${id}\\b|[{,] ?${id} ?[,}](?!.* from )`,
+  );
+  if (!id || /^([A-Z]+|handler|main)$/.test(id) || Object.values(files).some((text) => otherwise.test(text)))
+    return files;
   const fresh = /^_/.test(id) ? "_renamed" : /^[A-Z]/.test(id) ? "Renamed" : "renamed";
   return everywhere(files, (text) => text.replace(new RegExp(`\\b${id}\\b`, "g"), fresh));
 }
@@ -176,13 +186,21 @@ export function subtotal(sheet) {
 function plainFunction(files, path, choice) {
   const plain = definitionsIn(files, path, ["function"]).filter(
     ({ value: { fn } }) =>
-      fn.decorators.length === 0 && !fn.isGenerator && fn.params.every(({ mode, target }) => mode === "plain" && target.kind === "name"),
+      fn.decorators.length === 0 &&
+      !fn.isGenerator &&
+      fn.params.every(({ mode, target }) => mode === "plain" && target.kind === "name"),
   );
   const found = pick(plain, choice);
   if (!found || !/\.(py|ts)$/.test(path)) return undefined;
   const { fn } = found.value;
   const params = fn.params.map(({ start, end }) => files[path].slice(start, end)).join(", ");
-  return { fn, name: found.target.id, params, args: fn.params.map(({ target }) => target.id).join(", "), statement: found };
+  return {
+    fn,
+    name: found.target.id,
+    params,
+    args: fn.params.map(({ target }) => target.id).join(", "),
+    statement: found,
+  };
 }
 
 /** Moves a function's body to a new function, which the old one calls. */
@@ -204,7 +222,9 @@ export function wrapFunction(files, path, choice) {
 /** Adds nine functions that hand their own parameters to one that has a caller already. */
 export function addCallers(files, path, choice) {
   const { fn, name, params, args } = plainFunction(files, path, choice) ?? {};
-  const calls = Object.values(files).join("\n").match(new RegExp(`(?<!def |function )\\b${name}\\(`, "g"));
+  const calls = Object.values(files)
+    .join("\n")
+    .match(new RegExp(`(?<!def |function )\\b${name}\\(`, "g"));
   if (!fn || !calls) return files;
   const callers = Array.from({ length: 9 }, (_, index) =>
     isPython(path)

@@ -14,7 +14,7 @@ function excessIn(amount: Amount): "sum" | "parts" | false | undefined {
 function* sums(usage: Usage): Iterable<Verdict> {
   for (const fault of faultsIn(usage.known.facts, usage.figures, ({ meeting, at }) => meeting ?? at, excessIn)) {
     const { kind, amount, tally, at, primary, isSuppliers, doubts } = fault;
-    if (!usage.cachingOf(tally.reading)) continue;
+
     const [input, cached] = [amount.input?.path ?? "the count of cache writes", amount.cached?.path];
     yield {
       kind: tally.hops.length > 0 ? "record" : kind,
@@ -60,8 +60,7 @@ function* records(usage: Usage): Iterable<Verdict> {
         (it) =>
           it.reading.shape.isInclusive && it.hops.length === 1 && overlapIn(it) === 0 && it.hops[0]?.path === hop.path,
       )?.hops[0];
-    if (!(isApart || (sibling && !format?.isProved && tally.hops.length === 0)) || !usage.cachingOf(tally.reading))
-      continue;
+    if (!(isApart || (sibling && !format?.isProved && tally.hops.length === 0))) continue;
     const text = "no code was seen that adds the two";
     yield {
       kind: isApart ? "format" : "siblings",

@@ -71,6 +71,16 @@ function unread(
   return tally.hops.length > 0 ? available[0] : fieldFor(tally.reading, bucket)?.path;
 }
 
+/** Code reads the record's other counts by name and never this one, so filling it may change no figure. */
+function isUnused(usage: Usage, { write }: FilledRecord, input: string, room: Room): boolean {
+  const ofProviders = new Set(usage.readings.flatMap(({ holder }) => holder.reads.map(({ at }) => at)));
+  const isRead = (path: string): boolean =>
+    usage.known.facts.symbols
+      .readsOf(path.slice(path.lastIndexOf(".") + 1), write.at.file)
+      .some(({ at }) => !ofProviders.has(at));
+  return room.kind !== "format" && isRead(input) && !isRead(room.path);
+}
+
 export default {
   id: "accounting/ignored-counter",
   summary: "A usage record has room for cached tokens and never gets them",
@@ -101,6 +111,9 @@ export default {
         (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
           ? [{ link: "sink", strength: "named", at: hop.at, text }]
           : [];
+      const unused: Doubt[] = isUnused(usage, filled, hop.path, room)
+        ? [{ link: "sink", strength: "assumed", at: hop.at, text: `nothing in the project reads ${room.path}` }]
+        : [];
       const at = placeOf(usage.known.facts, hop);
       yield {
         kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
@@ -115,7 +128,7 @@ export default {
         facts: fact ? [cite(fact)] : [],
         help: `fill ${room.path} from ${available}`,
         cause: causeOf(usage.known.facts, "left out", tally, hop.from),
-        doubts: [...result.doubts, ...caching, ...named],
+        doubts: [...result.doubts, ...caching, ...named, ...unused],
       };
     }
   },

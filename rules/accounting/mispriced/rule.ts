@@ -61,8 +61,8 @@ function* costs(usage: Usage): Iterable<Verdict> {
   const faults = faultsIn(facts, usage.figures, ({ priced }) => priced, faultIn);
   const priced = usage.figures.filter((it) => it.amounts.every((amount) => faultIn(amount, it) === false));
   for (const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } of faults) {
-    const caching = usage.cachingOf(tally.reading);
     const isOmission = kind !== "twice" && kind !== "negative";
+    const caching = isOmission ? usage.cachingOf(tally.reading) : [];
     // Beside the true cost, the one without a cache shows what is saved.
     const isBaseline = isOmission && priced.some((it) => it.holder === holder && it.tally === tally);
     const isSometimesRight = isOmission && amounts.some((it) => isCost(it) && it.cached && !amount.cached);
@@ -74,7 +74,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const isFallback =
       holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
     const weak = [
-      ...(isOmission ? caching : []),
+      ...caching,
       ...(isOmission && isOpen(amount, figure.names)
         ? [doubt("flow", "another amount is added, which may correct it")]
         : []),

@@ -1,7 +1,9 @@
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Fact } from "../../../src/capabilities/types.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
-import { keyOf } from "../../../src/model/usage/describe.js";
+import type { Expr } from "../../../src/ir/nodes.js";
+import { ofNumber } from "../../../src/model/usage/amount.js";
+import { causeOf } from "../../../src/model/usage/describe.js";
 import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
 import type { Usage } from "../../../src/model/usage/index.js";
 import type { Reading } from "../../../src/model/usage/readings.js";
@@ -42,7 +44,8 @@ function failureOf(
   const valuesOf = (site: Pick<StrictUse, "formula" | "conditions">): unknown[] =>
     usage.values({ summary, holder, tally }, site, { missing: gap, event: reading.event });
   const subscript = gap.reads.find(
-    ({ style, conditions }) => style === "plain" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
+    ({ at, conditions }) =>
+      (at as Partial<Expr>).kind === "index" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
   );
   if (isPython && gap.value === undefined && subscript) return { use: "key", read: subscript, at: subscript.at };
   for (const site of summary.strictUses) {
@@ -52,7 +55,11 @@ function failureOf(
     const fails = (value: unknown): boolean =>
       value === undefined || (value === null && (isPython || site.use === "member"));
     const read = gap.reads.findLast(({ at }) => at.file !== site.at.file || at.start < site.at.end) ?? gap.reads[0];
-    if (read && values.length > 0 && values.every(fails)) return { use: site.use, read, at: site.at };
+    // `count or None` is null for a count of 0 too, and its readers expect that.
+    const isOwnNull =
+      site.use !== "member" &&
+      usage.values({ summary, holder, tally }, site, { missing: { ...gap, value: ofNumber(0) } }).some(fails);
+    if (read && values.length > 0 && values.every(fails) && !isOwnNull) return { use: site.use, read, at: site.at };
   }
   return undefined;
 }
@@ -72,7 +79,7 @@ export default {
         const throws = isPython || use === "member";
         const isCertain =
           reading.basis === "library" && gap.fact.firmness !== "field-report" && supportsError(gap.fact);
-        const doubts: Doubt[] = [...reading.doubts, ...gap.doubts];
+        const doubts: Doubt[] = [...reading.doubts, ...gap.doubts, ...usage.ownRecordDoubts(reading)];
         yield {
           kind: use === "member" ? "details" : "count",
           impact: throws && isCertain ? "error" : "warning",
@@ -84,8 +91,7 @@ export default {
           ],
           facts: [gapIn(gap.fact)],
           help: helpFor(use, isPython),
-          // One test of the details object covers the counts in it too.
-          ...(gap.path.includes(".") || use === "member" ? { cause: `null ${keyOf(reading.at)}` } : {}),
+          cause: causeOf(usage.known.facts, "null", { reading }, read.at),
           doubts,
           ...(use === "arithmetic" && { fix: { at: read.at, before: "(", after: isPython ? " or 0)" : " ?? 0)" } }),
         };

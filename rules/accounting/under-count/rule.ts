@@ -25,7 +25,6 @@ function* subtractions(usage: Usage): Iterable<Verdict> {
     ({ meeting }) => meeting,
     test,
   )) {
-    if (!usage.cachingOf(tally.reading)) continue;
     yield {
       kind,
       impact: "warning",

@@ -25,6 +25,10 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
     if (!right || isCovered || isDialect || (role === "written" && shape.surface && shape.isInclusive)) continue;
     const text = "a gateway or another vendor's server may add this field";
     const isClosed = shape.isClosed ?? (isSurfaceKnown && shape.surface !== undefined);
+    // Code that tries the names of several formats is written for more servers than the one that was seen here.
+    const isChain = paths.some(
+      (it) => it !== path && hints.roleOf(it) === role && shapes.all.some((other) => has(other, it)),
+    );
     const caching = usage.cachingOf(reading);
     if (!caching) continue;
     yield {
@@ -36,7 +40,13 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
       facts: [cite(right.fact)],
       help: `read ${right.path}`,
       cause: `missing ${keyOf(reading.at)}`,
-      doubts: [...reading.doubts, ...(isClosed ? [] : [{ link: "provider", strength: "assumed", at, text } as const])],
+      doubts: [
+        ...reading.doubts,
+        ...usage.ownRecordDoubts(reading),
+        ...(isClosed && (!isChain || parts.length > 0)
+          ? []
+          : [{ link: "provider", strength: "assumed", at, text } as const]),
+      ],
     };
   }
 }

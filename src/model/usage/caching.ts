@@ -24,10 +24,8 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
 
   if (needsMarker(known, reading)) {
     if (exchange.marker) return [];
-    if (exchange.isClosed || (!readsCache && exchange.isSingleTurn)) return undefined;
-    return readsCache && !isSeen
-      ? doubt("loss", "named", "the code reads the cache counters, but its request is not in sight")
-      : doubt("loss", "assumed", "no cache marker was seen to reach this request");
+    const text = "the code reads the cache counters, but its request is not in sight";
+    return readsCache && !isSeen && !exchange.isClosed ? doubt("loss", "named", text) : undefined;
   }
 
   const { urls } = exchange;

@@ -49,7 +49,12 @@ export function keyOf({ file, start, end }: Span): string {
 }
 
 /** What one function gets wrong of one provider's cached tokens, in one way, is one mistake, whatever comes of it. */
-export function causeOf(facts: Facts, way: "left out" | "overlap", { reading }: Tally, at: Span): string {
+export function causeOf(
+  facts: Facts,
+  way: "left out" | "overlap" | "null",
+  { reading }: Pick<Tally, "reading">,
+  at: Span,
+): string {
   const { start = 0 } = outermost(facts, at) as Partial<Span>;
   return `${way} ${reading.shape.id} ${at.file.path}:${start}`;
 }

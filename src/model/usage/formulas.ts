@@ -69,6 +69,11 @@ export class Formulas {
     return found;
   }
 
+  knowsAllTests({ path }: Pick<Moment, "path">): boolean {
+    for (let step = path; step; step = step.parent) if (this.of(step.test) !== this.whole(step.test)) return false;
+    return true;
+  }
+
   private convert(value: Value): Formula {
     switch (value.kind) {
       case "constant":

@@ -121,6 +121,14 @@ export class Usage {
     return { amounts: this.values(supply, figure).filter(hasCounts), isChosen };
   }
 
+  /** Where the same place may also hold a record of the project's own, it may well have other fields than the provider's. */
+  ownRecordDoubts({ holder, at }: Reading): Doubt[] {
+    const isOwn = this.tallies.heldBy(holder).some(({ hops }) => hops.length > 0);
+    return isOwn
+      ? [{ link: "source", strength: "assumed", at, text: "this may be a record of the project's own" }]
+      : [];
+  }
+
   formatOf(write: Write): Format | undefined {
     return memo(this.formats, write, () => formatOf(this.known, this.records, write));
   }

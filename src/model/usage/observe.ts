@@ -196,7 +196,7 @@ class Observation {
         conditions: formulas.conditionsAt(moment),
         isAdded,
         isKept,
-        isInLoop: moment.loop !== undefined,
+        loop: moment.loop?.at,
       };
       const parts = this.holders.armsOf(given).flatMap((arm) => (arm.kind === "object" ? [...arm.fields] : []));
       return [["", given] as const, ...parts]
@@ -210,11 +210,19 @@ class Observation {
     const found: StrictUse[] = [];
     const add = (value: Value, moment: Moment, use: StrictUse["use"]): void => {
       const formula = formulas.of(value);
-      if (formula.kind === "operation" || operandsOf(formula).length === 0 || isHandled(moment)) return;
+      if (
+        formula.kind === "operation" ||
+        operandsOf(formula).length === 0 ||
+        isHandled(moment) ||
+        !formulas.knowsAllTests(moment)
+      )
+        return;
       found.push({ formula, use, at: moment.at, conditions: formulas.conditionsAt(moment) });
     };
     for (const { result, moment } of m.events.operations) {
-      if (ARITHMETIC.has(result.op)) for (const arg of result.args) add(arg, moment, "arithmetic");
+      // JavaScript compares undefined without complaint.
+      if (ARITHMETIC.has(result.op) && (moment.at.file.language === "python" || !result.op.startsWith("<")))
+        for (const arg of result.args) add(arg, moment, "arithmetic");
     }
     for (const { base, style, moment } of m.events.reads) {
       // `getattr(None, "x", 0)` gives 0, but `None.get("x", 0)` throws.

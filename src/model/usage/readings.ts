@@ -67,7 +67,7 @@ export function readingsOf(
   const exchange = known.exchanges.behind(source, calls);
   const offered = shapes.all.filter((shape) => isInstalled(known, shape, at));
   const last = holder.steps.at(-1);
-  const carrier = last?.kind === "field" ? last.name : undefined;
+  const carrier = last?.kind === "field" ? last.name : apis.map(lastName).find((name) => /usage/i.test(name));
   const covers = (shape: UsageShape): number => paths.filter((path) => has(shape, path)).length;
   const isCarrier = (name: string | undefined): boolean => /usage(?:_?metadata|_?details)?(?:\(\))?$/i.test(name ?? "");
 
@@ -98,7 +98,7 @@ export function readingsOf(
     [byApi, byRequest, byHolder].map((it) => it.filter((shape) => !isBelied(shape))).find((it) => it.length > 0) ?? [];
   const byResponse = (): UsageShape[] => {
     const fits = offered.filter((shape) => shape.surface && paths.includes(inputOf(shape)));
-    const beside = fits.filter(({ envelope = [] }) => envelope.some((key) => holder.beside.includes(key)));
+    const beside = fits.filter((shape) => shape.beside?.some((key) => holder.beside.includes(key)));
     const found =
       beside.length > 0 ? beside : fits.filter(({ endpoint }) => endpoint !== undefined && exchange.isSentTo(endpoint));
     return found.length === 1 ? found : [];
@@ -143,11 +143,14 @@ export function readingsOf(
     const isBorrowed = fitting.package !== undefined && fitting !== base && !isDependency(known, fitting, at);
     const text = `only its field names say that this is the usage object of ${shape.name}`;
     const doubts: Doubt[] = isProved && !isBorrowed ? [] : [{ link: "source", strength: "named", at, text }];
-    if (
-      [...stated, ...byFormat].some(
-        (it) => it.isInclusive !== base.isInclusive && areAlternatives(summary, holder, it, base),
-      )
-    ) {
+    const isRival = (other: UsageShape): boolean =>
+      other.isInclusive !== base.isInclusive &&
+      (basis === "format" && inputOf(other) !== inputOf(base)
+        ? other.surface !== undefined &&
+          paths.includes(inputOf(other)) &&
+          other.telling?.includes(inputOf(other)) === true
+        : [...stated, ...byFormat].includes(other) && areAlternatives(summary, holder, other, base));
+    if (offered.some(isRival)) {
       doubts.push({
         link: "provider",
         strength: "assumed",

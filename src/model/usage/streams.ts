@@ -36,7 +36,7 @@ export function arrivalsIn(usage: Usage, summary: Summary): Arrival[] {
       formula,
       conditions,
       isAdded: true,
-      isInLoop: true,
+      loop: undefined,
       isKept: true,
     }));
   });
@@ -50,7 +50,7 @@ export function arrivalsIn(usage: Usage, summary: Summary): Arrival[] {
 }
 
 function eventsOf({ tally }: Supply, update: Update): Arrival["event"][] {
-  const { shape, apis, holder } = tally.reading;
+  const { shape, apis, holder, at } = tally.reading;
   const event = tally.event ?? eventUnder(shape, update.conditions);
   if (event === "start" || event === "delta") return [event];
   // One branch may serve both events: `usage = event.message.usage if is_start else event.usage`.
@@ -59,7 +59,9 @@ function eventsOf({ tally }: Supply, update: Update): Arrival["event"][] {
     return tally.hops.length > 0 || !asksForEvent(update)
       ? []
       : [last?.kind === "field" && last.name === "message" ? "start" : "delta"];
-  const isChunk = tally.hops.length === 0 && update.isInLoop && last?.kind === "element";
+  const { loop } = update;
+  const isInLoop = loop?.file === at.file && loop.start <= at.start && at.end <= loop.end;
+  const isChunk = tally.hops.length === 0 && isInLoop && last?.kind === "element";
   return isChunk && apis.some((api) => /stream/i.test(api)) ? ["chunk"] : [];
 }
 

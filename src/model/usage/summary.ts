@@ -83,7 +83,7 @@ export interface Write extends Site {
   readonly isPartial: boolean;
   /** Holders that go into it whole. */
   readonly wholes: readonly Holder[];
-  /** The keys and constant strings of the object that holds this one, and the call that it is given to. */
+  /** The keys and constant `=values` of the object that holds this one, and the call that it is given to. */
   readonly envelope: readonly string[];
 }
 
@@ -103,7 +103,7 @@ export interface Update extends Site {
   /** For `+=`, what is added. */
   readonly formula: Formula;
   readonly isAdded: boolean;
-  readonly isInLoop: boolean;
+  readonly loop: Span | undefined;
   /** The target outlasts the event: it is a field, or a variable that is used outside the loop. */
   readonly isKept: boolean;
 }

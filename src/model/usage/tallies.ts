@@ -35,7 +35,7 @@ export interface Tally {
 /** What may be supposed besides: which event this is, or that one field has no value. */
 export interface Variation {
   readonly event?: StreamEvent | undefined;
-  readonly missing?: { readonly path: string; readonly value: null | undefined };
+  readonly missing?: { readonly path: string; readonly value: Result };
 }
 
 /** Records that are copied more often than this on the way to a reader are not followed. */

@@ -69,7 +69,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
         isPartial: target !== undefined || object.rest.length > 0,
         wholes: values.flatMap((value) => (holders.locate(value)?.path === "" && holders.locate(value)?.holder) || []),
         envelope: [...(parent?.fields ?? [])]
-          .flatMap(([key, value]) => [key, stringOf(value) ?? key])
+          .flatMap(([key, value]) => [key, `=${stringOf(value)}`])
           .concat((parent && callees.get(parent)) ?? []),
       },
     ];
