@@ -59,7 +59,7 @@ export interface Trait extends Shape {
 /** Markers share most of their conditions. */
 const traits = new WeakMap<Term, Trait | undefined>();
 
-export function traitOf(m: Machine, test: Value): Trait | undefined {
+function traitOf(m: Machine, test: Value): Trait | undefined {
   m.look();
   return test.kind === "term" ? memo(traits, test, () => askedBy(m, test)) : undefined;
 }

@@ -97,7 +97,7 @@ export function framesOf(moment: Moment): Frame[] {
 }
 
 /** Whether what was found is a marker, and not the sample's absent one handed on. */
-export function isReal({ m, sample }: Witness, { value }: Found): boolean {
+function isReal({ m, sample }: Witness, { value }: Found): boolean {
   const known = settleNow(m, value);
   return known.kind === "term" && !fieldsOf(known) ? !sample.kindOf(known) && !known.made.loop : !!fieldsOf(known);
 }
