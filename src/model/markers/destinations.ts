@@ -70,9 +70,10 @@ function onlyLibraryOf({ program, libraries }: Context, { file }: Span): string 
   const specifiers = (program.module(file.path)?.body ?? []).flatMap((statement) =>
     statement.kind === "import" ? statement.bindings.map(({ specifier }) => specifier) : [],
   );
-  const imported = libraries.all.filter(
-    (library) => library.requests && specifiers.some((name) => isFrom(library, name)),
-  );
-  // An import of the AI SDK is as often for its types, by code that writes a provider's own format.
-  return imported.length === 1 && file.language === "python" ? (imported[0]?.name ?? "") : "";
+  // The project may have a package of the same name.
+  const outside = specifiers.filter((name) => program.resolveImport(file.path, name) === undefined);
+  const imported = libraries.all.filter((library) => library.requests && outside.some((name) => isFrom(library, name)));
+  // A library that takes no marker on a block is as often imported by code that writes a provider's own format.
+  const name = imported.length === 1 ? (imported[0]?.name ?? "") : "";
+  return conventions.libraries[name]?.reads.length ? name : "";
 }

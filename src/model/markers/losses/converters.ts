@@ -7,9 +7,10 @@ import type { Condition, Term, Value } from "../../../machine/values.js";
 import { isOp } from "../../../machine/values.js";
 import type { Invocation } from "../../prompts/invocations.js";
 import { destinationOf } from "../destinations.js";
-import { conditionsOf, findTerm, isDirectiveKey, opened } from "../conditions.js";
+import { conditionsOf, findTerm, isDirectiveKey, opened, readsMarker } from "../conditions.js";
 import type { Established, Shape } from "../inputs.js";
 import { admits, answer, isSameShape, ownerOf, shapeOf, traitsIn } from "../inputs.js";
+import type { Marker } from "../placements.js";
 import { labelOf } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
@@ -47,6 +48,10 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
   const { m } = inRun;
   const gaps: Gap[] = [];
   const kept: string[] = [];
+  const isOwn = ({ holder, value, when }: Marker): boolean =>
+    !all.some((forward) => forward.holder === holder) &&
+    ![value, ...when.map(({ test }) => test)].some((each) => readsMarker(m, each));
+  const marksItself = inRun.markers.some(isOwn);
   let lookups: Lookup[] | undefined;
   for (const { values, outputs, request } of productsOf(inRun, all.length > 0)) {
     const forwards = all.filter(({ holder }) => values.has(holder));
@@ -62,7 +67,8 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
       if (serves(m, lookups, shape, when, known)) kept.push(identityOf({ at, subject: subjectOf(conversion) }));
       else if (isExpected(m, conversion, evidence, known)) {
         const isText = conversion.type === "text";
-        const isCovered = conversion.into === "joined" && serves(m, lookups, messageOf(shape), when, known);
+        const isCovered =
+          marksItself || (conversion.into === "joined" && serves(m, lookups, messageOf(shape), when, known));
         const loss = lossOf(
           inRun,
           conversion,
@@ -88,7 +94,15 @@ function doubtsOn(
   const isUsual = into === "joined" || into === "bare" || type === "text" || type === "tool_result";
   if (!forward || !(isDeclared || (isUsual && (kind === "same" || isSystem))))
     return [{ link: "source", strength: "assumed", at, text: "nothing is seen to put a marker on such input" }];
-  if (isCovered) return [{ link: "loss", strength: "assumed", at, text: "the marker of the whole message is kept" }];
+  if (isCovered)
+    return [
+      {
+        link: "loss",
+        strength: "assumed",
+        at,
+        text: "another marker may cover it: its message's, or one that this code places",
+      },
+    ];
   const text = "only its name says that this call looks for a marker";
   return forward.term.op === "call" ? [{ link: "source", strength: "named", at: forward.term.made.at, text }] : [];
 }

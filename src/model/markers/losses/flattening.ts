@@ -3,7 +3,7 @@ import type { Step } from "../../../findings/finding.js";
 import { leaves } from "../../../machine/cases.js";
 import type { Machine } from "../../../machine/machine.js";
 import { member } from "../../../machine/members.js";
-import type { Condition, Obj, Term, Value } from "../../../machine/values.js";
+import type { Condition, Moment, Obj, Term, Text, Value } from "../../../machine/values.js";
 import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
 import type { Route } from "../containment.js";
 import { destinationOf } from "../destinations.js";
@@ -12,6 +12,7 @@ import type { Placement } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { encloses } from "../sites.js";
+import { framesOf } from "../witness/index.js";
 import { joinOf } from "./joins.js";
 
 /** A block, message or tool that the run has marked. */
@@ -62,7 +63,11 @@ export function flatteningLosses(inRun: RunMarkers, placement: Placement): Marke
     if (target === holder || target.rest.includes(holder) || hasMarker(target)) return [];
     const key = ["system", "content", "text"].find((each) => target.fields.has(each));
     const field = key && target.fields.get(key);
-    const join = field && subject !== "tool" ? joinOf(m, field, isPiece) : undefined;
+    const text = field && subject !== "tool" ? joinOf(m, field, isPiece) : undefined;
+    // Text that is put together elsewhere than beside such a loop is the block's own, before it was marked.
+    const isBeside = ({ at }: Text, moment: Moment): boolean =>
+      framesOf(moment).some(({ fn }) => !fn || encloses(fn, at));
+    const join = text && visits.some(([, moment]) => isBeside(text, moment)) ? text : undefined;
     const copied = target.fields.get(PAYLOADS[subject]);
     const isCopy =
       copied &&
