@@ -11,6 +11,8 @@ export interface Outlet {
   /** For a hook: the call that it is handed to, where that is visible. */
   readonly request: Span | undefined;
   readonly target: Target | undefined;
+  /** It is an object with a model and messages, and nothing else shows that it is sent: it may be a record or a reply. */
+  readonly mayBeRecord?: boolean;
   readonly hasTools: boolean;
   /** It runs for each step of an agent loop. */
   readonly inLoop: boolean;
@@ -18,6 +20,8 @@ export interface Outlet {
   readonly runsSteps: boolean;
   /** A marker is written inside its loop, or by a hook that runs for each step. */
   readonly marksEachStep?: boolean;
+  /** The run writes a marker before it enters that loop. */
+  readonly marksBefore?: boolean;
   /** The options that are visibly set, among those that the table knows as directives. */
   readonly directives?: readonly string[];
 }

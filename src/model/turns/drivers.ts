@@ -101,7 +101,9 @@ function inLoop(
   if (last.compound)
     return counts(last.moment.at, label, [...above, ...(above.length === 0 ? [m.term("<", "", [], made.at)] : [])]);
   const constants = new Set(changes.map(({ value }) => (value.kind === "constant" ? value.value : value)));
-  const isLatch = constants.size === 1 && last.value.kind === "constant";
+  // What is only tested for being there stays there, unless a step clears it.
+  const isPresence = above.at(-1)?.args.some(isNullish) && !changes.some(({ value }) => isNullish(value));
+  const isLatch = isPresence || (constants.size === 1 && last.value.kind === "constant");
   return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts: [] };
 }
 

@@ -3,7 +3,7 @@ import type { Collector, Context, Run } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import { type Histories, historiesByFile } from "../../flow/histories.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Frame, Value } from "../../machine/values.js";
+import type { Frame, Moment, Value } from "../../machine/values.js";
 import { sameData } from "../../program/answers.js";
 import { memo } from "../../program/memo.js";
 import { anchorsAmong, distinctAnchors } from "./anchors.js";
@@ -58,7 +58,11 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
         );
       const marked = markings.map(({ moment }) => moment);
       return {
-        outlets: sends.flatMap((send) => (send.outlet ? { ...send.outlet, marksEachStep: marks(send) } : [])),
+        outlets: sends.flatMap((send) =>
+          send.outlet
+            ? { ...send.outlet, marksEachStep: marks(send), marksBefore: marked.some((it) => isBefore(it, send)) }
+            : [],
+        ),
         rewrites: rewritesIn(run, distinctHistories(sends), reaching, marked),
         switches: sends.flatMap((send) => switchesIn(m, send)),
         openings: sends.flatMap((send) => openingOf(m, send, sends) ?? []),
@@ -80,6 +84,10 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
       },
     }),
   };
+}
+
+function isBefore({ time, loop }: Moment, { moment, loops }: Send): boolean {
+  return time < moment.time && !loops.some((each) => isInside(loop, each));
 }
 
 /** Runs the calls that were put off and that go to a function of the same file which sets a marker or a key. */

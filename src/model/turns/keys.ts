@@ -12,15 +12,13 @@ import { type Origin, Origins } from "../prompts/origins.js";
 import type { UnstableKey } from "./conversation.js";
 import { countIn, growingPart } from "./key-parts.js";
 import { inputsOf, isInside, isWithin, loopsAround, operandsOf } from "./lineage.js";
-import { given, type Given, isHandedAway, type Send } from "./send.js";
+import { given, type Given, HTTP_CALLS, isHandedAway, type Send } from "./send.js";
 
 interface Written extends Given {
   readonly name: string;
   readonly directive: string;
   readonly holder: Value;
 }
-
-const HTTP_CALLS = /^(fetch|post|request|stream)$/;
 
 export function keysIn(run: Run, context: Context, sends: readonly Send[]): UnstableKey[] {
   const { m, fn } = run;

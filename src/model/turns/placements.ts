@@ -43,7 +43,8 @@ export function placementsIn({ requests, turns }: Sites): Placement[] {
     const advances =
       own.some(({ marksEachStep }) => marksEachStep) ||
       hookMarks.some((hook) => !hook.request || isSamePlace(hook.request, request.at));
-    const isToolLoop = own.some(({ inLoop, hasTools }) => inLoop && hasTools);
+    // One run has to show both the loop and the marker outside it: another may not have followed the marking helper.
+    const isToolLoop = own.some((it) => it.inLoop && it.hasTools && (it.runsSteps || it.marksBefore));
     const isConfigured = own.some(({ directives }) => directives?.includes("prompt_cache_options"));
     const found = isToolLoop && !advances ? still(request) : undefined;
     return found ?? covering(request, sent, isConfigured) ?? [];

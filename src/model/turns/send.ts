@@ -12,6 +12,8 @@ import type { Outlet, Rewrite } from "./conversation.js";
 import type { Distance } from "./measures.js";
 import { roleOf } from "./roles.js";
 
+export const HTTP_CALLS = /^(fetch|post|request|stream|urlopen)$/;
+
 /** A value given to a request, with the moment that gives it. */
 export interface Given {
   readonly value: Value;

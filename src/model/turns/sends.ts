@@ -11,7 +11,17 @@ import type { Invocation } from "../prompts/invocations.js";
 import type { Outlet } from "./conversation.js";
 import { fromHook, hooksOf } from "./hooks.js";
 import { isInside, isSamePlace, lineageOf, loopsAround } from "./lineage.js";
-import { given, type Given, type Send } from "./send.js";
+import { given, type Given, HTTP_CALLS, type Send } from "./send.js";
+
+/** Options that only a request has. */
+const SETTINGS = [
+  "stream",
+  "temperature",
+  "max_tokens",
+  "max_completion_tokens",
+  "max_output_tokens",
+  "anthropic_version",
+];
 
 export function sendsOf(run: Run, context: Context, histories: Histories): Send[] {
   const { m } = run;
@@ -75,6 +85,11 @@ function fromInvocation(m: Machine, invocation: Invocation): Send {
     hasTools: tools.length > 0 || given(options, ["toolConfig"]).length > 0,
     inLoop: loops.length > 0 || continues,
     runsSteps: continues,
+    mayBeRecord:
+      !invocation.call &&
+      tools.length === 0 &&
+      !SETTINGS.some(isSet) &&
+      !m.events.calls.some(({ key }) => HTTP_CALLS.test(key)),
     directives: target.surface?.keys.filter(isSet) ?? [],
   };
   const sections = { messages: messages ? [messages] : [], tools, system: written(invocation.system) };

@@ -100,6 +100,7 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
       ...(outlet.kind === "named hook"
         ? [named("sink", at, "only its name says that this is a framework's hook")]
         : []),
+      ...(outlet.mayBeRecord ? [assumed("sink", at, "this object is not seen to be sent to a model")] : []),
       ...(lacksMarker ? [assumed("loss", at, "this provider needs a marker on the history, and none is seen")] : []),
       ...(isUnknown && !lacksMarker ? [assumed("provider", at, `${target?.ids[0]} is not known to cache`)] : []),
     ],
