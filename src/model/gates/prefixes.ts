@@ -53,7 +53,9 @@ export function takesMarkers({ target: { surface, models, ids, format } }: Reque
   const isServed = surface
     ? surface.directives.some(({ kind }) => kind === "marker") && surface.format === (format ?? surface.format)
     : format === "anthropic";
-  if (!isServed) return false;
+  // A gateway names the vendor in its ids, so an id without one is meant for another of the project's clients.
+  const isForeign = models.length > 0 && models.every((model) => model.ids[0]?.includes("/")) && !ids.some((id) => id.includes("/"));
+  if (!isServed || isForeign) return false;
   if (models.length > 0) return models.some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
   const isOptIn = !surface || (surface.mode?.value === "opt-in" && surface.format === "anthropic");
   return isOptIn && ids.every((id) => id.includes("claude"));

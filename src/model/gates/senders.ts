@@ -5,6 +5,7 @@ import type { Part, Request } from "../prompts/request.js";
 import { contains, expressionsAround } from "../../flow/control.js";
 import { isHttpCall } from "../../flow/exchange.js";
 import { mayRepeat } from "../../flow/repetition.js";
+import { argumentsOf } from "../../flow/requests.js";
 import { Slice } from "../../flow/slice.js";
 import { calleeName, stringIn } from "../../ir/access.js";
 import type { Expr, FunctionDef } from "../../ir/nodes.js";
@@ -61,7 +62,8 @@ export class Senders {
   all(): Sender[] {
     return this.sends.flatMap((send) => {
       const requests = this.sent.filter(({ at }) => keyOf(at) === keyOf(send.at));
-      const isInQuestion = requests.some(takesMarkers) ? !requests.some(marksHistory) : send.explicitMode !== undefined;
+      const taker = requests.find(takesMarkers);
+      const isInQuestion = taker ? !requests.some(marksHistory) && this.isAddressed(send, taker) : send.explicitMode !== undefined;
       return isInQuestion || send.choices.length > 0 ? [this.describe(send, requests)] : [];
     });
   }
@@ -80,10 +82,6 @@ export class Senders {
       !isAmong(markersOf(requests), write.at) &&
       this.isInUse(write.at) &&
       (slice.isCutShort || this.isStray(write));
-    const posters =
-      fn && at.kind !== "call"
-        ? [fn, ...facts.callersOf(fn).flatMap((call) => facts.symbols.functionAt(call) ?? [])]
-        : [];
     return {
       ...send,
       requests,
@@ -94,7 +92,7 @@ export class Senders {
         : toolResult !== undefined || requests.some(({ inLoop }) => inLoop) || mayRepeat(facts, at),
       isUncalled: fn !== undefined && !this.isReferenced(fn),
       owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
-      isSent: at.kind === "call" || posters.some((each) => this.posts(each, POST_DEPTH)),
+      isSent: at.kind === "call" || this.postsOf(send).length > 0,
       toolResult,
     };
   }
@@ -165,13 +163,38 @@ export class Senders {
     );
   }
 
-  private posts(fn: FunctionDef, depth: number): boolean {
+  /** The HTTP calls in a function and a little below it. */
+  private postsIn(fn: FunctionDef, depth: number): Call[] {
     const { facts } = this;
-    const isPost = (call: Call): boolean =>
-      isHttpCall(facts, call) || (depth > 0 && facts.targetsOf(call).some((it) => this.posts(it, depth - 1)));
-    let found = false;
-    walk(fn.body, (node) => !(found ||= node.kind === "call" && isPost(node)));
+    const found: Call[] = [];
+    walk(fn.body, (node) => {
+      if (node.kind !== "call") return;
+      if (isHttpCall(facts, node)) found.push(node);
+      else if (depth > 0) found.push(...facts.targetsOf(node).flatMap((it) => this.postsIn(it, depth - 1)));
+    });
     return found;
+  }
+
+  /** Its own function posts it, or else a caller does. */
+  private postsOf({ at }: SendOptions): Call[] {
+    const { facts } = this;
+    const fn = facts.symbols.functionAt(at);
+    const own = fn ? this.postsIn(fn, POST_DEPTH) : [];
+    const callers = fn && own.length === 0 ? facts.callersOf(fn) : [];
+    return [...own, ...callers.flatMap((call) => facts.symbols.functionAt(call) ?? []).flatMap((it) => this.postsIn(it, POST_DEPTH))];
+  }
+
+  /**
+   * Most APIs take `{ model, messages }`, and one model setting gets to all of a project's adapters. So only the address
+   * shows that such a body goes to the provider of its model.
+   */
+  private isAddressed(send: SendOptions, { target: { format, surface } }: Request): boolean {
+    if ((send.at as Expr).kind === "call" || format !== undefined) return true;
+    const isOwn = (text: string): boolean =>
+      (surface?.format === "anthropic" && text.endsWith("/v1/messages")) ||
+      (/^https?:/.test(text) && this.context.table.surfaceAt(text)?.platform === surface?.platform);
+    const posts = this.postsOf(send);
+    return posts.length > 0 && posts.every((call) => new Slice(this.facts, argumentsOf(call).slice(0, 1)).find((node) => isOwn(stringIn(node) ?? "")));
   }
 
   /** `{ type: "tool_result" }`, `{ role: "tool" }`, `{ toolResult }`, `ToolMessage(...)` */
