@@ -1,5 +1,5 @@
 import type { Sender } from "../../../src/model/gates/senders.js";
-import { about, fixedPrefix, hasHistory, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
+import { about, hasHistory, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
@@ -49,13 +49,6 @@ function check(send: Sender): Verdict | undefined {
       text: `no source confirms the minimum of ${model.id}`,
     },
     !isModelFixed && { link: "provider", strength: "assumed", at, text: `${model.id} is only the default model` },
-    !hasHistory(request) &&
-      tokensOf(fixedPrefix(request)) < minimum.value && {
-        link: "loss",
-        strength: "assumed",
-        at,
-        text: "too little else repeats for another marker to save anything",
-      },
     mayBeMarkedLater && { link: "flow", strength: "assumed", at, text: "the history may bring markers of its own" },
   ];
   const size = about(sizeOf(prefix));

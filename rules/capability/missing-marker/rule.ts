@@ -67,7 +67,7 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
   const isSmall =
     opening.some(({ section }) => section === "tools") &&
     opening.every(({ kind }) => kind === "text") &&
-    sizeOf(opening) < minimum;
+    sizeOf(opening) < Math.min(minimum, FLOOR);
   const doubts: Doubt[] = [];
   const doubt = (link: Doubt["link"], text: string, where = at): number =>
     doubts.push({ link, strength: "assumed", at: where, text });
@@ -96,7 +96,12 @@ function partlyMarked(sender: Sender): Verdict[] {
   );
   if (marked && unserved) return [unmarkedProvider(marked, unserved)];
   const isLoop = marked?.inLoop === true || sender.toolResult !== undefined;
-  return marked && isLoop && isOptIn(marked) && markers.length === 0 && requests.every(leavesHistoryOut)
+  return marked &&
+    isLoop &&
+    isOptIn(marked) &&
+    markers.length === 0 &&
+    !sender.strayMarker &&
+    requests.every(leavesHistoryOut)
     ? [unmarkedHistory(marked)]
     : [];
 }

@@ -5,7 +5,7 @@ import { leaves } from "../../machine/cases.js";
 import { stringOf } from "../../machine/values.js";
 import { Catalogue } from "./catalogue.js";
 import type { Gate } from "./gate.js";
-import { keyOf } from "./places.js";
+import { groupsOf, keyOf } from "./places.js";
 import type { ProviderGate } from "./providers.js";
 import type { ModelRow } from "./rows.js";
 import { GateSearch } from "./search.js";
@@ -47,8 +47,10 @@ export function collectGates(context: Context): Collector<Seen, GateSites> {
     combine(seen, earlier) {
       const writes = markerWrites(context.program, names);
       const { gates, providerGates, modelRows, tested } = new GateSearch(context, catalogue, writes);
-      const sends = seen.flatMap((each) => each.sends).sort((a, b) => a.choices.length - b.choices.length);
-      const distinct = [...new Map(sends.map((send) => [keyOf(send.at), send])).values()];
+      const distinct = groupsOf(
+        seen.flatMap(({ sends }) => sends),
+        ({ at }) => keyOf(at),
+      ).map(joined);
       const ids = [
         ...seen.flatMap(({ models }) => models),
         ...[...tested.values()].map(({ text, at }) => ({ id: text, at })),
@@ -61,6 +63,15 @@ export function collectGates(context: Context): Collector<Seen, GateSites> {
         senders: new Senders(context, (earlier as RequestSites).requests, distinct, writes).all(),
       };
     },
+  };
+}
+
+/** One request, as all the runs together saw it. */
+function joined(all: readonly [SendOptions, ...SendOptions[]]): SendOptions {
+  return {
+    ...all.reduce((best, each) => (each.choices.length > best.choices.length ? each : best)),
+    hasTools: all.some(({ hasTools }) => hasTools),
+    mayLackAddress: all.some(({ mayLackAddress }) => mayLackAddress),
   };
 }
 

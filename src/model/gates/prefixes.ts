@@ -1,3 +1,4 @@
+import type { Model } from "../../capabilities/table.js";
 import type { Part, Request } from "../prompts/request.js";
 
 export function isMarked({ parts, automaticMarker }: Request): boolean {
@@ -8,12 +9,13 @@ export function hasHistory({ parts }: Request): boolean {
   return parts.some(({ kind }) => kind === "history");
 }
 
-/** It has a history, and no marker behind that. */
-export function leavesHistoryOut({ parts, automaticMarker }: Request): boolean {
-  return (
-    !automaticMarker &&
-    parts.findLastIndex(({ kind }) => kind === "marker") < parts.findIndex(({ kind }) => kind === "history")
+/** It has a history, and no marker in or behind that. */
+export function leavesHistoryOut(request: Request): boolean {
+  const { parts, automaticMarker } = request;
+  const first = parts.findIndex(
+    ({ kind, section, role }) => kind === "history" || (section === "messages" && role !== "system"),
   );
+  return hasHistory(request) && !automaticMarker && parts.findLastIndex(({ kind }) => kind === "marker") < first;
 }
 
 /** The text that opens every request from this place. Tools of unknown size are taken to stay the same. */
@@ -53,9 +55,11 @@ export function takesMarkers({ target: { surface, models, ids, format } }: Reque
   const isServed = surface
     ? surface.directives.some(({ kind }) => kind === "marker") && surface.format === (format ?? surface.format)
     : format === "anthropic";
-  // A gateway names the vendor in its ids, so an id without one is meant for another of the project's clients.
-  const isForeign = models.length > 0 && models.every((model) => model.ids[0]?.includes("/")) && !ids.some((id) => id.includes("/"));
-  if (!isServed || isForeign) return false;
+  // One model setting often gets to all of a project's clients. A gateway names the vendor in its ids.
+  const isForeign = ({ platform, ids: [id = ""] }: Model): boolean =>
+    (id.includes("/") && !ids.some((each) => each.includes("/"))) ||
+    (surface !== undefined && platform !== surface.platform && !surface.directive("cache_control"));
+  if (!isServed || (models.length > 0 && models.every(isForeign))) return false;
   if (models.length > 0) return models.some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
   const isOptIn = !surface || (surface.mode?.value === "opt-in" && surface.format === "anthropic");
   return isOptIn && ids.every((id) => id.includes("claude"));

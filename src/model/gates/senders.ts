@@ -63,7 +63,9 @@ export class Senders {
     return this.sends.flatMap((send) => {
       const requests = this.sent.filter(({ at }) => keyOf(at) === keyOf(send.at));
       const taker = requests.find(takesMarkers);
-      const isInQuestion = taker ? !requests.some(marksHistory) && this.isAddressed(send, taker) : send.explicitMode !== undefined;
+      const isInQuestion = taker
+        ? !requests.some(marksHistory) && this.isAddressed(send, taker)
+        : send.explicitMode !== undefined;
       return isInQuestion || send.choices.length > 0 ? [this.describe(send, requests)] : [];
     });
   }
@@ -181,7 +183,10 @@ export class Senders {
     const fn = facts.symbols.functionAt(at);
     const own = fn ? this.postsIn(fn, POST_DEPTH) : [];
     const callers = fn && own.length === 0 ? facts.callersOf(fn) : [];
-    return [...own, ...callers.flatMap((call) => facts.symbols.functionAt(call) ?? []).flatMap((it) => this.postsIn(it, POST_DEPTH))];
+    return [
+      ...own,
+      ...callers.flatMap((call) => facts.symbols.functionAt(call) ?? []).flatMap((it) => this.postsIn(it, POST_DEPTH)),
+    ];
   }
 
   /**
@@ -194,7 +199,12 @@ export class Senders {
       (surface?.format === "anthropic" && text.endsWith("/v1/messages")) ||
       (/^https?:/.test(text) && this.context.table.surfaceAt(text)?.platform === surface?.platform);
     const posts = this.postsOf(send);
-    return posts.length > 0 && posts.every((call) => new Slice(this.facts, argumentsOf(call).slice(0, 1)).find((node) => isOwn(stringIn(node) ?? "")));
+    return (
+      posts.length > 0 &&
+      posts.every((call) =>
+        new Slice(this.facts, argumentsOf(call).slice(0, 1)).find((node) => isOwn(stringIn(node) ?? "")),
+      )
+    );
   }
 
   /** `{ type: "tool_result" }`, `{ role: "tool" }`, `{ toolResult }`, `ToolMessage(...)` */
