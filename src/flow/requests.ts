@@ -79,6 +79,12 @@ export class RequestCalls {
     return !agent && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
   }
 
+  /** The same for a call of the project's own wrapper, which takes them under the name that the libraries use. */
+  passesSingleTurn(call: Call): boolean {
+    const lists = this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0);
+    return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
+  }
+
   /** A text, or a list whose messages are all in sight and none of them the model's. */
   private isWrittenOut(source: Source, depth: number): boolean {
     const { facts } = this;

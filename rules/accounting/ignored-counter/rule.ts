@@ -87,7 +87,7 @@ export default {
   question: "Does the count of cached tokens reach this record, or its readers, in some other way?",
   *check({ usage }) {
     for (const filled of usage.filled) {
-      const { write, result, tally } = filled;
+      const { write, result, holder, tally } = filled;
       const hop = result.hops.at(-1);
       // Only the providers that count writes apart are sure to report any.
       const hasReads = !tally.reading.shape.isInclusive && [...result.fields.values()].some((it) => isOnly("read", it));
@@ -95,7 +95,7 @@ export default {
       const noun = hasReads ? "cache writes" : "cache reads";
       const available = unread(usage, filled, bucket);
       const room = available === undefined ? undefined : roomIn(usage, filled, bucket);
-      const caching = room && usage.cachingOf(tally.reading);
+      const caching = room && usage.cachingOf({ holder, tally });
       if (
         !hop ||
         !room ||

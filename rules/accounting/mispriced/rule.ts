@@ -62,7 +62,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
   const priced = usage.figures.filter((it) => it.amounts.every((amount) => faultIn(amount, it) === false));
   for (const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } of faults) {
     const isOmission = kind !== "twice" && kind !== "negative";
-    const caching = isOmission ? usage.cachingOf(tally.reading) : [];
+    const caching = isOmission ? usage.cachingOf({ holder, tally }) : [];
     // Beside the true cost, the one without a cache shows what is saved.
     const isBaseline = isOmission && priced.some((it) => it.holder === holder && it.tally === tally);
     const isSometimesRight = isOmission && amounts.some((it) => isCost(it) && it.cached && !amount.cached);
@@ -100,11 +100,11 @@ function* costs(usage: Usage): Iterable<Verdict> {
 
 /** `litellm.cost_per_token(prompt_tokens=...)` without the cached count. */
 function* pricers(usage: Usage): Iterable<Verdict> {
-  for (const { write, result, tally } of usage.filled) {
+  for (const { write, result, holder, tally } of usage.filled) {
     const hop = result.hops.at(-1);
     const { pricer } = usage.known.shapes.all.find((it) => it.pricer?.input === hop?.path) ?? {};
     const isCalled = pricer && usage.records.librariesOf(write).some((api) => api.endsWith(`.${pricer.call}`));
-    const caching = isCalled && !write.isPartial && usage.cachingOf(tally.reading);
+    const caching = isCalled && !write.isPartial && usage.cachingOf({ holder, tally });
     if (!hop || !caching || write.fields.some(({ path }) => pricer.cached.includes(path))) continue;
     const kind = tally.reading.shape.isInclusive ? "full rate" : "free";
     yield {

@@ -1,7 +1,6 @@
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Fact } from "../../../src/capabilities/types.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
-import type { Expr } from "../../../src/ir/nodes.js";
 import { ofNumber } from "../../../src/model/usage/amount.js";
 import { causeOf } from "../../../src/model/usage/describe.js";
 import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
@@ -44,8 +43,8 @@ function failureOf(
   const valuesOf = (site: Pick<StrictUse, "formula" | "conditions">): unknown[] =>
     usage.values({ summary, holder, tally }, site, { missing: gap, event: reading.event });
   const subscript = gap.reads.find(
-    ({ at, conditions }) =>
-      (at as Partial<Expr>).kind === "index" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
+    ({ style, conditions }) =>
+      style === "subscript" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
   );
   if (isPython && gap.value === undefined && subscript) return { use: "key", read: subscript, at: subscript.at };
   for (const site of summary.strictUses) {

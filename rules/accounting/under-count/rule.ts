@@ -54,7 +54,7 @@ function lackOf(amount: Amount, { reading }: Tally): "cached tokens" | "cache wr
 
 /** A format's input count is for the whole prompt, and gets less. */
 function* formats(usage: Usage): Iterable<Verdict> {
-  for (const { write, result, tally } of usage.filled) {
+  for (const { write, result, holder, tally } of usage.filled) {
     const hop = result.hops.at(-1);
     const amount = hop && (result.fields.get(hop.path) as Amount);
     const lacking = amount && lackOf(amount, tally);
@@ -67,7 +67,7 @@ function* formats(usage: Usage): Iterable<Verdict> {
       (it) => (weightsOf(it)?.uncached ?? 0) > 0 && weightsOf(it)?.read,
     );
     if (!format.isProved && ((hasGross && lacking === "cached tokens") || tally.reading.shape.isInclusive)) continue;
-    const caching = usage.cachingOf(tally.reading);
+    const caching = usage.cachingOf({ holder, tally });
     const named: Doubt = {
       link: "sink",
       strength: "named",
@@ -124,8 +124,8 @@ function* figures(usage: Usage): Iterable<Verdict> {
     );
   };
   for (const fault of faultsIn(usage.known.facts, usage.figures, ({ at }) => at, test)) {
-    const { kind, amount, tally, at, figure, doubts } = fault;
-    const caching = usage.cachingOf(tally.reading);
+    const { kind, amount, holder, tally, at, figure, doubts } = fault;
+    const caching = usage.cachingOf({ holder, tally });
     if (!caching || fault.amounts.some((it) => isGross(it) && !lackOf(it, tally))) continue;
     const primary = kind === "total" || !fault.isSuppliers ? at : fault.primary;
     const weak: Doubt[] = [

@@ -29,7 +29,7 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
     const isChain = paths.some(
       (it) => it !== path && hints.roleOf(it) === role && shapes.all.some((other) => has(other, it)),
     );
-    const caching = usage.cachingOf(reading);
+    const caching = usage.cachingOf({ holder, tally: { reading } });
     if (!caching) continue;
     yield {
       kind: "no such field",

@@ -1,7 +1,6 @@
 // The cache counters, and the objects around them, that a provider may leave out or set to null.
 import type { Fact } from "../../capabilities/types.js";
 import type { Doubt } from "../../findings/finding.js";
-import type { Expr } from "../../ir/nodes.js";
 import type { Knowledge, Reading } from "./readings.js";
 import type { Read } from "./summary.js";
 
@@ -40,7 +39,8 @@ export function gapsIn({ facts }: Knowledge, reading: Reading): Gap[] {
           ? shape.omission
           : undefined;
       if (!(optional || nullable || omission) || reads.length === 0 || gaps.has(path)) return;
-      const isDict = shape.isPlainData === true || (reads.some(isByKey) && !holder.isDumped);
+      const isDict =
+        shape.isPlainData === true || (reads.some(({ style }) => style !== "attribute") && !holder.isDumped);
       const isNull = isPython ? nullable || !isDict : nullable && !optional;
       const text = "the documented type allows it to be missing, but a response may always have it";
       // A provider's own field is optional because other servers of its format lack it.
@@ -52,10 +52,4 @@ export function gapsIn({ facts }: Knowledge, reading: Reading): Gap[] {
     });
   }
   return [...gaps.values()];
-}
-
-/** `usage["x"]` and `usage.get("x")`, as opposed to `usage.x` and `getattr(usage, "x")`. */
-function isByKey({ at }: Read): boolean {
-  const node = at as Partial<Expr>;
-  return node.kind === "index" || (node.kind === "call" && node.callee?.kind === "member");
 }

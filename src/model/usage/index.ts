@@ -110,9 +110,19 @@ export class Usage {
     );
   }
 
-  /** The doubts that a reading's request can have cached tokens; undefined where it cannot. */
-  cachingOf(reading: Reading): Doubt[] | undefined {
-    return memo(this.caching, reading, () => cachingDoubts(this.known, reading));
+  /** The doubts that the request behind a supply can have cached tokens; undefined where it cannot. */
+  cachingOf({
+    holder,
+    tally: { reading },
+  }: Pick<Supply, "holder"> & { tally: Pick<Tally, "reading"> }): Doubt[] | undefined {
+    const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
+    // A shared wrapper may cache for one of its callers and not for this one.
+    const { call: at } = holder;
+    if (!at || doubts?.length !== 0 || holder === reading.holder || !reading.exchange.calls.passesSingleTurn(at))
+      return doubts;
+    return [
+      { link: "loss", strength: "assumed", at, text: "this call sends no history, and may be too small to cache" },
+    ];
   }
 
   private work(supply: Supply, figure: Figure): Pick<WorkedFigure, "amounts" | "isChosen"> {

@@ -11,7 +11,15 @@ import { memo } from "../../program/memo.js";
 import { symbolTableOf } from "../../program/symbol-table.js";
 import { Formulas } from "./formulas.js";
 import { Holders } from "./holders.js";
-import { type Figure, type Formula, operandsOf, type StrictUse, type Summary, type Update } from "./summary.js";
+import {
+  type Figure,
+  type Formula,
+  operandsOf,
+  type Read,
+  type StrictUse,
+  type Summary,
+  type Update,
+} from "./summary.js";
 import { objectsIn, writesIn } from "./writes.js";
 
 /** A helper that only unwraps its argument is no longer than this, in characters. */
@@ -31,11 +39,11 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     for (const arm of holders.armsOf(result)) if (isOp(arm, "member") && !places.has(arm)) places.set(arm, moment.at);
   }
   const formulas = new Formulas(m, holders, places);
-  for (const { result, moment, key, style } of m.events.reads) {
+  for (const { result, moment, key } of m.events.reads) {
     for (const arm of holders.armsOf(result)) {
       const { holder, path = "" } = holders.locate(arm) ?? {};
       if (!holder || !path.endsWith(key)) continue;
-      holder.reads.push({ path, at: moment.at, style, conditions: formulas.conditionsAt(moment) });
+      holder.reads.push({ path, at: moment.at, style: styleOf(moment.at), conditions: formulas.conditionsAt(moment) });
       holder.isDumped ||= holders.isDumped(arm);
     }
   }
@@ -226,9 +234,7 @@ class Observation {
     }
     for (const { base, style, moment } of m.events.reads) {
       // `getattr(None, "x", 0)` gives 0, but `None.get("x", 0)` throws.
-      const node = moment.at as Partial<Expr>;
-      const isMethod = node.kind === "call" && node.callee?.kind === "member";
-      if (style === "plain" || (style === "get" && isMethod)) add(base, moment, "member");
+      if (style === "plain" || styleOf(moment.at) === "get") add(base, moment, "member");
     }
     for (const { cls, fields, writes, made } of objectsIn(m)) {
       if (!cls?.def.bases.some((base) => writtenName(base).endsWith("BaseModel"))) continue;
@@ -257,4 +263,13 @@ function isHandled({ at, frame }: Moment): boolean {
     return true;
   });
   return isCaught;
+}
+
+function styleOf(at: Span): Read["style"] {
+  const node = at as Partial<Expr>;
+  return node.kind === "index"
+    ? "subscript"
+    : node.kind === "call" && node.callee?.kind === "member"
+      ? "get"
+      : "attribute";
 }

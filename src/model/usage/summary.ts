@@ -1,7 +1,6 @@
 // What one run of the interpreter does with token counts, as plain data. What the counts mean is settled later.
 import type { Span } from "../../files/source.js";
 import type { ClassDef, Expr, FunctionDef, Primitive } from "../../ir/nodes.js";
-import type { ReadStyle } from "../../machine/events.js";
 import type { Call, Source, Step } from "../../program/symbol-table.js";
 
 /** An object that the run did not make: a parameter, a call's result or a field of `self`, and some steps from there. */
@@ -16,7 +15,8 @@ export interface Read {
   /** Dotted, from the holder. */
   readonly path: string;
   readonly at: Span;
-  readonly style: ReadStyle;
+  /** `usage["x"]`, `usage.get("x")`, or else `usage.x` and `getattr(usage, "x")`. */
+  readonly style: "subscript" | "get" | "attribute";
   readonly conditions: readonly Formula[];
 }
 
