@@ -96,7 +96,12 @@ export class Holders {
       if (parent?.kind === "member" || parent?.kind === "index") return isTested(parent);
       if (parent?.kind === "call")
         return calleeName(parent) === "isinstance" || (calleeName(parent) === "get" && isTested(parent));
-      return parent?.kind === "switch" || (parent?.kind === "binary" && /=|^in/.test(parent.op));
+      if (parent?.kind !== "binary") return parent?.kind === "switch";
+      // A test for an empty text, or for a block of text, leaves out nothing that is followed here.
+      const other = parent.left === node ? parent.right : parent.left;
+      const isHarmless =
+        other.kind === "literal" && (typeof other.value !== "string" || /^(text|string)?$/.test(other.value));
+      return /^(==|!=|~=|in|instanceof)$/.test(parent.op) && !isHarmless;
     };
     return uses.some(({ node, keys }) => keys.length > 0 && isTested(node))
       ? uses.map((it) => ({ ...it, isTested: true }))

@@ -108,12 +108,12 @@ export class Sinks {
     const filler = this.libraries.all.find(({ fills }) => fills?.calls?.includes(name) && fills.option === keys[0]);
     if (filler && keys[1])
       return { node: call, section: "system", fills: { library: filler.name, placeholder: keys[1] } };
-    // A chat template, or a chain that starts with one, is given the values for its placeholders.
-    if (FILLS_TEMPLATE.test(name) && keys.length === 1 && !this.facts.targetsOf(call).length)
-      return { node: call, section: "messages" };
     const spelling = message ? undefined : this.requests.at(call)?.spelling;
     const section = spelling && (sectionOf(spelling, keys) ?? sectionOf(spelling, [`#${position}`, ...keys], true));
-    return message ?? (section && { node: call, section });
+    if (message ?? section) return message ?? (section && { node: call, section });
+    // A chat template, or a chain that starts with one, is given the values for its placeholders.
+    const isFilled = FILLS_TEMPLATE.test(name) && keys.length === 1 && !isHinted(keys[0], "system");
+    return isFilled && this.facts.targetsOf(call).length === 0 ? { node: call, section: "messages" } : undefined;
   }
 
   private isMessageClass({ callee }: Call): boolean {

@@ -104,9 +104,10 @@ export class Trails {
       if (hinted && (!named || !place.stack)) named = [place, hinted];
       queue.push(...steps.from(place));
     }
-    const isInPrefix = inPrefix > 0;
-    const ends = [...found.values(), ...(named && !isInPrefix ? [named] : [])];
-    const isCutShort = spent > MOST_PLACES && named !== undefined && !isInPrefix;
+
+    // A name counts only where flow shows no other use.
+    const ends = [...found.values(), ...(named && found.size === 0 ? [named] : [])];
+    const isCutShort = spent > MOST_PLACES && named !== undefined && inPrefix === 0;
     return {
       trails: ends.map(([place, sink]) => this.trail(source, place, sink)),
       cutShort: isCutShort ? [source.node] : [],

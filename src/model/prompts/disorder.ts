@@ -7,7 +7,7 @@ import type { Machine } from "../../machine/machine.js";
 import { isRandomSort } from "../../machine/methods.js";
 import { alternatives, calleeApi, typeOf } from "../../machine/types.js";
 import type { Item, List, Loop, Moment, Term, Value } from "../../machine/values.js";
-import { isMany, loopsBetween, stringOf } from "../../machine/values.js";
+import { isMany, isOp, loopsBetween, numberOf, stringOf } from "../../machine/values.js";
 import type { Cause } from "./request.js";
 
 /** Why the order of some items is not the same each time. */
@@ -18,6 +18,8 @@ export interface Disorder {
   /** Where the unordered collection is made. */
   readonly made: Span;
   readonly doubts: readonly Doubt[];
+  /** For tasks that append to a list: the loops between the making of the list and the append. */
+  readonly loops?: readonly Loop[];
   readonly fix?: Wrap;
 }
 
@@ -47,13 +49,24 @@ export class Disorders {
   private findInItem(entry: Item, depth: number): Disorder | undefined {
     for (const loop of entry.loops) {
       // What `map` itself gives stays in the order of its source; only other lists fill as the callbacks finish.
-      if (loop.awaited && entry.added.time > loop.awaited.time && isPushed(entry, loop)) {
-        return { cause: "race", moment: entry.added, made: loop.awaited.at, doubts: [] };
+      if (loop.awaited && entry.added.time > loop.awaited.time && isPushed(entry, loop) && !this.isAtIndex(entry)) {
+        return { cause: "race", moment: entry.added, made: loop.awaited.at, doubts: [], loops: entry.loops };
       }
       const found = this.ofLoop(loop, entry.added, depth + 1);
       if (found) return found;
     }
     return entry.spread ? this.of(entry.value, entry.added, depth + 1) : undefined;
+  }
+
+  /** `results[index] = await task()` puts each result in its own place, whenever it finishes. */
+  private isAtIndex({ added }: Item): boolean {
+    const { m } = this;
+    const store = m.events.stores.find(({ moment }) => moment === added);
+    const isNumber = (key: Value): boolean =>
+      leaves(m, key, 4).some((leaf) => numberOf(leaf) !== undefined || isOp(leaf, "position"));
+    const isArray = (target: Value): boolean =>
+      target.kind === "list" || (isOp(target, "call") && /^(Array|fill)$/.test(target.key));
+    return store !== undefined && (isNumber(store.key) || isArray(store.target));
   }
 
   ofLoop({ source, item, at }: Loop, moment: Moment, depth = 0): Disorder | undefined {

@@ -144,12 +144,15 @@ function layTools(content: Content, tools: Value, at: Span): readonly Piece[] {
 function rateOf(content: Content, { kind, origin, disorder }: Piece, sent: Moment, behind: readonly Piece[]): Rate {
   if (kind === "text" || kind === "marker") return "constant";
   if (kind === "history") return "turn";
+  const around = loopsBetween(sent.loop, undefined).filter((loop) => !loop.unrolled);
+  // What a step of the request's own loop appends to a list from before that loop keeps its place from then on.
+  if (disorder?.loops?.some((loop) => around.includes(loop))) return "unknown";
   if (disorder)
     return disorder.cause === "set" || disorder.cause === "listing" || disorder.moment.frame.shared
       ? "process"
       : "turn";
   if (!origin) return "unknown";
-  const around = loopsBetween(sent.loop, undefined).filter((loop) => !loop.unrolled);
+
   // A position in a list that is merely printed counts nothing that changes.
   if (origin.cause === "counter" && origin.loop) return around.includes(origin.loop) ? "turn" : "unknown";
   // Work changes the files in the loop, and what was read before it is a snapshot.
