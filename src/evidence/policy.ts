@@ -11,7 +11,7 @@ export interface Outcomes {
 export type TrackRecord = Readonly<Record<string, Outcomes>>;
 
 /** The share of findings that is expected to be right before any is labelled, by their weakest link. */
-const PRIOR = { proved: 0.9, named: 0.55, assumed: 0.45 } as const;
+const PRIOR = { proved: 0.85, named: 0.5, assumed: 0.4 } as const;
 /** How many labels that expectation is worth. */
 const PRIOR_WEIGHT = 6;
 /** The least expected share for an error or warning, and for each confidence. */

@@ -39,6 +39,7 @@ export class Exchange {
   /** Empty where the response is read from HTTP, a file or a caller that the project does not hold. */
   readonly requests: readonly RequestCall[];
   readonly calls: RequestCalls;
+  private readonly callers = new Map<Call, boolean>();
   private readonly slices = new Map<"sent", Slice>();
 
   constructor(
@@ -74,8 +75,15 @@ export class Exchange {
 
   /** No history goes with any of the requests, nor a text that is long enough to be cached by itself. */
   get isShortAndSingle(): boolean {
-    const lengthOf = (node: Expr): number => (node.kind === "template" ? node.end - node.start : 0);
-    return this.isSingleTurn && !this.sent.find((node) => (stringIn(node)?.length ?? lengthOf(node)) >= LONG_TEXT);
+    return this.isSingleTurn && !this.sent.find(isLongText);
+  }
+
+  /** The same for one call of a wrapper around them, which may be another matter for its other callers. */
+  isShortAndSingleAt(call: Call): boolean {
+    return memo(this.callers, call, () => {
+      const given = new Slice(this.facts, argumentsOf(call), (it) => this.calls.at(it) !== undefined);
+      return (this.isSingleTurn || this.calls.passesSingleTurn(call)) && !given.find(isLongText);
+    });
   }
 
   /** Whether the response may come from an address that ends so, such as `/v1/messages`. */
@@ -139,6 +147,10 @@ export function isHttpCall(facts: Facts, call: Call): boolean {
   const isSending = (it: Origin): boolean =>
     isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api));
   return SENDS.test(calleeName(call)) && facts.origins(call.callee).some(isSending);
+}
+
+function isLongText(node: Expr): boolean {
+  return (stringIn(node)?.length ?? (node.kind === "template" ? node.end - node.start : 0)) >= LONG_TEXT;
 }
 
 function urlOptions({ args, keywords }: Call): (Expr | Source)[] {

@@ -16,6 +16,7 @@ export interface RequestCall {
   readonly apis: readonly string[];
 }
 
+const SERIALISER = /^(?:json\.dumps|JSON\.stringify)\(\)/;
 const OPENING_ROLES = new Set(["system", "developer", "user"]);
 const OPENING_MESSAGE = /\b(?:Human|System|User)Message\(\)$/;
 
@@ -72,8 +73,19 @@ export class RequestCalls {
   /** Whether no history goes with the request. */
   isSingleTurn(request: RequestCall): boolean {
     const { agent, messages = [], resumes = [] }: Layout & RequestSpelling = request.spelling;
+    const { call, spelling } = request;
+    const serialised = (source: Source): Expr[] =>
+      this.facts
+        .localOrigins(source)
+        .flatMap((it) =>
+          it.kind === "path" && SERIALISER.test(it.api) ? it.calls.slice(0, 1).flatMap(argumentsOf).slice(0, 1) : [],
+        );
+    const bodies = spelling.body === undefined ? [] : this.optionSources(call, spelling.body).flatMap(serialised);
     const lists = messages
-      .flatMap((name) => this.optionSources(request.call, name))
+      .flatMap((name) => [
+        ...this.optionSources(call, name),
+        ...bodies.map((it) => valueSource(it, [{ kind: "field", name }])),
+      ])
       .filter((it) => this.facts.localOrigins(it).length > 0);
     const isResumed = resumes.some((name) => this.localOption(request, name).length > 0);
     return !agent && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));

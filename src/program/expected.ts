@@ -1,11 +1,19 @@
 // The type that its place gives to an expression: `const u: Usage = {...}`, or `return {...}` in a typed function.
 import { stringIn } from "../ir/access.js";
-import type { Entry, Expr } from "../ir/nodes.js";
+import type { Entry, Expr, FunctionDef } from "../ir/nodes.js";
 import { parameterFor } from "./arguments.js";
 import { ADDS_ELEMENT } from "./containers.js";
-import type { Facts } from "./facts.js";
+import type { Origin } from "./origin.js";
 import type { Call } from "./symbol-table.js";
-import type { Annotation, Type } from "./types.js";
+import type { Symbols } from "./symbols.js";
+import type { Annotation, Type, Types } from "./types.js";
+
+interface Facts {
+  readonly symbols: Symbols;
+  readonly types: Types;
+  localOrigins(value: Expr): Origin[];
+  targetsOf(call: Call): FunctionDef[];
+}
 
 export function expectedTypes(facts: Facts, expr: Expr): Type[] {
   const { symbols, types } = facts;

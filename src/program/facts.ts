@@ -3,6 +3,7 @@ import type { Expr, FunctionDef } from "../ir/nodes.js";
 import { AuxiliaryCode } from "./auxiliary.js";
 import { CallGraph } from "./call-graph.js";
 import { Contents } from "./contents.js";
+import { expectedTypes } from "./expected.js";
 import { Liveness } from "./liveness.js";
 import { memo } from "./memo.js";
 import { type Origin, roomForOrigins } from "./origin.js";
@@ -46,7 +47,13 @@ export class Facts {
     const types = (this.types = new Types(symbols));
     const contents = (this.contents = new Contents(symbols, types));
     this.auxiliary = new AuxiliaryCode(code.project, code);
-    this.liveness = new Liveness({ sources: code, symbols, isInternal: (path) => code.isInternal(path) });
+    this.liveness = new Liveness({
+      sources: code,
+      symbols,
+      types,
+      isInternal: (path) => code.isInternal(path),
+      expectedTypes: (expr) => expectedTypes(this, expr),
+    });
     const shared = { solver, symbols, types, contents };
     this.pointsTo = new PointsTo({
       ...shared,

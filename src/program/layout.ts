@@ -48,11 +48,19 @@ export class Layout {
     return this.pythonImports.resolve(fromPath, specifier);
   }
 
-  /** Whether the nearest package.json names the package's entry points, and this file is none of them. */
+  /**
+   * Whether no outside code can import a file. The nearest package.json names scripts or entry points, and it is none of
+   * them; or a Python project has requirements, and nothing that would make a package of it.
+   */
   isInternal(path: string): boolean {
+    if (languageOf(path) === "python") {
+      const isAbove = (name: string): boolean =>
+        foldersAbove(path).some((it) => this.manifests.has(child(it, name)) || this.sources.has(child(it, name)));
+      return isAbove("requirements.txt") && !["pyproject.toml", "setup.py", "setup.cfg"].some(isAbove);
+    }
     const folder = foldersAbove(path).find((it) => this.manifests.has(child(it, "package.json")));
     const { main, module, bin, exports, scripts } = this.manifests.table(child(folder ?? "", "package.json"));
-    if (folder === undefined || !(main ?? module ?? bin ?? exports)) return false;
+    if (folder === undefined || !(main ?? module ?? bin ?? exports ?? scripts)) return false;
     const entries = JSON.stringify([main, module, bin, exports, scripts]);
     const stem = nameOf(path).replace(/\.\w+$/, "");
     return stem !== "index" && !entries.includes(`/${stem}.`) && !JSON.stringify(exports ?? "").includes("*");

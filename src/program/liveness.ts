@@ -1,23 +1,28 @@
 // Which functions may run. Where in doubt, a function is live.
-import type { Span } from "../files/source.js";
+import type { SourceFile, Span } from "../files/source.js";
+import { stringIn } from "../ir/access.js";
 import type { ClassDef, Expr, FunctionDef, Module } from "../ir/nodes.js";
 import { memo } from "./memo.js";
-import { symbolTableOf, type Variable } from "./symbol-table.js";
+import { type FunctionSymbol, symbolTableOf, type Variable } from "./symbol-table.js";
 import { exportedNames, type Sources, stemOf, type Symbols } from "./symbols.js";
+import type { Type, Types } from "./types.js";
 
 /** Names that a framework or a runtime looks up in a module. */
 const FRAMEWORK_EXPORT =
-  /^(?:default|GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ALL|handler|loader|actions?|load|middleware|activate|register|main|on[A-Z]\w*)$/;
+  /^(?:default|GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ALL|(?:lambda_)?handler|loader|actions?|load|middleware|activate|register|setup|main|on[A-Z]\w*)$/;
 
 export interface Dependencies {
   readonly sources: Sources;
   readonly symbols: Symbols;
-  /** Whether the package around a file names its entry points, and this file is not among them. */
+  readonly types: Types;
+  /** Whether no code outside the project can import a file. */
   readonly isInternal: (path: string) => boolean;
+  readonly expectedTypes: (expr: Expr) => readonly Type[];
 }
 
 export class Liveness {
   private readonly live = new Map<FunctionDef, boolean>();
+  private readonly imported = new Map<SourceFile, boolean>();
 
   constructor(private readonly uses: Dependencies) {}
 
@@ -31,37 +36,107 @@ export class Liveness {
     if (seen.has(definition)) return false;
     seen.add(definition);
     const { symbols } = this.uses;
-    const isUsed = (place: Span): boolean => {
-      const fn = symbols.functionAt(place);
-      return !fn || this.isReached(fn, seen);
-    };
-    if (definition.decorators.length > 0 && !("params" in definition && symbols.describe(definition)?.owner))
-      return true;
     const symbol = "params" in definition ? symbols.describe(definition) : undefined;
-    if (symbol?.owner) {
-      const { name, decorators } = symbol.fn;
-      const isPrivate = /^(?:#|_[^_])/.test(name) && decorators.length === 0 && symbol.owner.bases.length === 0;
-      const isNamed = (): boolean =>
-        symbols.readsOf(name, definition.file).some(({ at }) => isUsed(at)) ||
-        symbols.tableAt(symbol.fn)?.strings.has(name) === true;
-      return isPrivate ? isNamed() : this.isReached(symbol.owner, seen);
-    }
-    const expr: Expr | undefined =
-      "params" in definition ? symbol?.expr : symbols.tableAt(definition)?.classes.get(definition);
+    if (symbol?.owner) return this.isMethodReached(symbol, symbol.owner, seen);
+    if (definition.decorators.length > 0) return true;
+    const expr = "params" in definition ? symbol?.expr : symbols.tableAt(definition)?.classes.get(definition);
     const parent = expr && symbols.parentOf(expr);
     const variable = parent?.kind === "declare" ? symbols.variableOf(parent.target as Expr) : undefined;
-    if (!variable) return symbol?.outer === undefined || this.isReached(symbol.outer, seen);
+    if (!variable) return !expr || this.isUsed(expr, seen, symbol?.outer);
+    const isUsed = (place: Expr): boolean => this.isUsed(place, seen, symbols.functionAt(place));
     return this.isPublic(variable) || symbols.referencesTo(variable).some(isUsed);
+  }
+
+  /** A reference counts if the code around it runs, unless it only fills a member of an interface that nobody calls. */
+  private isUsed(place: Expr, seen: Set<object>, around: FunctionDef | undefined): boolean {
+    const { symbols, types, expectedTypes, isInternal } = this.uses;
+    const entry = symbols.parentOf(place);
+    const holder = entry?.kind === "entry" ? symbols.parentOf(entry) : undefined;
+    const name = entry?.kind === "entry" ? stringIn(entry.key) : undefined;
+    if (holder?.kind === "object" && name !== undefined && isInternal(place.file.path)) {
+      const isUncalled = !this.isNamed(name, place.file, seen);
+      if (isUncalled && expectedTypes(holder).some((it) => it.kind === "record" && types.fields(it).has(name)))
+        return false;
+    }
+    return around ? this.isReached(around, seen) : !this.isLeftBehind(place.file);
+  }
+
+  private isMethodReached({ fn, role }: FunctionSymbol, owner: ClassDef, seen: Set<object>): boolean {
+    const { symbols, types, isInternal } = this.uses;
+    const isCalledFromOutside = ({ name }: FunctionDef): boolean =>
+      symbols
+        .readsOf(name, fn.file)
+        .some(({ at }) => at.file !== owner.file || at.start < owner.start || at.end > owner.end);
+    // A library calls the methods of its own base classes, and the language calls some by itself.
+    const isOwn =
+      owner.bases.length < types.ancestors(owner).length &&
+      types.lineage(types.instanceOf(owner)).every(({ kind }) => kind !== "library");
+    const isPlain = role === "instance" && fn.decorators.length === 0 && !/^(?:__|to[A-Z]|then$)/.test(fn.name);
+    const isPrivate = /^(?:#|_[^_])/.test(fn.name) && owner.bases.length === 0;
+    // Where the project calls none of a class's methods, something else does.
+    const isInside = (): boolean =>
+      isOwn &&
+      isInternal(fn.file.path) &&
+      owner.methods.some((it) => it.role === "instance" && isCalledFromOutside(it.fn));
+    if (isPlain && (isPrivate || isInside())) return this.isNamed(fn.name, fn.file, seen);
+    return this.isReached(owner, seen);
+  }
+
+  /** Code that runs reads a field of this name, or spells it in a string, as `getattr` would need. */
+  private isNamed(name: string, file: SourceFile, seen: Set<object>): boolean {
+    const { symbols } = this.uses;
+    const runs = (at: Span): boolean => {
+      const fn = symbols.functionAt(at);
+      return !fn || this.isReached(fn, seen);
+    };
+    const isSpelled = (text: string): boolean => [`"${name}"`, `'${name}'`].some((quoted) => text.includes(quoted));
+    const isBuilt = /\bgetattr\(self\b|\bthis(?: as any\))?\[/.test(file.text);
+    return isBuilt || isSpelled(file.text) || symbols.readsOf(name, file).some(({ at }) => runs(at));
   }
 
   /** Code outside the project may use it: a library's API, or what a framework or runtime calls. */
   private isPublic({ module, name, fn }: Variable): boolean {
+    const { file } = module;
+    const { isInternal } = this.uses;
     if (fn) return false;
-    if (module.file.language === "python") return !name.startsWith("_");
+    if (file.language === "python") {
+      // A module that nothing imports is run by its name, and any of its functions may be.
+      const isHelper = isInternal(file.path) && this.isImported(file) && !FRAMEWORK_EXPORT.test(name);
+      return !name.startsWith("_") && !isHelper;
+    }
     const names = exportedNames(module, name);
     if (names.length === 0) return module.exports.length === 0 && symbolTableOf(module).imports.length === 0;
-    if (names.some((it) => FRAMEWORK_EXPORT.test(it)) || !this.uses.isInternal(module.file.path)) return true;
+    if (names.some((it) => FRAMEWORK_EXPORT.test(it)) || !isInternal(file.path)) return true;
     return this.isPassedOn(module, names);
+  }
+
+  /** A CommonJS module that does nothing but export, and that nothing loads. */
+  private isLeftBehind(file: SourceFile): boolean {
+    const { sources, isInternal } = this.uses;
+    const body = file.language === "python" ? [] : (sources.module(file.path)?.body ?? []);
+    const acts = body.some(
+      (it) => !["declare", "import"].includes(it.kind) && !(it.kind === "expr" && it.value.kind === "assign"),
+    );
+    return /\bmodule\.exports\s*=\s*\{/.test(file.text) && !acts && isInternal(file.path) && !this.isImported(file);
+  }
+
+  private isImported(file: SourceFile): boolean {
+    const { sources } = this.uses;
+    const stem = stemOf(file.path);
+    const word = stem.replace(/\W/g, "\\$&");
+    const specifier =
+      file.language === "python"
+        ? new RegExp(`^\\s*from ([\\w.]*\\b${word}) import`, "gm")
+        : new RegExp(`["']([^"'\\n]*\\b${word}(?:/index)?(?:\\.\\w+)?)["']`, "g");
+    return memo(this.imported, file, () =>
+      sources
+        .filesMentioning(stem)
+        .some((path) =>
+          [...(sources.read(path)?.text ?? "").matchAll(specifier)].some(
+            ([, it = ""]) => sources.resolveImport(path, it) === file.path,
+          ),
+        ),
+    );
   }
 
   /** Another module exports it again, or takes the whole module as one value. */

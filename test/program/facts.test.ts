@@ -108,10 +108,26 @@ test("a literal has the type that its place declares", () => {
 
 test("code stands as live, dead or auxiliary", () => {
   const { standing } = factsOf({
-    "app/main.py": "from scripts.seed import seed\ndef public():\n    _used()\ndef _used():\n    seed()\ndef _unused():\n    _too()\ndef _too():\n    pass",
+    "app/main.py":
+      "from scripts.seed import seed\ndef public():\n    _used()\ndef _used():\n    seed()\ndef _unused():\n    _too()\ndef _too():\n    pass",
     "scripts/seed.py": "def seed():\n    pass",
     "examples/demo.py": "def show():\n    pass",
   });
   const names = ["public", "_used", "seed", "_unused", "_too", "show"];
   expect(names.map(standing)).toEqual(["live", "live", "live", "dead", "dead", "auxiliary"]);
+});
+
+test("in an application, a method or member that nothing calls is dead, and so is a module that nothing loads", () => {
+  const { standing } = factsOf({
+    "package.json": '{ "scripts": { "start": "node main.js" } }',
+    "provider.ts": `export interface Provider { stream(): void; complete(): void }
+      function streamIt() {}
+      function completeIt() {}
+      export const provider: Provider = { stream: streamIt, complete: completeIt };
+      export class Store { save() {} migrate() {} }`,
+    "main.ts": 'import { provider, Store } from "./provider";\nprovider.stream();\nnew Store().save();',
+    "old/handler.js": "function handle() {}\nmodule.exports = { handle };",
+  });
+  const names = ["streamIt", "save", "completeIt", "migrate", "handle"];
+  expect(names.map(standing)).toEqual(["live", "live", "dead", "dead", "dead"]);
 });

@@ -80,7 +80,7 @@ export default {
           reading.basis === "library" && gap.fact.firmness !== "field-report" && supportsError(gap.fact);
         const doubts: Doubt[] = [...reading.doubts, ...gap.doubts, ...usage.ownRecordDoubts(reading)];
         yield {
-          kind: use === "member" ? "details" : "count",
+          kind: use === "member" ? "details" : reading.event === "delta" ? "later event" : "count",
           impact: throws && isCertain ? "error" : "warning",
           message: `${gap.path} may be ${missing}, and ${USES[use]}, which ${throws ? "throws" : "gives NaN"}`,
           primary: { at: read.at, label: `may be ${missing}` },

@@ -20,10 +20,15 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
   )
     return [];
   const readsCache = holder.reads.some(({ path }) => known.hints.roleOf(path) === "read");
+  const tooSmall = doubt(
+    "loss",
+    "assumed",
+    "the request has no history, and no fixed text that is known to be long enough to cache",
+  );
   const isSeen = exchange.requests.length > 0;
 
   if (needsMarker(known, reading)) {
-    if (exchange.marker) return [];
+    if (exchange.marker) return exchange.isShortAndSingle ? tooSmall : [];
     const text = "the code reads the cache counters, but its request is not in sight";
     return readsCache && !isSeen && !exchange.isClosed ? doubt("loss", "named", text) : undefined;
   }
@@ -45,11 +50,7 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
         )
       : []),
     ...(exchange.isShortAndSingle
-      ? doubt(
-          "loss",
-          "assumed",
-          "the request has no history, and no fixed text that is known to be long enough to cache",
-        )
+      ? tooSmall
       : !isSeen && basis === "format" && !readsCache && urls.length === 0
         ? doubt("loss", "assumed", "the request is not in sight, and may be too small to cache")
         : []),

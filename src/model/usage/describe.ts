@@ -55,7 +55,8 @@ export function causeOf(
   { reading }: Pick<Tally, "reading">,
   at: Span,
 ): string {
-  const { start = 0 } = outermost(facts, at) as Partial<Span>;
+  // An adapter's paths with and without a stream have one convention, and one repair puts it right.
+  const { start = 0 } = way === "overlap" ? {} : (outermost(facts, at) as Partial<Span>);
   return `${way} ${reading.shape.id} ${at.file.path}:${start}`;
 }
 

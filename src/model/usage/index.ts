@@ -118,7 +118,7 @@ export class Usage {
     const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
     // A shared wrapper may cache for one of its callers and not for this one.
     const { call: at } = holder;
-    if (!at || doubts?.length !== 0 || holder === reading.holder || !reading.exchange.calls.passesSingleTurn(at))
+    if (!at || doubts?.length !== 0 || holder === reading.holder || !reading.exchange.isShortAndSingleAt(at))
       return doubts;
     return [
       { link: "loss", strength: "assumed", at, text: "this call sends no history, and may be too small to cache" },
