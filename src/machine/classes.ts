@@ -258,7 +258,7 @@ function storedBy(
   key: string,
   isSetup: boolean,
 ): Value | undefined {
-  const frame = { ...rootFrame(isSetup ? "object" : "call", true, m.frame.shared), fn, depth: 2 };
+  const frame = { ...rootFrame(isSetup ? "object" : "call", true, m.frame.shared), fn, depth: 2, isWriter: true };
   return m.within({ path: undefined, loop: undefined, frame }, () => {
     const self = Object.assign(m.term("param", "self", [], fn), { cls });
     const scope = owner.scope.child();

@@ -207,6 +207,8 @@ export interface Frame {
   readonly shared: boolean;
   /** It runs only part of a function to find one value, so it records no events. */
   readonly quiet: boolean;
+  /** It runs a method to learn what that stores in a field, apart from any call of it. */
+  readonly isWriter?: boolean;
   result: Result | undefined;
   yields: List | undefined;
 }

@@ -1,5 +1,5 @@
 import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
-import type { Cause } from "../../../src/model/prompts/request.js";
+import type { Cause, Request } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
@@ -16,8 +16,16 @@ const WORDING: Partial<Record<Cause, readonly [what: string, help: string]>> = {
 
 interface Loss {
   readonly found: Break;
-  readonly kind: "history" | "fixed-text" | "conversion" | "state";
+  readonly kind: "history" | "fixed-text" | "conversion" | "state" | "marked-retrieval";
   readonly doubts: readonly Doubt[];
+}
+
+/** `[...history, { role: "user", content: "Sum this up." }]` is about a conversation, and not a turn of it. */
+function isAside({ parts, inLoop }: Request): boolean {
+  const last = parts.findLastIndex(({ kind }) => kind === "history");
+  const after = parts.slice(last + 1).filter(({ kind }) => kind !== "marker");
+  const isFixed = after.every(({ kind, role, isOptional }) => kind === "text" && role === "user" && !isOptional);
+  return !inLoop && last >= 0 && after.length > 0 && isFixed;
 }
 
 /** A value that differs between requests needs a later request that would otherwise share what stands behind it. */
@@ -25,9 +33,11 @@ function lossOf(found: Break): Loss | undefined {
   const { request, part, change, lost, history, marker, isLarge } = found;
   if (part.rate !== "turn" && part.rate !== "conversation") return undefined;
   const isState = !["clock", "random", "signature"].includes(change.cause);
+  // A marker shows that the author counts on this very text being read from the cache.
+  const isMarkedSearch = change.cause === "retrieval" && part.section === "system" && marker !== undefined;
   const loss = (kind: Loss["kind"], ...more: Doubt[]): Loss => ({
     found,
-    kind: isState ? "state" : kind,
+    kind: isMarkedSearch ? "marked-retrieval" : isState ? "state" : kind,
     doubts: [...found.doubts, ...more],
   });
   const isPrefix = part.section !== "messages";
@@ -40,14 +50,18 @@ function lossOf(found: Break): Loss | undefined {
   // What is fetched for one run of an agent stays the same through its steps.
   const isPerRun = request.kind === "call" && (change.cause === "retrieval" || change.cause === "progress");
   const isContinued = history !== undefined || (isPrefix && request.continuation === "conversation" && !isPerRun);
-  if (part.rate === "turn" && isContinued) return loss("history");
+  if (part.rate === "turn" && isContinued)
+    return !isLarge && isAside(request)
+      ? loss("history", unknownLoss(found, "the request ends in a fixed instruction, so it may be sent only once"))
+      : loss("history");
 
   // Single calls share only what stands before the first thing that their caller supplies.
   const largest = lost.reduce((one, other) => (other.tokens > one.tokens ? other : one), part);
   const isOwnInput = request.parts
     .slice(0, request.parts.indexOf(largest))
     .some(({ isInput, section }) => isInput && section !== "tools");
-  if (isLarge && request.continuation === "none" && !marker && isOwnInput)
+  const isSingle = request.continuation === "none" || (part.rate === "conversation" && request.inLoop);
+  if (isLarge && isSingle && !marker && isOwnInput)
     return loss("fixed-text", unknownLoss(found, "the caller's own input stands before the fixed text too"));
   const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
   if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");

@@ -81,6 +81,16 @@ function isWider(wider: Sighting, narrower: Sighting): boolean {
   return wider.change.callers.length > narrower.change.callers.length && extendsRoute(wider, narrower);
 }
 
+/** Another request that got the value by the same calls shows that it is read once, before the conversation's loop. */
+function disputed(one: Sighting, group: readonly Sighting[]): Change {
+  const { part, change } = one;
+  const isOnce = (other: Sighting): boolean =>
+    other.part.rate === "conversation" && other.request.inLoop && extendsRoute(one, other) && extendsRoute(other, one);
+  if (part.kind !== "value" || part.rate !== "turn" || one.request.inLoop || !group.some(isOnce)) return change;
+  const text = "the value stays the same through the steps of the conversation that it is read for";
+  return { ...change, doubts: [...change.doubts, { link: "loss", strength: "assumed", at: change.source, text }] };
+}
+
 /**
  * The changing parts of all requests, grouped by their source. Many runs and sinks see one source, and those that see
  * more overrule the others: callers tell how often it is read, and a request tells more than a slot about what follows.
@@ -109,7 +119,10 @@ export function breaksBySource(requests: readonly Request[], kind: "value" | "or
         (each) =>
           !overruled.some((it) => isSamePlace(it.request.at, each.request.at) && certainty(it) >= certainty(each)),
       )
-      .flatMap(({ request, part, change }) => breakAt(request, request.parts.indexOf(part), part, change) ?? []);
+      .flatMap((each) => {
+        const { request, part } = each;
+        return breakAt(request, request.parts.indexOf(part), part, disputed(each, group)) ?? [];
+      });
   });
 }
 

@@ -50,12 +50,28 @@ export class Disorders {
     for (const loop of entry.loops) {
       // What `map` itself gives stays in the order of its source; only other lists fill as the callbacks finish.
       if (loop.awaited && entry.added.time > loop.awaited.time && isPushed(entry, loop) && !this.isAtIndex(entry)) {
-        return { cause: "race", moment: entry.added, made: loop.awaited.at, doubts: [], loops: entry.loops };
+        return {
+          cause: "race",
+          moment: entry.added,
+          made: loop.awaited.at,
+          doubts: this.ofLookup(entry),
+          loops: entry.loops,
+        };
       }
       const found = this.ofLoop(loop, entry.added, depth + 1);
       if (found) return found;
     }
     return entry.spread ? this.of(entry.value, entry.added, depth + 1) : undefined;
+  }
+
+  /** `if (!registry.get(name)) tools.push(...)` adds an item now and then, which changes the list in any order. */
+  private ofLookup({ added, when }: Item): Doubt[] {
+    const isLookup = (value: Value): boolean =>
+      leaves(this.m, value, 4).some((leaf) => leaf.kind === "term" && /^(get|has|find)$/.test(leaf.key));
+    const text = "a task adds to the list only where a lookup fails, so two may seldom do so at once";
+    return when.some(({ test, holds }) => !holds && isLookup(test))
+      ? [{ link: "source", strength: "assumed", at: added.at, text }]
+      : [];
   }
 
   /** `results[index] = await task()` puts each result in its own place, whenever it finishes. */

@@ -1,7 +1,7 @@
 import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { Step } from "../../findings/finding.js";
+import type { Doubt, Step } from "../../findings/finding.js";
 import { entriesOf } from "../../machine/lists.js";
 import { leaves } from "../../machine/cases.js";
 import type { Frame, Item, Loop, Moment, Term, Value } from "../../machine/values.js";
@@ -11,6 +11,7 @@ import { fieldAt } from "./fields.js";
 import type { Marked } from "./library-options.js";
 import { layMessages, withGrowth } from "./messages.js";
 import type { Origin } from "./origins.js";
+import { rootOf } from "./phase.js";
 import type { Piece } from "./pieces.js";
 import { either, piece, withoutEchoes } from "./pieces.js";
 import type { Change, Part, Rate } from "./request.js";
@@ -180,6 +181,13 @@ function callsAbove(frame: Frame | undefined): Span[] {
   return frame?.site ? [frame.site, ...callsAbove(frame.parent)] : [];
 }
 
+/** A run that reads a field looks at its writers apart from their callers, so it does not see how often they run. */
+function ofWriter({ frame, at }: Moment): Doubt[] {
+  const { isWriter, phase } = rootOf(frame);
+  const text = "the value is kept in a field, and nothing shows that it is renewed between requests";
+  return isWriter && phase === "call" ? [{ link: "source", strength: "assumed", at, text }] : [];
+}
+
 function changeOf({ origin, disorder, through }: Piece): Change | undefined {
   const moment = origin?.moment ?? disorder?.moment;
   const cause = origin?.cause ?? disorder?.cause;
@@ -200,6 +208,7 @@ function changeOf({ origin, disorder, through }: Piece): Change | undefined {
       at: source,
       text: "this runs only under a flag that is off by default, or where a value is missing",
     });
+  if (origin?.unit !== undefined || origin?.cause === "random") doubts.push(...ofWriter(moment));
   const callers = callsAbove(moment.frame);
   return {
     cause,

@@ -70,6 +70,10 @@ function encloses(loop: Loop, moment: Moment): boolean {
   return false;
 }
 
+function isWithin({ parent }: Loop, outer: Loop): boolean {
+  return parent !== undefined && (parent === outer || isWithin(parent, outer));
+}
+
 /** Lays out a list of messages as it stands when the request at `sent` goes out, in a later pass if it is in a loop. */
 export function layMessages(content: Content, given: Value, sent: Moment, depth = 0): readonly Piece[] {
   const { m } = content;
@@ -126,8 +130,9 @@ export function withGrowth(content: Content, pieces: readonly Piece[], sent: Mom
   if (!sent.loop || pieces.some(({ kind }) => kind === "history")) return pieces;
   for (const { items, moment, target } of content.m.events.appends) {
     const [entry] = items;
-    const loop =
-      moment.time > sent.time ? entry?.loops.find((each) => !each.unrolled && encloses(each, sent)) : undefined;
+    // The list may be a log that outlives the conversation, so only the innermost loop is shown to grow the history.
+    const shared = moment.time > sent.time ? entry?.loops.filter((it) => !it.unrolled && encloses(it, sent)) : [];
+    const loop = shared?.find((each) => !shared.some((other) => other !== each && isWithin(other, each)));
     const held = loop && target.kind === "list" ? target.items : items;
     if (entry && loop && held.some(({ value }) => messageOf(content, content.m.peek(value))))
       return [...pieces, ...grown([], entry, loop)];

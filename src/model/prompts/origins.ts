@@ -129,9 +129,23 @@ export class Origins {
             doubts.every(({ link }) => link !== "flow") && !isWhole(cause) && !(isField && term.op === "member"),
         )
       : inner;
-    return kept.map((each) =>
-      each.unit ? { ...each, unit: coarser(each.unit, unitAfter(this.m, term) ?? each.unit) } : each,
-    );
+    const text = "an age is often rounded to hours or days, and then seldom changes";
+    const doubts: Doubt[] = this.isAge(term, depth)
+      ? [{ link: "source", strength: "assumed", at: term.made.at, text }]
+      : [];
+    return kept.map((each) => {
+      if (!each.unit) return each;
+      const unit = coarser(each.unit, unitAfter(this.m, term) ?? each.unit);
+      return { ...each, unit, doubts: [...each.doubts, ...doubts] };
+    });
+  }
+
+  /** `now - note.createdAt`, where `now - 3600` is still a time, and `now - start` is a stopwatch. */
+  private isAge({ op, args }: Term, depth: number): boolean {
+    const isLength = (value: Value): boolean =>
+      numberOf(value) !== undefined || isOp(value, "*") || (isOp(value, "call") && value.key.endsWith("delta"));
+    const isStored = (value: Value): boolean => !isLength(this.m.peek(value)) && this.of(value, depth).length === 0;
+    return op === "-" && args.some(isStored);
   }
 
   private ofCall(call: Term, depth: number): readonly Origin[] {

@@ -33,6 +33,6 @@ function readsIn(m: Machine, value: Value, depth: number): Term[] {
   return [...own, ...inner.flatMap((each) => readsIn(m, each, depth - 1))];
 }
 
-function rootOf(frame: Frame): Frame {
+export function rootOf(frame: Frame): Frame {
   return frame.parent ? rootOf(frame.parent) : frame;
 }
