@@ -1,7 +1,7 @@
 // What is known of the request behind a response: where it goes, whether it is marked, and whether it can be repeated.
 import type { Libraries } from "../capabilities/libraries.js";
 import { lastName } from "../capabilities/libraries.js";
-import { calleeName, stringIn } from "../ir/access.js";
+import { calleeName, stringIn, writtenName } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
@@ -14,11 +14,13 @@ import { Slice } from "./slice.js";
 const LONG_TEXT = 4000;
 const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base"];
 const URL = /^https?:\/\/[^\s/]+\.[^\s]+$|^https?:\/\/localhost\b/;
+const PARSER = /^(?:\w*json\.loads|JSON\.parse)$/;
 const HTTP_CLIENT = /^(?:fetch|httpx|requests|aiohttp|axios|ky|got|undici|node-fetch|urllib)\b/;
 
 /** Many reads of one response share the search for its request. */
 export class Exchanges {
   private readonly known = new Map<string, Exchange>();
+  private readonly senders = new Map<Call, Call | undefined>();
 
   constructor(
     private readonly facts: Facts,
@@ -31,7 +33,24 @@ export class Exchanges {
     const key = [...(root ? [root] : []), ...new Set(made)]
       .map(({ file, start, end }) => `${file.path}:${start}:${end}`)
       .join();
-    return memo(this.known, key, () => new Exchange(this.facts, this.libraries, response, made));
+    return memo(
+      this.known,
+      key,
+      () => new Exchange(this.facts, this.libraries, response, [...made, ...this.sendersOf(made)]),
+    );
+  }
+
+  /** `json.loads(reply["body"].read())`: the call whose reply is parsed. */
+  private sendersOf(made: readonly Call[]): Call[] {
+    const { facts } = this;
+    const requests = new RequestCalls(facts, this.libraries);
+    const isSender = (node: Expr): Call | false =>
+      node.kind === "call" && (requests.at(node) !== undefined || isHttpCall(facts, node)) && node;
+    return [...new Set(made)]
+      .filter((call) => PARSER.test(writtenName(call.callee)))
+      .flatMap(
+        (call) => memo(this.senders, call, () => new Slice(facts, argumentsOf(call), () => false).find(isSender)) ?? [],
+      );
   }
 }
 
@@ -70,7 +89,11 @@ export class Exchange {
 
   /** No history goes with any of the requests. */
   get isSingleTurn(): boolean {
-    return this.requests.length > 0 && this.requests.every((it) => this.calls.isSingleTurn(it));
+    const { requests, calls, httpCalls } = this;
+    const isSent = requests.length + httpCalls.length > 0;
+    return (
+      isSent && requests.every((it) => calls.isSingleTurn(it)) && httpCalls.every((it) => calls.postsSingleTurn(it))
+    );
   }
 
   /** No history goes with any of the requests, nor a text that is long enough to be cached by itself. */

@@ -74,13 +74,8 @@ export class RequestCalls {
   isSingleTurn(request: RequestCall): boolean {
     const { agent, messages = [], resumes = [] }: Layout & RequestSpelling = request.spelling;
     const { call, spelling } = request;
-    const serialised = (source: Source): Expr[] =>
-      this.facts
-        .localOrigins(source)
-        .flatMap((it) =>
-          it.kind === "path" && SERIALISER.test(it.api) ? it.calls.slice(0, 1).flatMap(argumentsOf).slice(0, 1) : [],
-        );
-    const bodies = spelling.body === undefined ? [] : this.optionSources(call, spelling.body).flatMap(serialised);
+    const bodies =
+      spelling.body === undefined ? [] : this.optionSources(call, spelling.body).flatMap((it) => this.serialised(it));
     const lists = messages
       .flatMap((name) => [
         ...this.optionSources(call, name),
@@ -91,7 +86,35 @@ export class RequestCalls {
     return !agent && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
   }
 
-  /** The same for a call of the project's own wrapper, which takes them under the name that the libraries use. */
+  /** The same for `fetch(url, { body: JSON.stringify(body) })`, `post(url, json=body)` and `post(url, body)`. */
+  postsSingleTurn(call: Call): boolean {
+    const second = this.optionSources(call, "#1");
+    const texts = [...this.optionSources(call, "#1.body"), ...this.optionSources(call, "data")];
+    const bodies = [
+      ...second,
+      ...this.optionSources(call, "json"),
+      ...texts.flatMap((it) => this.serialised(it)).map((it) => valueSource(it)),
+    ];
+    const lists = bodies
+      .flatMap((body) =>
+        ["messages", "contents", "input"].map((name): Source => ({
+          ...body,
+          steps: [...body.steps, { kind: "field", name }],
+        })),
+      )
+      .filter((it) => this.facts.localOrigins(it).length > 0);
+    return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
+  }
+
+  /** What a text is the JSON of. */
+  private serialised(text: Source): Expr[] {
+    const paths = this.facts.localOrigins(text).filter(isLibraryValue);
+    return paths.flatMap(({ api, calls }) =>
+      SERIALISER.test(api) ? calls.slice(0, 1).flatMap(argumentsOf).slice(0, 1) : [],
+    );
+  }
+
+  /** Whether a call of the project's own wrapper gives no history, under the name that the libraries use. */
   passesSingleTurn(call: Call): boolean {
     const lists = this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0);
     return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
@@ -139,7 +162,8 @@ export class RequestCalls {
     const [first = "", ...inner] = name.split(".");
     const field = (key: string): Step => ({ kind: "field", name: key });
     const plain = (arg: Call["args"][number] | undefined): Expr[] => (arg && arg.kind !== "spread" ? [arg] : []);
-    if (first.startsWith("#")) return plain(call.args[Number(first.slice(1))]).map((arg) => valueSource(arg));
+    if (first.startsWith("#"))
+      return plain(call.args[Number(first.slice(1))]).map((arg) => valueSource(arg, inner.map(field)));
     const bags = [...plain(call.args[0]), ...call.keywords.flatMap((it) => (it.kind === "spread" ? [it.value] : []))];
     return [
       ...call.keywords.flatMap((it) =>

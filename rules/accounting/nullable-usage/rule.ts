@@ -6,7 +6,7 @@ import { causeOf } from "../../../src/model/usage/describe.js";
 import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
 import type { Usage } from "../../../src/model/usage/index.js";
 import type { Reading } from "../../../src/model/usage/readings.js";
-import { operandsOf, type StrictUse } from "../../../src/model/usage/summary.js";
+import { type Formula, operandsOf, type StrictUse } from "../../../src/model/usage/summary.js";
 import type { Rule } from "../../rule.js";
 
 type Use = StrictUse["use"] | "key";
@@ -48,7 +48,10 @@ function failureOf(
   );
   if (isPython && gap.value === undefined && subscript) return { use: "key", read: subscript, at: subscript.at };
   for (const site of summary.strictUses) {
-    if (!operandsOf(site.formula).some((it) => it.holder === holder && it.path === gap.path)) continue;
+    const holdsIt = (formula: Formula): boolean =>
+      operandsOf(formula).some((it) => it.holder === holder && it.path === gap.path);
+    // A test of a value that may be this field or another guards it, whichever it is.
+    if (!holdsIt(site.formula) || site.conditions.some((it) => it.kind === "choice" && holdsIt(it))) continue;
     const values = valuesOf(site);
     // JavaScript adds null as 0.
     const fails = (value: unknown): boolean =>

@@ -103,7 +103,8 @@ class Evaluation {
   }
 
   private choose({ test, then, otherwise }: Extract<Formula, { kind: "choice" }>): Result {
-    const known = this.truth(test);
+    // In `a or b`, the value that `a` comes to decides.
+    const known = this.truth(test) ?? (then === test && isZero(this.value(test)) ? false : undefined);
     if (known !== undefined) return this.value(known ? then : otherwise);
     let [subject, isNegated] = [test, false];
     while (subject.kind === "operation" && subject.op === "not" && subject.args[0]) {

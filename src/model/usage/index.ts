@@ -117,12 +117,13 @@ export class Usage {
   }: Pick<Supply, "holder"> & { tally: Pick<Tally, "reading"> }): Doubt[] | undefined {
     const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
     // A shared wrapper may cache for one of its callers and not for this one.
-    const { call: at } = holder;
-    if (!at || doubts?.length !== 0 || holder === reading.holder || !reading.exchange.isShortAndSingleAt(at))
-      return doubts;
-    return [
-      { link: "loss", strength: "assumed", at, text: "this call sends no history, and may be too small to cache" },
-    ];
+    if (doubts?.length !== 0 || holder === reading.holder) return doubts;
+    const { exchange, shape } = reading;
+    // Where only a marked text is cached, a caller's long text may well be another.
+    const isSmall =
+      (!shape.isInclusive && exchange.isSingleTurn) || (holder.call && exchange.isShortAndSingleAt(holder.call));
+    const text = "this call sends no history, and may have nothing that is long enough to cache";
+    return isSmall ? [{ link: "loss", strength: "assumed", at: holder.call ?? reading.at, text }] : doubts;
   }
 
   private work(supply: Supply, figure: Figure): Pick<WorkedFigure, "amounts" | "isChosen"> {

@@ -121,9 +121,13 @@ export function readingsOf(
     origins.some(
       (it) => it.kind === "instance" && paths.some((path) => has(shape, path) && facts.types.fields(it).has(path)),
     );
+  // A project may borrow the names of a provider's events for its own, which have other fields.
+  const isOnlyLike = (shape: UsageShape): boolean =>
+    !paths.some((path) => shape.telling?.includes(path)) &&
+    paths.some((path) => known.hints.roleOf(path) === "read" && !has(shape, path));
   const candidates = [
     ...stated.map((shape) => [shape, "library", true] as const),
-    ...distinct(told).map((shape) => [shape, "format", !isOwnMade(shape)] as const),
+    ...distinct(told).map((shape) => [shape, "format", !isOwnMade(shape) && !isOnlyLike(shape)] as const),
     ...guessed.map((shape) => [shape, "format", false] as const),
   ];
   return [...new Map(candidates.map((it) => [it[0], it])).values()].flatMap(([base, basis, isProved]): Reading[] => {
