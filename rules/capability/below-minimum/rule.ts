@@ -1,4 +1,5 @@
 import type { Sender } from "../../../src/model/gates/senders.js";
+import { keyOf } from "../../../src/model/gates/places.js";
 import { about, hasHistory, largestOf, sizeOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
 import { cite } from "../../../src/capabilities/table.js";
@@ -11,19 +12,32 @@ const MARGIN = 1.5;
 export default {
   id: "capability/below-minimum",
   summary: "The marked prefix is shorter than the model's minimum, so nothing is cached",
-  check: ({ senders }) => senders.flatMap((sender) => check(sender) ?? []),
+  check: ({ senders, requests }) => senders.flatMap((sender) => check(sender, requests) ?? []),
 } satisfies Rule;
 
 /** Everything up to the last marker, if all of it is known text. */
 function markedPrefix({ parts, automaticMarker }: Request, send: Sender): readonly Part[] | undefined {
   const last = parts.findLastIndex(({ kind }) => kind === "marker");
   const prefix = automaticMarker ? parts : parts.slice(0, last + 1);
-  const isKnown = prefix.every(({ kind, isRepeated }) => (kind === "text" || kind === "marker") && !isRepeated);
   const showsTools = !send.hasTools || prefix.some(({ section }) => section === "tools");
-  return isKnown && showsTools && tokensOf(prefix) > 0 ? prefix : undefined;
+  return isKnown(prefix) && showsTools && tokensOf(prefix) > 0 ? prefix : undefined;
 }
 
-function check(send: Sender): Verdict | undefined {
+/** Another request has the same marker, behind a prefix that is not known to be as short. */
+function servesElsewhere(marker: Part["at"], send: Sender, all: readonly Request[], minimum: number): boolean {
+  return all.some(({ at, kind, parts }) => {
+    const last = parts.findLastIndex((part) => part.kind === "marker" && keyOf(part.at) === keyOf(marker));
+    if (last < 0 || (kind !== "call" && kind !== "body") || keyOf(at) === keyOf(send.at)) return false;
+    const prefix = parts.slice(0, last + 1);
+    return !isKnown(prefix) || sizeOf(prefix) >= minimum;
+  });
+}
+
+function isKnown(prefix: readonly Part[]): boolean {
+  return prefix.every(({ kind, isRepeated }) => (kind === "text" || kind === "marker") && !isRepeated);
+}
+
+function check(send: Sender, all: readonly Request[]): Verdict | undefined {
   const { requests } = send;
   if (send.hasOpenOptions || send.hasUnseenContent) return undefined;
   // The marker must be useless for every caller and every model.
@@ -50,6 +64,13 @@ function check(send: Sender): Verdict | undefined {
     },
     !isModelFixed && { link: "provider", strength: "assumed", at, text: `${model.id} is only the default model` },
     mayBeMarkedLater && { link: "flow", strength: "assumed", at, text: "the history may bring markers of its own" },
+    !send.mayRepeat && { link: "loss", strength: "assumed", at, text: "the request may be sent only once" },
+    markers.some((marker) => servesElsewhere(marker.at, send, all, minimum.value)) && {
+      link: "loss",
+      strength: "assumed",
+      at,
+      text: "the same marker may be of use in another request",
+    },
   ];
   const size = about(sizeOf(prefix));
   const primary = { at: request.automaticMarker ?? markers.at(-1)?.at ?? request.at, label: `marks ${size}` };

@@ -8,11 +8,13 @@ import {
   isMarked,
   largestOf,
   leavesHistoryOut,
+  servedModels,
   sizeOf,
   takesMarkers,
   tokensOf,
 } from "../../../src/model/gates/prefixes.js";
 import type { Sender } from "../../../src/model/gates/senders.js";
+import { assumed } from "../../../src/model/markers/sites.js";
 import type { Rule } from "../../rule.js";
 import { type Unmarked, unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
 
@@ -37,7 +39,9 @@ export default {
       const sender = senders.find(({ at }) => keyOf(at) === keyOf(twin.at));
       const mayBeMarked =
         requests.some((it) => keyOf(it.at) === keyOf(twin.at) && isMarked(it)) || sender?.markers.length;
-      return isProved(twin.at) || mayBeMarked ? [] : unmarkedTwin(twin, sender);
+      const [request] = sender?.requests ?? [];
+      const doubts = sender && request && doubtsOnRoute(sender, request);
+      return isProved(twin.at) || mayBeMarked ? [] : unmarkedTwin(twin, doubts);
     });
     const others = verdicts.filter(
       ({ primary }) => !twins.some((twin) => keyOf(twin.primary.at) === keyOf(primary.at)),
@@ -47,7 +51,7 @@ export default {
 } satisfies Rule;
 
 function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefined {
-  const { at, requests, explicitMode, strayMarker } = sender;
+  const { at, requests, explicitMode } = sender;
   const choices = choicesOf(sender);
   const [request] = requests
     .filter((each) => explicitMode !== undefined || choices.length > 0 || isOptIn(each))
@@ -55,11 +59,14 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
   if (!request || requests.some(isMarked) || sender.markers.length > 0) return undefined;
 
   const prefix = fixedPrefix(request);
-  const models = choices.length > 0 ? choices.flatMap(({ model }) => model ?? []) : request.target.models;
+  const models = choices.length > 0 ? choices.flatMap(({ model }) => model ?? []) : servedModels(request);
   const minimum = Math.min(HIGHEST_MINIMUM, ...models.flatMap((model) => model.minimum?.value ?? []));
   const isLarge = tokensOf(prefix) >= Math.max(FLOOR, minimum * MARGIN);
   const isLoop = requests.some(({ inLoop }) => inLoop);
-  const isToolLoop = sender.hasTools && (isLoop || requests.some(hasHistory) || sender.toolResult !== undefined);
+  const isToolLoop =
+    sender.hasTools &&
+    !sender.hasServerToolsOnly &&
+    (isLoop || requests.some(hasHistory) || sender.toolResult !== undefined);
   const isSeenToLoop = isToolLoop && (isLoop || sender.toolResult !== undefined);
   if (!isLarge && !isLoop && !isToolLoop && !explicitMode) return undefined;
 
@@ -69,17 +76,44 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
     opening.every(({ kind }) => kind === "text") &&
     sizeOf(opening) < Math.min(minimum, FLOOR);
   const doubts: Doubt[] = [];
-  const doubt = (link: Doubt["link"], text: string, where = at): number =>
-    doubts.push({ link, strength: "assumed", at: where, text });
+  const doubt = (link: Doubt["link"], text: string): number => doubts.push({ link, strength: "assumed", at, text });
   if (!isLarge && (!isSeenToLoop || isSmall)) doubt("loss", "the conversation may stay too short to be cached");
-  if (!request.target.surface && !sender.mayLackAddress && models.length === 0 && choices.length === 0 && !explicitMode)
-    doubt("provider", "the address and the model are settings, so this may not be Claude");
-  if (!sender.isSent) doubt("sink", "this object is shaped like a request, but is not seen to be sent");
-  if (strayMarker) doubt("flow", "this marker may get to the request in a way that was not followed", strayMarker);
-  else if (sender.isUncalled && (sender.hasOpenOptions || (!isLarge && !isLoop)))
+  doubts.push(...doubtsOnRoute(sender, request));
+  if (!sender.strayMarker && sender.isUncalled && (sender.hasOpenOptions || (!isLarge && !isLoop)))
     doubt("source", "a caller outside the project may pass a marker in");
   const sibling = isLarge ? markerOn(largestOf(prefix), all) : undefined;
   return { sender, request, prefix: isLarge ? prefix : [], isToolLoop, models, choice: choices[0], sibling, doubts };
+}
+
+/** Whether it is sent, as it was seen, to a model that needs markers. */
+function doubtsOnRoute(sender: Sender, request: Request): Doubt[] {
+  const { at, strayMarker } = sender;
+  const isNamed = servedModels(request).length > 0 || choicesOf(sender).length > 0 || sender.explicitMode !== undefined;
+  const isClaude = isNamed || request.target.surface !== undefined || sender.mayLackAddress;
+  return [
+    ...assumed("provider", at, !isClaude && "the address and the model are settings, so this may not be Claude"),
+    ...assumed("sink", at, !sender.isSent && "this object is shaped like a request, but is not seen to be sent"),
+    ...assumed(
+      "flow",
+      strayMarker ?? at,
+      !!strayMarker && "this marker may get to the request in a way that was not followed",
+    ),
+  ];
+}
+
+/** Tool results make a history long, and each step follows the last within seconds. */
+function historyVerdict(sender: Sender, request: Request): Verdict {
+  const { at, sharedMarker, toolResult } = sender;
+  const isToolLoop = toolResult !== undefined;
+  const inMessages = request.parts.find(({ kind, section }) => kind === "marker" && section === "messages")?.at;
+  const loose = sharedMarker ?? inMessages;
+  const isOpen = sender.isUncalled && (sender.hasOpenOptions || !request.inLoop);
+  return unmarkedHistory(request, isToolLoop, [
+    ...assumed("loss", at, !isToolLoop && "the conversation may stay short"),
+    ...doubtsOnRoute(sender, request),
+    ...assumed("flow", loose ?? at, isToolLoop && !!loose && "the code that sets this marker may mark the history too"),
+    ...assumed("source", at, isToolLoop && isOpen && "a caller outside the project may pass a marker in"),
+  ]);
 }
 
 /** The request has a marker, but not for every provider that can be chosen, or not behind its history. */
@@ -102,7 +136,7 @@ function partlyMarked(sender: Sender): Verdict[] {
     markers.length === 0 &&
     !sender.strayMarker &&
     requests.every(leavesHistoryOut)
-    ? [unmarkedHistory(marked)]
+    ? [historyVerdict(sender, marked)]
     : [];
 }
 
@@ -112,7 +146,7 @@ function needsMarkers({ caching }: Model): boolean {
 
 function isOptIn(request: Request): boolean {
   const { models } = request.target;
-  return takesMarkers(request) && (models.length === 0 || models.some(needsMarkers));
+  return takesMarkers(request) && (models.length === 0 || servedModels(request).some(needsMarkers));
 }
 
 function choicesOf({ choices }: Sender): Sender["choices"] {

@@ -1,4 +1,4 @@
-import { nameSpan } from "../../../src/model/gates/places.js";
+import { keyOf, nameSpan } from "../../../src/model/gates/places.js";
 import { about, largestOf, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { Sender } from "../../../src/model/gates/senders.js";
 import type { Choice } from "../../../src/model/gates/sends.js";
@@ -78,14 +78,15 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
   };
 }
 
-export function unmarkedHistory(request: Request): Verdict {
+export function unmarkedHistory(request: Request, isToolLoop: boolean, doubts: readonly Doubt[]): Verdict {
   const marker = request.parts.findLast(({ kind }) => kind === "marker")?.at ?? request.at;
   const primary = { at: nameSpan(request.at), label: "resends the whole history" };
   const mode = request.target.surface?.mode;
   return {
     impact: "warning",
-    kind: "history",
-    doubts: [{ link: "loss", strength: "assumed", at: primary.at, text: "the conversation may stay short" }],
+    kind: isToolLoop ? "tool history" : "history",
+    doubts,
+    cause: `no marker after ${keyOf(marker)}`,
     message: "no marker follows the history, so each step pays for the whole conversation again",
     primary,
     path: [{ at: marker, label: "the last marker" }, primary],
@@ -95,7 +96,10 @@ export function unmarkedHistory(request: Request): Verdict {
   };
 }
 
-export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin, sender: Sender | undefined): Verdict {
+export function unmarkedTwin(
+  { at, name, marker, surface }: UnmarkedTwin,
+  doubts: readonly Doubt[] | undefined,
+): Verdict {
   const otherModel: Doubt = {
     link: "provider",
     strength: "assumed",
@@ -106,7 +110,7 @@ export function unmarkedTwin({ at, name, marker, surface }: UnmarkedTwin, sender
   return {
     impact: "warning",
     kind: "twin",
-    doubts: sender ? [] : [otherModel],
+    doubts: doubts ?? [otherModel],
     message: `this request has no marker, although ${name} marks the same prompt, so caching depends on which is called`,
     primary,
     path: [{ at: marker, label: `${name} places its marker here` }, primary],

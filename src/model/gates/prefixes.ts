@@ -50,17 +50,23 @@ export function about(tokens: number): string {
   return `about ${Number(tokens.toPrecision(2)).toLocaleString("en-US")} tokens`;
 }
 
-/** It may go to a model that takes markers. A request in Anthropic's format does unless its address or model says otherwise. */
-export function takesMarkers({ target: { surface, models, ids, format } }: Request): boolean {
-  const isServed = surface
-    ? surface.directives.some(({ kind }) => kind === "marker") && surface.format === (format ?? surface.format)
-    : format === "anthropic";
-  // One model setting often gets to all of a project's clients. A gateway names the vendor in its ids.
+/** One model setting often gets to all of a project's clients. A gateway names the vendor in its ids. */
+export function servedModels({ target: { surface, models, ids } }: Request): Model[] {
   const isForeign = ({ platform, ids: [id = ""] }: Model): boolean =>
     (id.includes("/") && !ids.some((each) => each.includes("/"))) ||
     (surface !== undefined && platform !== surface.platform && !surface.directive("cache_control"));
-  if (!isServed || (models.length > 0 && models.every(isForeign))) return false;
-  if (models.length > 0) return models.some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
+  return models.filter((model) => !isForeign(model));
+}
+
+/** It may go to a model that takes markers. A request in Anthropic's format does unless its address or model says otherwise. */
+export function takesMarkers(request: Request): boolean {
+  const { surface, models, ids, format } = request.target;
+  const isServed = surface
+    ? surface.directives.some(({ kind }) => kind === "marker") && surface.format === (format ?? surface.format)
+    : format === "anthropic";
+  if (!isServed) return false;
+  if (models.length > 0)
+    return servedModels(request).some(({ caching }) => caching?.value === "markers" || caching?.value === "both");
   const isOptIn = !surface || (surface.mode?.value === "opt-in" && surface.format === "anthropic");
   return isOptIn && ids.every((id) => id.includes("claude"));
 }

@@ -33,6 +33,8 @@ export interface Sender extends SendOptions {
   readonly owner: Span;
   /** A library call sends it, or its function or a caller posts something over HTTP. */
   readonly isSent: boolean;
+  /** A marker of its own that a helper or constant holds for other places too, which the run may have missed. */
+  readonly sharedMarker: Span | undefined;
   /** Where a tool's result is put into it. The request before it then had the same opening. */
   readonly toolResult: Span | undefined;
 }
@@ -77,7 +79,10 @@ export class Senders {
     const fn = facts.symbols.functionAt(at);
     const markers = this.markersNear(send, requests);
     const isBare = markers.length === 0;
-    const toolResult = send.hasTools && isBare ? slice.find((node) => this.isToolResult(node) && node) : undefined;
+    const toolResult =
+      send.hasTools && !send.hasServerToolsOnly && isBare
+        ? slice.find((node) => this.isToolResult(node) && node)
+        : undefined;
     const mayArrive = (write: MarkerWrite): boolean =>
       !write.removes &&
       write.at.file.language === at.file.language &&
@@ -95,8 +100,22 @@ export class Senders {
       isUncalled: fn !== undefined && !this.isReferenced(fn),
       owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
       isSent: at.kind === "call" || this.postsOf(send).length > 0,
+      sharedMarker: markersOf(requests).find((marker) => this.isShared(marker, fn)),
       toolResult,
     };
+  }
+
+  private isShared(marker: Span, sender: FunctionDef | undefined): boolean {
+    const { program } = this.context;
+    const module = program.module(marker.file.path);
+    const { fn } = (module && program.routineAt(module, marker.start)) ?? {};
+    if (fn === sender) return false;
+    if (!fn) return true;
+    // A builder that a blocking and a streaming call share is called once for each request.
+    const callers = this.facts.callersOf(fn).map((call) => this.facts.symbols.functionAt(call));
+    const sends = (caller: FunctionDef | undefined): boolean =>
+      this.sent.some(({ at }) => this.facts.symbols.functionAt(at as Expr) === caller);
+    return callers.length > 1 && (new Set(callers).size < callers.length || !callers.every(sends));
   }
 
   private markersNear({ at, hasOpenOptions, choices }: SendOptions, requests: readonly Request[]): Sender["markers"] {

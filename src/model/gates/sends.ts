@@ -13,6 +13,8 @@ import type { Invocation } from "../prompts/invocations.js";
 /** Fields of a content block, and options of a request, that bring in tokens which a prompt's parts do not show. */
 const MEDIA = /^(source|document|image|image_url|file|file_id|file_data|video|data|attachments|bytes)$/;
 const SCHEMAS = /^(response_format|output_config|output_format|output_type|output|schema|mcp_servers|container)$/;
+/** Tools that the provider runs within one request, so that no result comes back in a next one. */
+const SERVER_TOOL = /^(web_search|web_fetch|code_execution)(_|$)/;
 
 /** A provider package that the request's model may come from. */
 export interface Choice {
@@ -37,6 +39,7 @@ export interface SendOptions {
   readonly hasOpenOptions: boolean;
   /** The model may choose among tools. One tool that it must call is only a schema for its answer. */
   readonly hasTools: boolean;
+  readonly hasServerToolsOnly: boolean;
   /** The client is given an address that may be unset, and then goes to its own provider. */
   readonly mayLackAddress: boolean;
   /** Images, documents, schemas or a framework's own prompt may be part of it. */
@@ -63,6 +66,7 @@ export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Conte
       tools !== undefined &&
       leaves(m, tools, 8).some(mayHoldTools) &&
       !options.some((holder) => fieldAt(m, holder, "tool_choice.name")),
+    hasServerToolsOnly: tools !== undefined && leaves(m, tools, 8).every((list) => holdsServerToolsOnly(m, list)),
     mayLackAddress: settings.some(({ fields }) => mayBeUnset(m, fields.get("base_url") ?? fields.get("baseURL"))),
     hasUnseenContent:
       continues ||
@@ -80,6 +84,15 @@ export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Conte
 /** An empty list of a module may be filled by other code. */
 function mayHoldTools(value: Value): boolean {
   return value.kind === "list" ? value.items.length > 0 || value.made.frame.shared : value.kind !== "constant";
+}
+
+/** `[{ type: "web_search_20250305", name: "web_search" }]` */
+function holdsServerToolsOnly(m: Machine, list: Value): boolean {
+  if (list.kind !== "list" || list.items.length === 0) return !mayHoldTools(list);
+  return list.items.every(({ value }) => {
+    const tool = m.force(value);
+    return tool.kind === "object" && SERVER_TOOL.test(stringOf(tool.fields.get("type")) ?? "");
+  });
 }
 
 /** `None`, an optional field or parameter, `os.getenv(...)`, `process.env.NAME` */

@@ -1,6 +1,8 @@
 import { conventions } from "../../../capabilities/directives.js";
 import type { Span } from "../../../files/source.js";
 import type { Doubt } from "../../../findings/finding.js";
+import type { Expr } from "../../../ir/nodes.js";
+import { valueSource } from "../../../program/symbol-table.js";
 import { compatible } from "../../../machine/conditions.js";
 import type { Machine } from "../../../machine/machine.js";
 import type { Condition, Term, Value } from "../../../machine/values.js";
@@ -14,7 +16,7 @@ import type { Marker } from "../placements.js";
 import { labelOf } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { identityOf } from "../sites.js";
+import { assumed, identityOf, placeOf } from "../sites.js";
 import type { Evidence } from "./carriers.js";
 import { evidenceFor } from "./carriers.js";
 import type { Forward, Lookup } from "./forwards.js";
@@ -24,6 +26,7 @@ import { grouped } from "./gaps.js";
 import { joinOf } from "./joins.js";
 import type { Output } from "./outputs.js";
 import { productsOf } from "./outputs.js";
+import { holderIn, isFromOutside } from "./outside.js";
 
 /** One branch of a converter: what it makes of one kind of input. */
 interface Conversion {
@@ -74,7 +77,7 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
           conversion,
           evidence,
           request,
-          doubtsOn(conversion, evidence, shape.path.endsWith(".system[]"), isCovered),
+          doubtsOn(inRun, conversion, evidence, shape.path.endsWith(".system[]"), isCovered),
         );
         const isBranch = evidence.kind === "same" || evidence.kind === "declared";
         if (loss) gaps.push({ loss, shape, known: isBranch ? known : [], isText });
@@ -86,6 +89,7 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
 
 /** Where markers are passed on, they are taken to come on text and tool results, and wherever a type declares them. */
 function doubtsOn(
+  { context: { program } }: RunMarkers,
   { at, into, type }: Conversion,
   { kind, forward, isDeclared }: Evidence,
   isSystem: boolean,
@@ -103,8 +107,17 @@ function doubtsOn(
         text: "another marker may cover it: its message's, or one that this code places",
       },
     ];
-  const text = "only its name says that this call looks for a marker";
-  return forward.term.op === "call" ? [{ link: "source", strength: "named", at: forward.term.made.at, text }] : [];
+  const read = forward.term.made.at;
+  if (forward.term.op === "call")
+    return [
+      { link: "source", strength: "named", at: read, text: "only its name says that this call looks for a marker" },
+    ];
+  // A project that makes the input itself marks only the kinds that it chooses to.
+  const isOutside = program.remember(`source of ${placeOf(read)}`, () => {
+    const holder = holderIn(read as Partial<Expr>);
+    return holder !== undefined && isFromOutside(program.facts, valueSource(holder));
+  });
+  return assumed("source", at, !isOutside && "the project makes this input itself, and may never mark this kind");
 }
 
 /** A request in Anthropic's own format that has no marker of any kind. */

@@ -4,9 +4,8 @@ import type { Doubt } from "../../../findings/finding.js";
 import { stringIn } from "../../../ir/access.js";
 import type { Expr } from "../../../ir/nodes.js";
 import { member } from "../../../machine/members.js";
-import { argumentsFor } from "../../../program/arguments.js";
 import type { Facts } from "../../../program/facts.js";
-import { type Source, valueSource } from "../../../program/symbol-table.js";
+import { valueSource } from "../../../program/symbol-table.js";
 import { markedBy } from "../conditions.js";
 import { destinationOf } from "../destinations.js";
 import { fieldsRead, shapeOf } from "../inputs.js";
@@ -16,8 +15,7 @@ import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
 import { placeOf } from "../sites.js";
 import { isPromptPart } from "./forwards.js";
-
-const CALLERS = 4;
+import { holderIn, isFromOutside } from "./outside.js";
 
 export function ttlLoss({ m, context }: RunMarkers, { key, at, value, when }: Placement): MarkerLoss[] {
   const fields = fieldsOf(value);
@@ -45,25 +43,5 @@ function sourceOf(facts: Facts, test: Span, field: string): "timed" | "plain" | 
   const mayHaveTtl = (marker: Expr): boolean =>
     marker.kind === "object" && marker.entries.some((it) => it.kind === "spread" || stringIn(it.key) === "ttl");
   if (written.length > 0) return written.some(mayHaveTtl) ? "timed" : "plain";
-  return holder && isFromOutside(facts, valueSource(holder), CALLERS) ? "timed" : "unknown";
-}
-
-/** It comes from a library, such as a request's body, or from callers that the project does not hold. */
-function isFromOutside(facts: Facts, source: Source, depth: number): boolean {
-  return facts.localOrigins(source).some((origin) => {
-    if (origin.kind !== "path" || origin.root.kind === "library") return origin.kind === "path";
-    const { fn, param } = origin.root;
-    const calls = facts.callersOf(fn);
-    const given = depth > 0 ? calls.flatMap((call) => argumentsFor(call, fn, param, facts.symbols)) : [];
-    return calls.length === 0 || given.some((argument) => isFromOutside(facts, argument, depth - 1));
-  });
-}
-
-/** The part in `part.cache_control`, `part.get("cache_control")`, `"cache_control" in part` and tests on those. */
-function holderIn(test: Partial<Expr>): Expr | undefined {
-  if (test.kind === "member" || test.kind === "index") return test.object;
-  if (test.kind === "binary") return test.op === "in" ? test.right : test.left && holderIn(test.left);
-  if (test.kind !== "call") return undefined;
-  const [first] = test.args ?? [];
-  return test.callee?.kind === "member" ? test.callee.object : first?.kind === "spread" ? undefined : first;
+  return holder && isFromOutside(facts, valueSource(holder)) ? "timed" : "unknown";
 }
