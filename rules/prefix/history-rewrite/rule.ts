@@ -1,7 +1,8 @@
 import { cite } from "../../../src/capabilities/table.js";
 import type { Verdict } from "../../../src/findings/finding.js";
+import type { Sites } from "../../../src/model/sites.js";
 import type { Outlet, Rewrite } from "../../../src/model/turns/conversation.js";
-import { assumed, outletsAt, type Stake, stakeOf, stepTo } from "../../../src/model/turns/stakes.js";
+import { assumed, doubtsOnHistory, outletsAt, stakeOf, stepTo } from "../../../src/model/turns/stakes.js";
 import type { Rule } from "../../rule.js";
 
 /** Up to this many plain chat messages are seldom long enough to be cached. */
@@ -11,7 +12,7 @@ const GLIMPSE = 6;
 /** From this many messages on, or this budget, a history is long enough whatever stands before it. */
 const AMPLE = { window: 30, fit: 6000 } as const;
 /** Few conversations get longer than this, so a higher limit is a safeguard. */
-const MOST = 100;
+const MOST = { window: 100, fit: 120_000 } as const;
 
 const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label: string, help: string]>> = {
   window: [
@@ -41,8 +42,9 @@ const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label
   ],
 };
 
-function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
-  const { kind, at, edit, kept, cadence } = rewrite;
+function verdictOn(rewrite: Rewrite, outlet: Outlet, sites: Sites): Verdict {
+  const stake = stakeOf(sites, outlet);
+  const { kind, at, edit, within, kept, cadence } = rewrite;
   const { isMarked, isLong, isToy } = stake;
   const inLoop = rewrite.inLoop || outlet.runsSteps || (outlet.kind !== "call" && outlet.inLoop);
   const isSmall = {
@@ -54,9 +56,9 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
     addition: !isMarked && !(outlet.hasTools && outlet.runsSteps),
     opening: false,
   };
-  const mayBeShort =
-    (kind === "window" || kind === "fit") && !(isMarked || isLong || outlet.hasTools || Number(kept) >= AMPLE[kind]);
-  const isSafeguard = kind === "window" && Number(kept) > MOST;
+  const isCut = kind === "window" || kind === "fit";
+  const mayBeShort = isCut && !(isMarked || isLong || outlet.hasTools || Number(kept) >= AMPLE[kind]);
+  const isSafeguard = isCut && Number(kept) > MOST[kind];
   const [message, label, help] = WORDING[kind];
   const primary = { at, label };
   const change =
@@ -71,11 +73,13 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, stake: Stake): Verdict {
     facts: saving ? [cite(saving)] : [],
     help,
     inLoop,
+    cause: `${kind} in ${within.file.path}:${within.start}`,
     doubts: [
       ...rewrite.doubts,
       ...stake.doubts,
+      ...(kind === "opening" ? [] : doubtsOnHistory(sites, outlet)),
       ...(cadence === "every-turn" ? [] : [assumed("source", at, "nothing shows that this happens on most turns")]),
-      ...(isSafeguard ? [assumed("loss", at, "few conversations may get as long as this window")] : []),
+      ...(isSafeguard ? [assumed("loss", at, "few conversations may get as long as this limit")] : []),
       ...(mayBeShort ? [assumed("loss", at, "a plain chat with this limit may be too short to be cached")] : []),
     ],
   };
@@ -89,8 +93,7 @@ const rule: Rule = {
   *check(sites) {
     for (const rewrite of sites.turns.rewrites) {
       for (const outlet of outletsAt(sites, rewrite.requests)) {
-        const stake = stakeOf(sites, outlet);
-        if (!stake.isNothing) yield verdictOn(rewrite, outlet, stake);
+        if (!stakeOf(sites, outlet).isNothing) yield verdictOn(rewrite, outlet, sites);
       }
     }
   },

@@ -8,6 +8,9 @@ import { Places } from "./places.js";
 import { ALL_ROLES } from "./roles.js";
 import { type Selection, selectionOf } from "./selections.js";
 
+/** How many of the times that a run passes one marker are looked at. */
+const PASSES = 16;
+
 /** All that one place in the code marks, over the times that a run passes it. */
 interface Marked extends Selection {
   readonly marking: Marking;
@@ -79,7 +82,11 @@ function roleAnchors(m: Machine, newest: readonly Marked[]): Placed[] {
 function markedBy(m: Machine, markings: readonly Marking[]): Marked[] {
   const places = new Places(m);
   const choices = new Map<Span, Marked>();
+  const passes = new Map<Span, number>();
   for (const marking of markings) {
+    const pass = (passes.get(marking.moment.at) ?? 0) + 1;
+    passes.set(marking.moment.at, pass);
+    if (pass > PASSES) continue;
     const choice = { ...selectionOf(m, places, marking), marking };
     const earlier = choices.get(marking.moment.at);
     const isSame = earlier?.side === choice.side;

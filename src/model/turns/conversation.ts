@@ -20,6 +20,8 @@ export interface Outlet {
   readonly runsSteps: boolean;
   /** A marker is written inside its loop, or by a hook that runs for each step. */
   readonly marksEachStep?: boolean;
+  /** The run writes a marker on one of the messages that it sends, other than a system message. */
+  readonly marksHistory?: boolean;
   /** The run writes a marker before it enters that loop. */
   readonly marksBefore?: boolean;
   /** The options that are visibly set, among those that the table knows as directives. */
@@ -37,6 +39,8 @@ export interface Rewrite {
   readonly at: Span;
   /** What changes them, where that is another place. */
   readonly edit: Span | undefined;
+  /** The function that holds the change. Its cuts are stages of one trimming. */
+  readonly within: Span;
   /** How many of the newest messages are left alone, or the budget of a `fit`. A `turn` is the newest, or all since the last of a role. */
   readonly kept: number | "turn" | undefined;
   /** `rare`: it waits for a threshold, a command or an error, and its result is kept. */

@@ -104,7 +104,10 @@ function inLoop(
   // What is only tested for being there stays there, unless a step clears it.
   const isPresence = above.at(-1)?.args.some(isNullish) && !changes.some(({ value }) => isNullish(value));
   const isLatch = isPresence || (constants.size === 1 && last.value.kind === "constant");
-  return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts: [] };
+  // What a callee writes for itself, such as a client or the time of its last check, is seldom a mode of the loop.
+  const isOwn = changes.some(({ moment }) => loops.some(({ depth }) => depth === moment.frame.depth));
+  const doubts = isOwn ? [] : [assumed("source", last.moment.at, `the loop itself is not seen to change ${key}`)];
+  return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts };
 }
 
 function inHook({ fn, name }: Hook, term: Term, above: readonly Term[]): Driver | undefined {

@@ -10,7 +10,7 @@ import { anchorsAmong, distinctAnchors } from "./anchors.js";
 import type { Anchor, Fork, Outlet, Rewrite, Switch, UnstableKey } from "./conversation.js";
 import { forksAmong, type Opening, openingOf } from "./forks.js";
 import { keysIn } from "./keys.js";
-import { isInside, isSamePlace, isWithin } from "./lineage.js";
+import { contentsOf, holdersAbove, isInside, isSamePlace, isWithin } from "./lineage.js";
 import { markingsIn } from "./markings.js";
 import { type Reaching, rewritesIn } from "./rewrites.js";
 import type { Send } from "./send.js";
@@ -27,6 +27,8 @@ export interface TurnSites {
     readonly forks: readonly Fork[];
     readonly keys: readonly UnstableKey[];
     readonly anchors: readonly Anchor[];
+    /** The markers that are written in system messages. */
+    readonly systemMarkers: readonly Span[];
   };
 }
 
@@ -56,16 +58,31 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
         markings.some(({ moment }) =>
           hook ? outlet?.inLoop && isWithin(moment.frame, hook.fn) : loops.some((loop) => isInside(moment.loop, loop)),
         );
+      const marksHistory = ({ history }: Send): boolean =>
+        markings.some(
+          ({ targets, isOfSystem, isPassedOn }) =>
+            !isOfSystem &&
+            !isPassedOn &&
+            targets.some((target) =>
+              holdersAbove(m, target).some((each) => history.has(each) || contentsOf(m, history).has(each)),
+            ),
+        );
       const marked = markings.map(({ moment }) => moment);
       return {
         outlets: sends.flatMap((send) =>
           send.outlet
-            ? { ...send.outlet, marksEachStep: marks(send), marksBefore: marked.some((it) => isBefore(it, send)) }
+            ? {
+                ...send.outlet,
+                marksEachStep: marks(send),
+                marksHistory: marksHistory(send),
+                marksBefore: marked.some((it) => isBefore(it, send)),
+              }
             : [],
         ),
         rewrites: rewritesIn(run, distinctHistories(sends), reaching, marked),
         switches: sends.flatMap((send) => switchesIn(m, send)),
         openings: sends.flatMap((send) => openingOf(m, send, sends) ?? []),
+        systemMarkers: markings.flatMap(({ isOfSystem, moment }) => (isOfSystem ? moment.at : [])),
         keys: keysIn(run, context, sends),
         anchors: [
           ...anchorsAmong(m, markings, (frame) => requestsFrom(frame, sends, histories)),
@@ -79,6 +96,7 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
         rewrites: widest(seen.flatMap(({ rewrites }) => rewrites)),
         switches: seen.flatMap(({ switches }) => switches),
         forks: forksAmong(seen.flatMap(({ openings }) => openings)),
+        systemMarkers: [...new Set(seen.flatMap(({ systemMarkers }) => systemMarkers))],
         keys: settled(seen.flatMap(({ keys }) => keys)),
         anchors: distinctAnchors(seen.flatMap(({ anchors }) => anchors)),
       },

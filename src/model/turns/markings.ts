@@ -1,12 +1,14 @@
 import type { Context } from "../collector.js";
 import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
+import { conditionsSince } from "../../machine/conditions.js";
 import type { StoreEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import { isNullish, isOp, type Moment, type Obj, stringOf, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import { isOptionBag, markersOn } from "../markers/detection.js";
 import { holdersAbove } from "./lineage.js";
+import { ALL_ROLES, evaluatorFor, roleOf } from "./roles.js";
 
 /** A place that writes a marker. */
 export interface Marking {
@@ -17,6 +19,8 @@ export interface Marking {
   readonly targets: readonly Value[];
   /** The indices under which the marked message is stored into a list. */
   readonly slots: readonly { readonly key: Value; readonly at: Span }[];
+  /** It stands in a system message. */
+  readonly isOfSystem: boolean;
   /** The marker is made here. */
   readonly isOwn: boolean;
   /** It is copied from the block or message that a converter was given. */
@@ -30,6 +34,7 @@ export function markingsIn(m: Machine, context: Context): Marking[] {
   const written = writtenIn(m, context);
   if (written.length === 0) return [];
   const [parents, puts] = [parentsIn(m), putsIn(m)];
+  const byRole = ALL_ROLES.map((role) => evaluatorFor(m, role));
   return written.map(({ moment, holder, marker }) => {
     const carriers = [holder];
     for (const carrier of carriers) {
@@ -43,6 +48,9 @@ export function markingsIn(m: Machine, context: Context): Marking[] {
       holder,
       targets: [holder, ...own.map(({ target }) => target), ...originals],
       slots: own.flatMap(({ key, moment: { at } }) => (key && stringOf(key) === undefined ? [{ key, at }] : [])),
+      isOfSystem:
+        carriers.some((carrier) => roleOf(m, carrier) === "system") ||
+        byRole.every((evaluator) => evaluator.holds(conditionsSince(moment.path, undefined)) === false),
       isPassedOn: marker !== undefined && isCopied(m, marker, context),
       isOwn: !marker || m.peek(marker).kind === "object",
     };

@@ -22,6 +22,7 @@ import {
   runningLoops,
 } from "./lineage.js";
 import { byDefault, isSameLimit, isSetting, limitPassed, ordering, usualNumber } from "./measures.js";
+import { isNewestFirst, limitedQuery } from "./queries.js";
 import { type Edit, isAside, isHandedAway, type Send } from "./send.js";
 import { assumed } from "./stakes.js";
 import { stubsIn } from "./stubs.js";
@@ -123,7 +124,40 @@ function describe(
       : [],
   );
   if (send && isAside(m, send)) doubts.push(assumed("loss", send.moment.at, "this request may be sent only once"));
-  return [{ kind, at, edit: edit.edit, kept, cadence, requests, isSent, inLoop, depth: moment.frame.depth, doubts }];
+  if (kind === "fit" && !limit)
+    doubts.push(assumed("loss", at, "with no budget given, this may act only at the model's context limit"));
+  // On its way to a shared client, only its size tells a window from an excerpt for a side question, or a safeguard.
+  const isOwnRequest = send?.outlet !== undefined && (send.hook !== undefined || send.moment.frame.depth === 0);
+  if (kind === "window" && kept === undefined && !inLoop && !isOwnRequest && !witness.isStored && !isQueried(m, edit))
+    doubts.push(assumed("loss", at, "the size of this window is not shown"));
+  if (kind === "stub" && picksRepeats(m, edit, history))
+    doubts.push(assumed("source", at, "only messages that repeat another may be changed"));
+  const { fn: within = at, depth } = moment.frame;
+  return [{ kind, at, edit: edit.edit, within, kept, cadence, requests, isSent, inLoop, depth, doubts }];
+}
+
+/** The newest rows of a table are how a stored conversation is loaded. */
+function isQueried(m: Machine, { list }: Edit): boolean {
+  const [rows] = isOp(list, "slice") ? list.args : [];
+  return rows ? isNewestFirst(m, rows) : isOp(list, "call") && limitedQuery(m, list).length > 0;
+}
+
+/** `if key in seen`, where the edit's own loop fills `seen`. */
+function picksRepeats(m: Machine, { loop, moment }: Edit, history: ReadonlySet<Value>): boolean {
+  const { stores, appends, calls } = m.events;
+  const isTable = (value: Value): value is Value & { made: Moment } =>
+    (value.kind === "object" || value.kind === "list" || isOp(value, "call")) &&
+    value.made.frame === moment.frame &&
+    !history.has(value);
+  const adds = calls.flatMap(({ key, receiver, moment }) =>
+    receiver && (key === "set" || key === "add") ? { target: receiver, moment } : [],
+  );
+  const filled = [...stores, ...appends, ...adds].flatMap(({ target, moment: at }) =>
+    loop && isInside(at.loop, loop) && isTable(target) && !isInside(target.made.loop, loop) ? target : [],
+  );
+  const tests = conditionsSince(moment.path, undefined).map(({ test }) => test);
+  const inputs = filled.length > 0 ? inputsOf(m, tests) : new Set<Value>();
+  return filled.some((each) => inputs.has(each));
 }
 
 function holds(m: Machine, value: Value, { list }: Edit): boolean {

@@ -48,6 +48,8 @@ export interface Selection {
 
 /** How many of the reads before a marker are tried as the one that chose its message. */
 const LOOKUPS = 12;
+/** How many of the comparisons on the way to a marker are tried, from the nearest. */
+const ATOMS = 32;
 
 export function selectionOf(m: Machine, places: Places, marking: Marking): Selection {
   const { moment } = marking;
@@ -121,7 +123,7 @@ function placesOf(
   const slices = [...holders, ...loops.flatMap(({ source }) => source ?? [])].filter(
     (each) => isOp(each, "slice") && !isOfBlocks(m, each),
   );
-  const atoms = loops.length === 0 ? [] : own.flatMap(({ test }) => atomsOf(m, test));
+  const atoms = loops.length === 0 ? [] : [...new Set(own.flatMap(({ test }) => atomsOf(m, test)))].slice(-ATOMS);
   const found = [
     ...loops.flatMap((loop): Place[] =>
       runsBackward(m, loop) ? [{ side: "newest", at: loop.at, conditions: [] }] : [],
@@ -130,9 +132,10 @@ function placesOf(
     ...(holders.some(isMessage) ? [] : slots.map(({ key, at }) => places.ofKey(key, at))),
     ...slices.map((slice) => places.ofSlice(slice)),
   ].filter((place) => place !== undefined);
-  const compared = atoms.flatMap((atom) =>
-    isChosen(m, atom, own) ? (places.comparedIn(atom, loops)?.place ?? []) : [],
-  );
+  const compared = atoms.flatMap((atom) => {
+    const place = places.comparedIn(atom, loops)?.place;
+    return place && isChosen(m, atom, own) ? place : [];
+  });
   const isUnplaced = found.length + compared.length === 0;
   return { joint: isUnplaced && isOwn ? cappedFromStart(m, loops, moment, own) : found, compared };
 }

@@ -23,6 +23,8 @@ export interface Stake {
   readonly doubts: readonly Doubt[];
 }
 
+const NO_MARKER = "this provider needs a marker on the history, and none is seen";
+
 export function assumed(link: Link, at: Span, text: string): Doubt {
   return { link, strength: "assumed", at, text };
 }
@@ -101,10 +103,34 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
         ? [named("sink", at, "only its name says that this is a framework's hook")]
         : []),
       ...(outlet.mayBeRecord ? [assumed("sink", at, "this object is not seen to be sent to a model")] : []),
-      ...(lacksMarker ? [assumed("loss", at, "this provider needs a marker on the history, and none is seen")] : []),
+      ...(lacksMarker ? [assumed("loss", at, NO_MARKER)] : []),
       ...(isUnknown && !lacksMarker ? [assumed("provider", at, `${target?.ids[0]} is not known to cache`)] : []),
     ],
   };
+}
+
+/** What is not shown of the claim that a request's history would be read from the cache if it stayed as it was sent. */
+export function doubtsOnHistory(sites: Sites, outlet: Outlet): Doubt[] {
+  const { at, target } = outlet;
+  const own = requestsOf(sites, outlet);
+  const parts = own.flatMap((request) => request.parts);
+  const markers = parts.filter(({ kind }) => kind === "marker");
+  const alike = sites.turns.outlets.filter((each) => isSamePlace(each.request ?? each.at, outlet.request ?? at));
+  const isOfSystem = (marker: Span): boolean => sites.turns.systemMarkers.some((it) => isSamePlace(it, marker));
+  const isCovered =
+    own.some(({ automaticMarker }) => automaticMarker) ||
+    markers.some((marker) => marker.section === "messages" && !isOfSystem(marker.at)) ||
+    alike.some(({ marksHistory }) => marksHistory) ||
+    sites.turns.anchors.some(({ role, requests }) => role !== "first" && requests.some((it) => isSamePlace(it, at)));
+  // A request that has markers is written for a model that needs them.
+  const needsMarker = isOptIn(target) || markers.length > 0 || stakeOf(sites, outlet).isMarked;
+  const changing = parts.find(({ change, rate, section }) => change && rate === "turn" && section !== "messages");
+  return [
+    ...(needsMarker && !isCovered && !stakeOf(sites, outlet).doubts.some(({ text }) => text === NO_MARKER)
+      ? [assumed("loss", at, NO_MARKER)]
+      : []),
+    ...(changing ? [assumed("loss", changing.at, "this stands before the history and changes on each turn too")] : []),
+  ];
 }
 
 export function stepTo({ at, kind }: Outlet): Step {

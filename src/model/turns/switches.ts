@@ -3,12 +3,13 @@ import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import { isNullish, isOp, type Value } from "../../machine/values.js";
+import { isMany, isNullish, isOp, type Value } from "../../machine/values.js";
 import { fieldAt } from "../prompts/fields.js";
 import type { Switch } from "./conversation.js";
 import { driverOf, strongest } from "./drivers.js";
 import { explore, isInside } from "./lineage.js";
 import { type Given, type Send, systemOf } from "./send.js";
+import { assumed } from "./stakes.js";
 
 /** The request parameters that stand for a section, or that have a rule of their own. */
 const NOT_PARAMETERS = new Set(["tools", "system", "model", "modelId", "prompt_cache_key"]);
@@ -72,7 +73,18 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
   // Taking all the tools away is how a run is told to finish.
   const isEmpty = (each: Value): boolean => isNullish(each) || (each.kind === "list" && each.items.length === 0);
   const isWrapUp = what === "tools" && leaves(m, value, 8).some(isEmpty);
-  if (driver) return { what, at: placeOf(m, send, value) ?? moment.at, ...driver, ...(isWrapUp && { pace: "once" }) };
+  if (driver) {
+    const at = placeOf(m, send, value) ?? moment.at;
+    // A value that is handed from step to step changes only when something happens.
+    const isKept = [...shape].some((each) => isOp(each, "carried") && loops.some((loop) => loop === each.loop));
+    const kept = isKept ? [assumed("source", at, "most steps may keep what the step before them sent")] : [];
+    // An adapter lifts the system text out of the messages, so every test on the way to any message has a part in it.
+    const isOfMessages = (each: Value): boolean =>
+      send.history.has(each) || (each.kind === "list" && each.items.some(isMany));
+    const isFar = !hook && what === "system" && moment.frame.depth > 0 && [...shape].some(isOfMessages);
+    const far = isFar ? [assumed("flow", driver.source.at, "this may have no part in what is chosen")] : [];
+    return { what, at, ...driver, doubts: [...driver.doubts, ...kept, ...far], ...(isWrapUp && { pace: "once" }) };
+  }
   const added = m.events.appends.find(
     ({ target, moment: at }) =>
       shape.has(target) &&

@@ -15,7 +15,7 @@ import {
   type Value,
 } from "../../machine/values.js";
 import { argumentsOf } from "../prompts/fields.js";
-import { inputsOf, isInside, isRange, lineageOf, loopsAround } from "./lineage.js";
+import { explore, inputsOf, isInside, isRange, lineageOf, loopsAround, operandsOf } from "./lineage.js";
 import { type Distance, fromTheEnd, isCounter, isSetting, limitPassed, ordering, runsBackward } from "./measures.js";
 import { countOf, isMoving, type Place, Places } from "./places.js";
 import { isNewestFirst, limitedQuery } from "./queries.js";
@@ -56,7 +56,7 @@ export function overLimit(
   for (const condition of conditionsSince(path, undefined).reverse()) {
     const limit = limitPassed(m, condition, history);
     const { test, at } = condition;
-    if (!limit || !at) continue;
+    if (!limit || !at || measuresOne(m, test, history)) continue;
     const isRepeated = (loop: Loop): boolean =>
       (test.kind === "term" && isInside(test.made.loop, loop)) ||
       (!loop.source && at.file === loop.at.file && at.start >= loop.at.start && at.end <= loop.at.end);
@@ -81,7 +81,7 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
   if (limit) {
     const isOlder = (value: Value | undefined): boolean =>
       isOp(value, "slice") && value.args[0] === base && fromTheEnd(m, value.args[2]) !== undefined;
-    const isSplit = m.events.bindings.some(({ value }) => isOlder(m.peek(value)));
+    const isSplit = takesOlder(m, slice, base);
     const edit: Edit = { kind: "window", at: moment.at, moment, limit, list: slice, isInPlace: false, isSplit };
     return keepsTheRest(m, history, isOlder) ? [] : [edit];
   }
@@ -92,6 +92,31 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
   if (count) return [{ kind: "window", at: moment.at, moment, limit: count, loop, list: slice, isInPlace: false }];
   const over = start !== undefined && start > 0 && start <= OPENING ? overLimit(m, moment, history, outer) : undefined;
   return over?.loop ? [{ kind: "fit", ...over, edit: moment.at, moment, list: slice, isInPlace: false }] : [];
+}
+
+/** Whether the function that cuts a list also takes out its older part, as a compaction does for the summary. */
+function takesOlder(m: Machine, { made: { frame } }: Term, base: Value): boolean {
+  const held = [...m.events.bindings, ...m.events.outputs].filter(({ moment }) => moment.frame === frame);
+  const own = explore(
+    m,
+    held.map(({ value }) => value),
+    (value) => ("made" in value && value.made.frame !== frame ? [] : operandsOf(value)),
+    false,
+  );
+  const lineage = lineageOf(m, base);
+  return [...own].some((each) => {
+    const [list, , to] = isOp(each, "slice") && each.made.frame === frame ? each.args : [];
+    if (!list || !to || !lineage.has(m.peek(list))) return false;
+    const distance = fromTheEnd(m, to);
+    return distance ? distance.count !== 1 : [...inputsOf(m, [to])].some((it) => isOp(it, "len"));
+  });
+}
+
+/** `size(message) > limit` clips a message alike on every turn. A budget is tested against the list, or a running total. */
+function measuresOne(m: Machine, test: Value, history: ReadonlySet<Value>): boolean {
+  const isOne = (value: Value): boolean => isOp(value, "element") || isOp(value, "index");
+  const inputs = [...inputsOf(m, [test], isOne)];
+  return inputs.some(isOne) && !inputs.some((each) => isOp(each, "carried") || history.has(each));
 }
 
 /** The place that a loop from the newest message has come to. */
