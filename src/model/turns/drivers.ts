@@ -31,14 +31,14 @@ const PLAIN = new Set([
 ]);
 const MAX_OPERATIONS = 6;
 
-/** `values` are tests, or texts that print something. */
-export function driverOf(m: Machine, send: Send, values: readonly Value[]): Driver | undefined {
+/** `values` are tests, or texts that print something. With `picks`, they only choose among alternatives. */
+export function driverOf(m: Machine, send: Send, values: readonly Value[], picks = false): Driver | undefined {
   const found: Driver[] = [];
   const visit = (given: Value, above: readonly Term[]): void => {
     for (const value of leaves(m, given, 8)) {
       if (value.kind === "text") for (const part of value.parts) visit(part, above);
       if (value.kind !== "term" || above.length > MAX_OPERATIONS || above.includes(value)) continue;
-      const driver = send.hook ? inHook(send.hook, value, above) : inLoop(m, send, value, above);
+      const driver = send.hook ? inHook(send.hook, value, above) : inLoop(m, send, value, above, picks);
       const call = above.find(({ op }) => op === "call");
       const doubts = call
         ? [assumed("flow", call.made.at, `${call.key}() may give the same result on every step`)]
@@ -70,12 +70,16 @@ function inLoop(
   { loops, history, moment: sent }: Send,
   term: Term,
   above: readonly Term[],
+  picks: boolean,
 ): Driver | undefined {
   const { op, key, made } = term;
   const isOfLoop = loops.some((loop) => loop === term.loop);
   if (isOfLoop && isCounter(m, term)) return counts(term.loop?.at ?? made.at, "counts the steps", above);
-  if (op === "len" && loops.length > 0 && history.has(m.force(term.args[0] ?? term)))
-    return counts(made.at, "grows with each step", above);
+  if (op === "len" && loops.length > 0 && history.has(m.force(term.args[0] ?? term))) {
+    // `if messages` and `messages[len(messages) - 1]` pick the same thing at any length.
+    const driver = counts(made.at, "grows with each step", above);
+    return picks && !above.some((each) => each.op === "%") ? { ...driver, pace: "once" } : driver;
+  }
   const owner = op === "state" ? term.receiver : term.args[0];
   const writes =
     op === "carried" && isOfLoop

@@ -3,7 +3,7 @@ import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import { isMany, isNullish, isOp, type Value } from "../../machine/values.js";
+import { isNullish, isOp, type Value } from "../../machine/values.js";
 import { fieldAt } from "../prompts/fields.js";
 import type { Switch } from "./conversation.js";
 import { driverOf, strongest } from "./drivers.js";
@@ -69,6 +69,7 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
     m,
     send,
     [...new Set(tests)].filter((test) => !isOp(test, "is") && !settled.has(test)),
+    true,
   );
   // Taking all the tools away is how a run is told to finish.
   const isEmpty = (each: Value): boolean => isNullish(each) || (each.kind === "list" && each.items.length === 0);
@@ -78,12 +79,7 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
     // A value that is handed from step to step changes only when something happens.
     const isKept = [...shape].some((each) => isOp(each, "carried") && loops.some((loop) => loop === each.loop));
     const kept = isKept ? [assumed("source", at, "most steps may keep what the step before them sent")] : [];
-    // An adapter lifts the system text out of the messages, so every test on the way to any message has a part in it.
-    const isOfMessages = (each: Value): boolean =>
-      send.history.has(each) || (each.kind === "list" && each.items.some(isMany));
-    const isFar = !hook && what === "system" && moment.frame.depth > 0 && [...shape].some(isOfMessages);
-    const far = isFar ? [assumed("flow", driver.source.at, "this may have no part in what is chosen")] : [];
-    return { what, at, ...driver, doubts: [...driver.doubts, ...kept, ...far], ...(isWrapUp && { pace: "once" }) };
+    return { what, at, ...driver, doubts: [...driver.doubts, ...kept], ...(isWrapUp && { pace: "once" }) };
   }
   const added = m.events.appends.find(
     ({ target, moment: at }) =>
