@@ -1,4 +1,12 @@
-import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
+import {
+  type Break,
+  breaksBySource,
+  costOf,
+  pathOf,
+  placeOf,
+  unknownLoss,
+  withdrawsTools,
+} from "../../../src/model/prompts/breaks.js";
 import type { Cause, Request } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -29,7 +37,7 @@ function isAside({ parts, inLoop }: Request): boolean {
 }
 
 /** A value that differs between requests needs a later request that would otherwise share what stands behind it. */
-function lossOf(found: Break): Loss | undefined {
+function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   const { request, part, change, lost, history, marker, isLarge } = found;
   if (part.rate !== "turn" && part.rate !== "conversation") return undefined;
   const isState = !["clock", "random", "signature"].includes(change.cause);
@@ -50,6 +58,9 @@ function lossOf(found: Break): Loss | undefined {
   // What is fetched for one run of an agent stays the same through its steps.
   const isPerRun = request.kind === "call" && (change.cause === "retrieval" || change.cause === "progress");
   const isContinued = history !== undefined || (isPrefix && request.continuation === "conversation" && !isPerRun);
+  const isLast = group.some((each) => withdrawsTools(each.request)) && !group.some((each) => each.request.inLoop);
+  if (part.rate === "turn" && isContinued && isLast)
+    return loss("history", unknownLoss(found, "the request takes the tools away, so it may be a conversation's last"));
   if (part.rate === "turn" && isContinued)
     return !isLarge && isAside(request)
       ? loss("history", unknownLoss(found, "the request ends in a fixed instruction, so it may be sent only once"))
@@ -95,7 +106,7 @@ const rule: Rule = {
   *check({ requests, table }) {
     const losses = breaksBySource(requests, "value").flatMap((group) =>
       group
-        .flatMap((found) => lossOf(found) ?? [])
+        .flatMap((found) => lossOf(found, group) ?? [])
         .sort(byStrength)
         .slice(0, 1),
     );

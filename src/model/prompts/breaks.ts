@@ -3,6 +3,8 @@ import type { Model, Table } from "../../capabilities/table.js";
 import { cite } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { CitedFact, Doubt, Step, Verdict } from "../../findings/finding.js";
+import { stringIn } from "../../ir/access.js";
+import type { Entry, Expr, Spread } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
 import { type Change, isSamePlace, needsMarkers, type Part, type Request } from "./request.js";
 
@@ -79,6 +81,17 @@ function extendsRoute(one: Sighting, other: Sighting): boolean {
 /** Whether `wider` saw the source from a caller of everything that `narrower` saw. */
 function isWider(wider: Sighting, narrower: Sighting): boolean {
   return wider.change.callers.length > narrower.change.callers.length && extendsRoute(wider, narrower);
+}
+
+/** `tools: []` takes the tools away, as an agent does once to force a last answer. */
+export function withdrawsTools({ at }: Request): boolean {
+  const isEmptyTools = (it: Entry | Spread): boolean =>
+    it.kind === "entry" && stringIn(it.key) === "tools" && it.value.kind === "list" && it.value.items.length === 0;
+  const holds = (node: Expr | Spread): boolean =>
+    node.kind === "object"
+      ? node.entries.some(isEmptyTools)
+      : node.kind === "call" && (node.keywords.some(isEmptyTools) || node.args.some(holds));
+  return holds(at as Expr);
 }
 
 /** Another request that got the value by the same calls shows that it is read once, before the conversation's loop. */
