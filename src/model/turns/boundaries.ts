@@ -44,7 +44,10 @@ export class Boundaries {
     const placed = this.byPlace(moment);
     if (placed || !this.isInLoop(moment)) return placed;
     const over = overLimit(this.m, moment, this.history, this.outer);
-    return over?.loop && { kind: "fit", ...over };
+    if (!over?.loop) return undefined;
+    // A caller's loop that repeats a helper's threshold takes steps, and does not blank messages until they fit.
+    const { file, start, end } = over.loop.at;
+    return over.at.file === file && start <= over.at.start && over.at.end <= end ? { kind: "fit", ...over } : undefined;
   }
 
   isInLoop({ loop }: Moment): boolean {
