@@ -2,11 +2,12 @@ import { expect, test } from "vitest";
 import { ConfigTree } from "../../src/config/tree.js";
 import { loadFrontends } from "../../src/frontends/index.js";
 import { judge } from "../../src/judge.js";
+import { Program } from "../../src/program/program.js";
 import { open, scan } from "../../src/scan.js";
 import { finding, span } from "../report/sample.js";
 import { temporaryProject } from "../temporary-project.js";
 
-const { lex } = await loadFrontends(new Set(["python", "typescript"]));
+const frontends = await loadFrontends(new Set(["python", "typescript"]));
 const RULE = "prefix/volatile-value";
 const IGNORE = `cachelint-ignore ${RULE}`;
 
@@ -24,9 +25,10 @@ function judged(files, config = {}) {
       : [finding({ primary, path: [] })];
   return judge({
     project,
+    program: new Program(project, frontends),
     configs: new ConfigTree(config),
     views: [{ sites: {}, covers: () => true }],
-    lex,
+    lex: frontends.lex,
     rules: [{ id: RULE, check: () => verdicts }],
   });
 }
