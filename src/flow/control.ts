@@ -1,17 +1,18 @@
 // Control dependence: the tests and loops that decide whether, and how often, an expression runs.
 import type { Span } from "../files/source.js";
 import type { Entry, Expr, FunctionDef, Spread, Stmt } from "../ir/nodes.js";
+import { memo } from "../program/memo.js";
 import type { Symbols } from "../program/symbols.js";
 
 export function contains(outer: Span, inner: Span): boolean {
   return outer.file === inner.file && outer.start <= inner.start && inner.end <= outer.end;
 }
 
-/** A statement that holds a place, with its neighbours. */
+/** A statement that holds a place, and where it stands among its neighbours. */
 export interface Enclosure {
   readonly statement: Stmt;
-  readonly before: readonly Stmt[];
-  readonly after: readonly Stmt[];
+  readonly body: readonly Stmt[];
+  readonly index: number;
 }
 
 /** A test that decides whether some code runs. */
@@ -26,14 +27,55 @@ export interface Guard {
 /** The statements around a place within its own function, outermost first. */
 export function enclosuresOf(symbols: Symbols, at: Expr): Enclosure[] {
   const within = (body: readonly Stmt[]): Enclosure[] => {
-    for (const [index, statement] of [...body.entries()].reverse()) {
+    const { starts, ends } = layoutOf(body);
+    let [low, high] = [0, body.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (starts[middle]! <= at.start) low = middle + 1;
+      else high = middle;
+    }
+    for (let index = low - 1; index >= 0 && ends[index]! >= at.end; index--) {
+      const statement = body[index]!;
       const inner = statement.start > at.end ? [] : bodiesOf(statement).flatMap(within);
-      if (inner.length > 0 || contains(statement, at))
-        return [{ statement, before: body.slice(0, index), after: body.slice(index + 1) }, ...inner];
+      if (inner.length > 0 || contains(statement, at)) return [{ statement, body, index }, ...inner];
     }
     return [];
   };
   return within(functionAround(symbols, at)?.body ?? symbols.tableAt(at)?.module.body ?? []);
+}
+
+/** Worked out once for a body, so that a question about one place does not cost a walk over all its statements. */
+interface Layout {
+  /** The first offset of anything from each statement on, and the last of anything up to it. Lowering may reorder code. */
+  readonly starts: readonly number[];
+  readonly ends: readonly number[];
+  /** The statements that may leave the body early. */
+  readonly exits: readonly { readonly index: number; readonly guards: readonly Guard[] }[];
+}
+
+const layouts = new WeakMap<readonly Stmt[], Layout>();
+
+function layoutOf(body: readonly Stmt[]): Layout {
+  return memo(layouts, body, () => {
+    const inner = (statement: Stmt): Layout[] => bodiesOf(statement).map(layoutOf);
+    let [first, last] = [Infinity, -Infinity];
+    const starts = body
+      .toReversed()
+      .map(
+        (it) =>
+          (first = inner(it).reduce(
+            (least, { starts }) => Math.min(least, starts[0] ?? least),
+            Math.min(first, it.start),
+          )),
+      )
+      .reverse();
+    const ends = body.map(
+      (it) =>
+        (last = inner(it).reduce((most, { ends }) => Math.max(most, ends.at(-1) ?? most), Math.max(last, it.end))),
+    );
+    const exits = body.flatMap((it, index) => (mayExit(it) ? { index, guards: exitGuards(it) } : []));
+    return { starts, ends, exits };
+  });
 }
 
 function functionAround(symbols: Symbols, node: Expr): FunctionDef | undefined {
@@ -60,12 +102,13 @@ export function guardsOf(symbols: Symbols, node: Expr): Guard[] {
     return [{ test: outer.test, holds, otherwise: [holds ? outer.otherwise : outer.then] }];
   });
   const enclosures = enclosuresOf(symbols, node);
-  const around = enclosures.flatMap(({ statement, before }, depth): Guard[] => {
+  const around = enclosures.flatMap(({ statement, body, index }, depth): Guard[] => {
+    const before = layoutOf(body).exits.flatMap((exit) => (exit.index < index ? exit.guards : []));
     const inner = enclosures[depth + 1]?.statement;
-    if (statement.kind !== "if") return [...before.flatMap(exitGuards), ...(inner ? testsOf(statement) : [])];
+    if (statement.kind !== "if") return [...before, ...(inner ? testsOf(statement) : [])];
     const holds = inner && statement.then.includes(inner);
     const own = { test: statement.test, holds, otherwise: holds ? statement.otherwise : statement.then };
-    return [...before.flatMap(exitGuards), ...(inner ? [own] : [])];
+    return [...before, ...(inner ? [own] : [])];
   });
   const fn = functionAround(symbols, node);
   const { expr, outer } = (fn && symbols.describe(fn)) ?? {};

@@ -35,7 +35,7 @@ function isInLoop({ symbols }: Facts, at: Expr): boolean {
   );
   const isRetry = enclosures
     .slice((loops.at(-1) ?? 0) + 1)
-    .some(({ statement, after }) => [statement, ...after].some((next) => isExit(next) && next.kind !== "continue"));
+    .some(({ body, index }) => body.slice(index).some((next) => isExit(next) && next.kind !== "continue"));
   const isTried = enclosures.slice(loops.at(-1)).some(({ statement }) => statement.kind === "try");
   return loops.length > (isRetry && isTried ? 1 : 0);
 }

@@ -65,14 +65,17 @@ describe.each([
     });
   });
 
-  test("offers no fix that would join a line to the one before", async () => {
-    const text = METER.replace(/;\n {2}return .*/, "\n  usageMetadata.cachedContentTokenCount.toFixed(0)");
-    const { messages, output } = await editor({ "meter.js": text }, { ESLint, fix: true }).result("meter.js");
-    expect([messages.map(({ ruleId }) => ruleId), output]).toEqual([
-      ["cachelint/accounting/nullable-usage"],
-      undefined,
-    ]);
-  });
+  test.each([".toFixed(0)", " / 1000 > 1 && report()"])(
+    "offers no fix that would join a line to the one before: %s",
+    async (use) => {
+      const text = METER.replace(/;\n {2}return .*/, `\n  usageMetadata.cachedContentTokenCount${use}`);
+      const { messages, output } = await editor({ "meter.js": text }, { ESLint, fix: true }).result("meter.js");
+      expect([messages.map(({ ruleId }) => ruleId), output]).toEqual([
+        ["cachelint/accounting/nullable-usage"],
+        undefined,
+      ]);
+    },
+  );
 });
 
 describe("in an editor", () => {

@@ -72,6 +72,8 @@ export class Switches {
   /** The fields that those conditions read. */
   readonly flags = new Set<string>();
   private readonly queue: { each: Switch; circuit: Circuit; hops: number }[] = [];
+  /** For each node of a circuit: whether it is there as one that removes, one that does not, or both. */
+  private readonly added = new Map<Circuit, Map<Expr, Set<boolean>>>();
   private readonly senders = new Map<FunctionDef, boolean>();
   private readonly followed = new Map<object, Set<boolean>>();
   private readonly calls: RequestCalls;
@@ -113,7 +115,13 @@ export class Switches {
   private add(key: Key, each: Switch, hops: number, calls = 0): void {
     const { facts } = this;
     const circuit = memo(this.circuits, key, (): Circuit => []);
-    if (circuit.some(({ node, removes }) => node === each.node && removes === each.removes)) return;
+    const ways = memo(
+      memo(this.added, circuit, () => new Map<Expr, Set<boolean>>()),
+      each.node,
+      () => new Set<boolean>(),
+    );
+    if (ways.has(each.removes)) return;
+    ways.add(each.removes);
     circuit.push(each);
     // Whatever guards the taking away of a flag, or a call far above it, is seldom about caching.
     if (!each.removes && calls <= 2) this.queue.push({ each, circuit, hops });

@@ -34,7 +34,7 @@ export class Boundaries {
   constructor(
     private readonly m: Machine,
     private readonly history: ReadonlySet<Value>,
-    private readonly outer: readonly Loop[],
+    readonly outer: readonly Loop[],
     private readonly markings: readonly Moment[],
   ) {
     this.places = new Places(m);

@@ -3,9 +3,9 @@
 import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
-import { conditionsSince } from "../../machine/conditions.js";
+import { compatible, conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import { isNullish, isOp, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
+import { isNullish, isOp, type Moment, numberOf, stringOf, type Term, type Value } from "../../machine/values.js";
 import type { Driver } from "./conversation.js";
 import { atomsOf, inputsOf, isInside } from "./lineage.js";
 import { isCounter } from "./measures.js";
@@ -65,13 +65,8 @@ function counts(at: Span, label: string, above: readonly Term[]): Driver {
   return { pace: isCompared && !rotates ? "once" : "step", source: { at, label }, doubts: [] };
 }
 
-function inLoop(
-  m: Machine,
-  { loops, history, moment: sent }: Send,
-  term: Term,
-  above: readonly Term[],
-  picks: boolean,
-): Driver | undefined {
+function inLoop(m: Machine, send: Send, term: Term, above: readonly Term[], picks: boolean): Driver | undefined {
+  const { loops, history, moment: sent } = send;
   const { op, key, made } = term;
   const isOfLoop = loops.some((loop) => loop === term.loop);
   if (isOfLoop && isCounter(m, term)) return counts(term.loop?.at ?? made.at, "counts the steps", above);
@@ -89,13 +84,20 @@ function inLoop(
         : [];
   const isOfStep = (each: Value): boolean =>
     each !== term && each.kind === "term" && each.op === "call" && loops.some((loop) => isInside(each.made.loop, loop));
-  // A write counts where the step decides it. One that fills in what is missing, or that follows an error, does not.
+  // A write counts where the step decides it. One that fills in what is missing, follows an error or readies a retry
+  // does not.
   const changes = writes.filter(({ value, moment, compound }) => {
     const tests = conditionsSince(moment.path, sent.path).map(({ test }) => test);
     const isFill = tests.some((test) => atomsOf(m, test).some((it) => it.args[0] === term && it.args.some(isNullish)));
     if (!loops.some((loop) => isInside(moment.loop, loop)) || history.has(term) || isFill) return false;
+    // `this.mode = mode`, after `let { mode } = this` before the loop. It is the variable that changes or does not.
+    const options = op === "carried" ? [] : leaves(m, value, 8);
+    const isFromHere = (each: Value): boolean =>
+      each === term || (isOp(each, "carried") && loops.some((loop) => loop === each.loop));
+    if (options.includes(term) && options.every(isFromHere)) return false;
     return (
       !tests.some((test) => isOp(test, "raised")) &&
+      !isRetry(m, send, moment) &&
       (compound ?? [...inputsOf(m, [value, ...tests], isOfStep)].some(isOfStep))
     );
   });
@@ -112,6 +114,17 @@ function inLoop(
   const isOwn = changes.some(({ moment }) => loops.some(({ depth }) => depth === moment.frame.depth));
   const doubts = isOwn ? [] : [assumed("source", last.moment.at, `the loop itself is not seen to change ${key}`)];
   return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts };
+}
+
+/** Whether a moment lies on a way round the loop that adds nothing to the history, where other ways do. */
+function isRetry(m: Machine, { loops, history, moment: sent }: Send, { path }: Moment): boolean {
+  const here = conditionsSince(path, sent.path);
+  const additions = m.events.appends.filter(
+    ({ target, moment }) => history.has(target) && loops.some((loop) => isInside(moment.loop, loop)),
+  );
+  return (
+    additions.length > 0 && !additions.some(({ moment }) => compatible(here, conditionsSince(moment.path, sent.path)))
+  );
 }
 
 function inHook({ fn, name }: Hook, term: Term, above: readonly Term[]): Driver | undefined {

@@ -13,7 +13,7 @@ import {
   type Value,
 } from "../../machine/values.js";
 import type { Boundaries } from "./boundaries.js";
-import { contentsOf, holdersAbove, lineageOf, overlaps } from "./lineage.js";
+import { contentsOf, holdersAbove, isInside, lineageOf, loopsAround, overlaps } from "./lineage.js";
 import { isAboutReasoning, placeholdersOf } from "./placeholders.js";
 import { ALL_ROLES, evaluatorFor } from "./roles.js";
 import type { Edit } from "./send.js";
@@ -54,7 +54,9 @@ export function stubsIn(m: Machine, history: ReadonlySet<Value>, boundaries: Bou
   for (const object of contents) {
     if (object.kind !== "object") continue;
     for (const content of contentFields.flatMap((key) => object.fields.get(key) ?? []))
-      take(content, object.made, () => ({ list: object, isInPlace: false }));
+      take(content, object.made, () =>
+        isNewMessage(m, object, boundaries) ? undefined : { list: object, isInPlace: false },
+      );
   }
   const removed = m.events.calls.flatMap(({ key, moment, result }): Edit[] => {
     const boundary = removers.includes(key) && contents.has(m.peek(result)) ? boundaries.byPlace(moment) : undefined;
@@ -78,6 +80,23 @@ function isOnBothSides({ value, path, edit }: Stub, all: readonly Stub[]): boole
   const isOfLine = ({ test }: Condition): boolean => test.kind === "term" && test.made.at === edit.at;
   const side = conditionsSince(path, undefined).filter(isOfLine);
   return all.some((other) => other.value === value && !compatible(side, conditionsSince(other.path, undefined)));
+}
+
+/** `this.messages.push(...calls.map(toResult))`: a message that joins a lasting list, and is not made from it, is made once. */
+function isNewMessage(m: Machine, message: Value & { made: Moment }, { outer }: Boundaries): boolean {
+  const walked = loopsAround(message.made.loop).flatMap((loop) => (outer.includes(loop) ? [] : (loop.source ?? [])));
+  const lasts = (list: Value): boolean =>
+    list.kind === "list"
+      ? outer.length > 0 && !outer.some((loop) => isInside(list.made.loop, loop))
+      : isOp(list, "state") || isOp(list, "member");
+  return m.events.appends.some(
+    ({ target, items }) =>
+      lasts(target) &&
+      items.some(
+        ({ value, spread }) => m.peek(value) === message || (spread && contentsOf(m, lineageOf(m, value)).has(message)),
+      ) &&
+      !walked.some((source) => lineageOf(m, source).has(target)),
+  );
 }
 
 /** The history, or the copy of a message in it, that a store changes. */

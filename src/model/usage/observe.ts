@@ -236,6 +236,10 @@ class Observation {
       // `getattr(None, "x", 0)` gives 0, but `None.get("x", 0)` throws.
       if (style === "plain" || styleOf(moment.at) === "get") add(base, moment, "member");
     }
+    for (const { receiver, node, moment } of m.events.calls) {
+      // `count.toFixed(0)`
+      if (receiver && node?.callee.kind === "member" && !node.callee.optional) add(receiver, moment, "member");
+    }
     for (const { cls, fields, writes, made } of objectsIn(m)) {
       if (!cls?.def.bases.some((base) => writtenName(base).endsWith("BaseModel"))) continue;
       for (const { name, type } of cls.def.fields) {
