@@ -39,8 +39,11 @@ export function toLabel(findings) {
 /** By signature, how the labelled findings that today's code still makes turned out. */
 export function trackRecord(labels) {
   const record = {};
+  const current = labels.filter(({ evidence }) => evidence);
+  // A finding that was wrong only as a repeat says nothing once the finding that it repeated is gone.
+  const repeats = ({ repo, rule }) => current.some((it) => isRight(it) && it.repo === repo && it.rule === rule);
   const counted = sample(
-    labels.filter(({ evidence }) => evidence),
+    current.filter((label) => label.cause !== "duplicate" || repeats(label)),
     ({ evidence }) => evidence,
   );
   for (const label of counted.toSorted((a, b) => (a.evidence < b.evidence ? -1 : 1))) {

@@ -9,7 +9,11 @@ import type { Type, Types } from "./types.js";
 
 /** Names that a framework or a runtime looks up in a module. */
 const FRAMEWORK_EXPORT =
-  /^(?:default|GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ALL|(?:lambda_)?handler|loader|actions?|load|middleware|activate|register|setup|main|on[A-Z]\w*)$/;
+  /^(?:default|(?:lambda_)?handler|loader|actions?|load|middleware|activate|register|setup|main|on[A-Z]\w*)$/;
+
+/** A web framework looks for these only in the files that it takes for routes. */
+const HTTP_METHOD = /^(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ALL)$/;
+const ROUTE_FILE = /(?:^|\/)(?:(?:route|\+server)\.\w+$|(?:pages|routes|functions)\/)|^api\//;
 
 export interface Dependencies {
   readonly sources: Sources;
@@ -44,6 +48,7 @@ export class Liveness {
     const variable = parent?.kind === "declare" ? symbols.variableOf(parent.target as Expr) : undefined;
     if (!variable) return !expr || this.isUsed(expr, seen, symbol?.outer);
     const isUsed = (place: Expr): boolean => this.isUsed(place, seen, symbols.functionAt(place));
+    if (this.isLeftBehind(definition.file)) return false;
     return this.isPublic(variable) || symbols.referencesTo(variable).some(isUsed);
   }
 
@@ -58,7 +63,7 @@ export class Liveness {
       if (isUncalled && expectedTypes(holder).some((it) => it.kind === "record" && types.fields(it).has(name)))
         return false;
     }
-    return around ? this.isReached(around, seen) : !this.isLeftBehind(place.file);
+    return around === undefined || this.isReached(around, seen);
   }
 
   private isMethodReached({ fn, role }: FunctionSymbol, owner: ClassDef, seen: Set<object>): boolean {
@@ -106,7 +111,11 @@ export class Liveness {
     }
     const names = exportedNames(module, name);
     if (names.length === 0) return module.exports.length === 0 && symbolTableOf(module).imports.length === 0;
-    if (names.some((it) => FRAMEWORK_EXPORT.test(it)) || !isInternal(file.path)) return true;
+    if (
+      names.some((it) => FRAMEWORK_EXPORT.test(it) || (HTTP_METHOD.test(it) && ROUTE_FILE.test(file.path))) ||
+      !isInternal(file.path)
+    )
+      return true;
     return this.isPassedOn(module, names);
   }
 
