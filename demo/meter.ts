@@ -15,3 +15,5 @@ export async function describeProduct(notes: string) {
   const inputTokens = usage.prompt_tokens + cachedTokens;
   return { text: completion.choices[0].message.content, totalTokens: inputTokens + usage.completion_tokens };
 }
+
+console.log(await describeProduct(process.argv[2] ?? "A blue teapot"));

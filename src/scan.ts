@@ -148,7 +148,7 @@ export async function understand(
     );
   // Each needs a program of its own, which remembers answers that rest on the table.
   const analyseWith = (config: Config): Omit<Understanding, "lex"> =>
-    analyse({ ...setup, config: adjust(config) }, new Program(project, frontends), only);
+    analyse({ ...setup, config: adjust(config) }, Program.forTargets(project, frontends), only);
   const understanding = analyseWith(main?.members[0].config ?? setup.config);
   const views = [
     { sites: understanding.sites, covers: (path: string) => !others.some(({ covers }) => covers(path)) },

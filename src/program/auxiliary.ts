@@ -28,8 +28,29 @@ export class AuxiliaryCode {
       const top = auxiliaryPart(path);
       if (top === undefined || (project.isTarget(path) && !project.isTarget(folderOf(top)))) return false;
       this.hasProduct ??= project.sources.some((source) => auxiliaryPart(source) === undefined);
-      return this.hasProduct && !this.importedThrough(nameOf(top).replace(/\.\w+$/, "")).has(path);
+      return this.hasProduct && !this.importedThrough(stemOf(top)).has(path);
     });
+  }
+
+  /**
+   * Where the user named only such files, and no import leads between them and the product: those files and what they
+   * import. Nothing else can bear on their findings.
+   */
+  namedApart(): string[] | undefined {
+    const { project, sources } = this;
+    if (project.sources.some((path) => !auxiliaryPart(path) && project.isTarget(path))) return undefined;
+    const reached = new Set(project.sources.filter((path) => project.isTarget(path)));
+    if ([...reached].some((path) => this.has(path))) return undefined;
+    for (const path of reached) {
+      const top = auxiliaryPart(path);
+      if (top === undefined || this.importedThrough(stemOf(top)).has(path)) return undefined;
+      const module = sources.module(path);
+      for (const specifier of module ? specifiersIn(module) : []) {
+        const target = sources.resolveImport(path, specifier);
+        if (target !== undefined) reached.add(target);
+      }
+    }
+    return [...reached].sort();
   }
 
   /** The auxiliary files that the product loads by an import that spells this folder's or file's name. */
@@ -52,6 +73,10 @@ export class AuxiliaryCode {
       return reached;
     });
   }
+}
+
+function stemOf(path: string): string {
+  return nameOf(path).replace(/\.\w+$/, "");
 }
 
 /** The leading part of a path that marks it as auxiliary, such as `sdk/examples`. */

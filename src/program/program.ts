@@ -59,6 +59,19 @@ export class Program {
     });
   }
 
+  /** The program for one scan. A demo that stands apart from the product is a program of its own. */
+  static forTargets(files: Project, frontends: Frontends): Program {
+    const whole = new Program(files, frontends);
+    const apart = whole.facts.auxiliary.namedApart();
+    if (!apart || apart.length === files.sources.length) return whole;
+    const part = withFiles(files, {
+      sources: () => apart,
+      assets: () => files.assets,
+      read: (path) => files.read(path),
+    });
+    return new Program(part, frontends);
+  }
+
   /** To be called when the project has changed. A file or a list of paths counts as changed if it is a new object. */
   refresh(): void {
     if (!this.layout.holds) [this.layout, this.known] = [new Layout(this.files), undefined];

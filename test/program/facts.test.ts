@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { openProject } from "../../src/files/project.js";
 import { loadFrontends } from "../../src/frontends/index.js";
 import { expectedTypes } from "../../src/program/expected.js";
 import { Program } from "../../src/program/program.js";
@@ -130,4 +131,19 @@ test("in an application, a method or member that nothing calls is dead, and so i
   });
   const names = ["streamIt", "save", "completeIt", "migrate", "handle"];
   expect(names.map(standing)).toEqual(["live", "live", "dead", "dead", "dead"]);
+});
+
+describe("a demo that the user names", () => {
+  const FILES = { "app.py": "x = 1", "demo/bot.py": "from .text import T", "demo/text.py": "T = 1", "demo/b.py": "" };
+  const ALL = Object.keys(FILES).sort();
+
+  test.each([
+    ["is analysed apart, with what it imports", {}, ["demo/bot.py", "demo/text.py"]],
+    ["is analysed with the product that it imports", { "demo/text.py": "from app import x as T" }, ALL],
+    ["is analysed with the product that imports it", { "app.py": "from demo.text import T" }, ALL],
+  ])("%s", (_, changes, expected) => {
+    const cwd = writeTree({ ".git/HEAD": "", ...FILES, ...changes });
+    const project = openProject({ cwd, paths: ["demo/bot.py"], exclude: [], includeTests: undefined });
+    expect(Program.forTargets(project, frontends).project.sources).toEqual(expected);
+  });
 });

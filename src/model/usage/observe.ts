@@ -127,10 +127,15 @@ class Observation {
   figures(fn: FunctionDef | undefined): Figure[] {
     const { m, formulas } = this;
     const found: Figure[] = [];
+    // Texts share their parts, so each is opened once.
+    const opened = new Set<Value>();
     const add = (value: Value, moment: Moment, use: Figure["use"], name?: string, other?: Value): void => {
       for (const part of this.partsOf(value)) {
         const known = m.peek(part);
-        if (known.kind === "text" && known.parts.length > 1) known.parts.forEach((it) => add(it, moment, "shown"));
+        if (known.kind === "text" && known.parts.length > 1 && !opened.has(known)) {
+          opened.add(known);
+          for (const it of known.parts) add(it, moment, "shown");
+        }
         if (!this.hasCounts(known)) continue;
         const formula = formulas.of(known);
         const names = [...(name === undefined ? [] : [name]), ...(this.names.get(formula) ?? [])];
