@@ -44,7 +44,7 @@ export class Hints {
     this.counts = patterns(document.counts);
     this.shortCounts = patterns(document.shortCounts);
     this.platforms = patterns(document.platforms);
-    this.qualifiers = new RegExp(`^(?:${document.countQualifiers})+(?=.*(?:tokens|cache))`);
+    this.qualifiers = new RegExp(`^(?:${document.countQualifiers}){1,6}(?=.*(?:tokens|cache))`);
     this.groups = whole(document.countGroups);
     this.contextSize = new RegExp(document.contextSize, "i");
   }
