@@ -61,7 +61,7 @@ class TopLevel {
   private add(node: ES.Node): void {
     switch (node.type) {
       case "ImportDeclaration": {
-        const specifier = node.source.value;
+        const specifier = specifierOf(node.source);
         const bindings = node.specifiers.map((it) => {
           let imported = it.type === "ImportNamespaceSpecifier" ? "*" : DEFAULT;
           if (it.type === "ImportSpecifier") imported = keyName(it.imported, false)!;
@@ -75,12 +75,13 @@ class TopLevel {
         for (const it of node.specifiers) {
           const name = keyName(it.exported, false)!;
           const local = keyName(it.local, false)!;
-          if (node.source) this.exports.push({ kind: "from", name, specifier: node.source.value, imported: local });
+          if (node.source)
+            this.exports.push({ kind: "from", name, specifier: specifierOf(node.source), imported: local });
           else this.export(name, local);
         }
         return;
       case "ExportAllDeclaration": {
-        const specifier = node.source.value;
+        const specifier = specifierOf(node.source);
         const name = node.exported ? keyName(node.exported, false) : undefined;
         this.exports.push(
           name === undefined ? { kind: "all", specifier } : { kind: "from", name, specifier, imported: "*" },
@@ -182,4 +183,9 @@ class TopLevel {
     this.rest.push(cx.expr(cx.call(here, assign, [cx.name(here, name), value])));
     return [];
   }
+}
+
+/** A parser that recovers from errors lets any expression stand there, as in `import a from b`. */
+function specifierOf(source: ES.Node): string {
+  return source.type === "Literal" && typeof source.value === "string" ? source.value : "";
 }

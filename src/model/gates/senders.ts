@@ -109,13 +109,19 @@ export class Senders {
     const { program } = this.context;
     const module = program.module(marker.file.path);
     const { fn } = (module && program.routineAt(module, marker.start)) ?? {};
-    if (fn === sender) return false;
-    if (!fn) return true;
+    return fn ? this.servesOthers(fn, sender, new Set()) : sender !== undefined;
+  }
+
+  private servesOthers(fn: FunctionDef, sender: FunctionDef | undefined, seen: Set<FunctionDef>): boolean {
+    if (fn === sender || seen.has(fn)) return false;
     // A builder that a blocking and a streaming call share is called once for each request.
     const callers = this.facts.callersOf(fn).map((call) => this.facts.symbols.functionAt(call));
     const sends = (caller: FunctionDef | undefined): boolean =>
       this.sent.some(({ at }) => this.facts.symbols.functionAt(at as Expr) === caller);
-    return callers.length > 1 && (new Set(callers).size < callers.length || !callers.every(sends));
+    if (callers.length > 1) return new Set(callers).size < callers.length || !callers.every(sends);
+    // A helper with one caller serves whom that caller serves.
+    const [caller] = callers;
+    return caller !== undefined && !sends(caller) && this.servesOthers(caller, sender, seen.add(fn));
   }
 
   private markersNear({ at, hasOpenOptions, choices }: SendOptions, requests: readonly Request[]): Sender["markers"] {
