@@ -39,11 +39,22 @@ test("no record earns a warning for code that does not run", () => {
 test("one project counts twice at most towards a signature, and a finding that is gone not at all", () => {
   const label = (repo, line, value, evidence) => ({ repo, rule: "r", path: "a.py", line, label: value, evidence });
   const labels = [1, 2, 3, 4].map((line) => label("a/a", line, "true", "s"));
-  expect(derive([...labels, label("b/b", 1, "false", "s"), label("b/b", 2, "false")])).toEqual({ s: { right: 2, wrong: 1 } });
+  expect(derive([...labels, label("b/b", 1, "false", "s"), label("b/b", 2, "false")])).toEqual({
+    s: { right: 2, wrong: 1 },
+  });
 });
 
 test("every warning is labelled, and only a sample of the notes", () => {
-  const finding = (line, severity) => ({ repo: "a/a", rule: "r", path: "a.py", line, severity, impact: "warning", doubts: [], evidence: severity });
+  const finding = (line, severity) => ({
+    repo: "a/a",
+    rule: "r",
+    path: "a.py",
+    line,
+    severity,
+    impact: "warning",
+    doubts: [],
+    evidence: severity,
+  });
   const chosen = toLabel([1, 2, 3].flatMap((line) => [finding(line, "warning"), finding(line + 10, "note")]));
   expect(chosen.map(({ severity }) => severity)).toEqual(["warning", "warning", "warning", "note", "note"]);
 });
