@@ -10,9 +10,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { Worker } from "node:worker_threads";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { expandLong } from "../../corpus/tools/case-file.js";
 import { temporaryProject } from "../temporary-project.js";
@@ -128,11 +128,16 @@ test("a repository that is checked out below the workspace is the base of paths"
 });
 
 test("the guard's inputs reach the scan only where it is on", async () => {
-  const server = createServer((_, response) => response.end()).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close());
+  // The Action's run blocks this thread, so the server answers from another.
+  const server = new Worker(
+    `const server = require("node:http").createServer((_, response) => response.end());
+    server.listen(0, "127.0.0.1", () => require("node:worker_threads").parentPort.postMessage(server.address().port));`,
+    { eval: true },
+  );
+  onTestFinished(() => server.terminate());
+  const [port] = await once(server, "message");
   const workspace = temporaryProject({ "bot.py": BOT });
-  const url = `http://127.0.0.1:${server.address().port}/v1`;
+  const url = `http://127.0.0.1:${port}/v1`;
   const inputs = { "guard-model": "a-model", "guard-base-url": url, "guard-max-calls": "3" };
   expect(run(workspace, { inputs }).log).not.toMatch(/guard/i);
   expect(run(workspace, { inputs: { ...inputs, guard: "true" } }).log).toMatch(/guard/i);
