@@ -2,6 +2,7 @@ import { lastName } from "../../capabilities/libraries.js";
 import { isHinted } from "../../capabilities/prompt-words.js";
 import { typeOf } from "../../machine/types.js";
 import { leaves } from "../../machine/cases.js";
+import { compatible } from "../../machine/conditions.js";
 import { invoke } from "../../machine/calls.js";
 import type { Item, Loop, Moment, Value } from "../../machine/values.js";
 import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
@@ -89,6 +90,12 @@ export function layMessages(content: Content, given: Value, sent: Moment, depth 
   if (isOp(value, "carried")) return [piece("history", value, value.made.at, value.key, { grownBy: value.loop })];
   if (value.kind === "term" && !m.known.tails.has(value) && value.op !== "+")
     return layUnknown(content, value, sent, depth);
+  // `[...(known ? [system, user] : stored)]`: the stored list stands in place of the system message, and not before it.
+  const [first, second] = value.kind === "list" ? value.items : [];
+  if (value.kind === "list" && first?.spread && second && !compatible(first.when, second.when)) {
+    const arms = [value.items.slice(1), value.items.filter(({ when }) => compatible(first.when, when))];
+    return arms.map((items) => layMessages(content, { ...value, items }, sent, depth + 1)).reduce(either);
+  }
   return content.items(value, (inner, entry) => {
     const grownBy = entry.loops.find((loop) => !loop.unrolled && encloses(loop, sent));
     if (grownBy) return grown(layMessage(content.sparse, inner), entry, grownBy);
