@@ -7,7 +7,7 @@ import {
   unknownLoss,
   withdrawsTools,
 } from "../../../src/model/prompts/breaks.js";
-import type { Cause, Request } from "../../../src/model/prompts/request.js";
+import type { Cause, Part, Request } from "../../../src/model/prompts/request.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
@@ -36,6 +36,13 @@ function isAside({ parts, inLoop }: Request): boolean {
   return !inLoop && last >= 0 && after.length > 0 && isFixed;
 }
 
+/** The ids of listed records are made once, with the records. */
+function asItemId({ part, change }: Break): Doubt[] {
+  const text = "the value belongs to an item of a list, and may be stored with it";
+  const isItemId = change.cause === "random" && part.section === "system" && part.isRepeated;
+  return isItemId ? [{ link: "source", strength: "assumed", at: change.source, text }] : [];
+}
+
 /** A value that differs between requests needs a later request that would otherwise share what stands behind it. */
 function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   const { request, part, change, lost, history, marker, isLarge } = found;
@@ -46,10 +53,16 @@ function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   const loss = (kind: Loss["kind"], ...more: Doubt[]): Loss => ({
     found,
     kind: isMarkedSearch ? "marked-retrieval" : isState ? "state" : kind,
-    doubts: [...found.doubts, ...more],
+    doubts: [...found.doubts, ...more, ...asItemId(found)],
   });
   const isPrefix = part.section !== "messages";
   // A clock in a converted message usually stamps a new message, which is then stored.
+  const isResult = part.role === "tool" && change.cause === "random" && change.steps.length > 0;
+  if (!isPrefix && part.isRepeated && history && isResult && request.kind !== "call")
+    return loss(
+      "conversion",
+      unknownLoss(found, "the value is in a tool's result, which may be new and only appended"),
+    );
   if (!isPrefix && part.isRepeated)
     return history && !isState && change.cause !== "clock" ? loss("conversion") : undefined;
   // A value in the newest message is stored with it, and what the steps of a tool loop add comes after it.
@@ -74,6 +87,10 @@ function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   const isSingle = request.continuation === "none" || (part.rate === "conversation" && request.inLoop);
   if (isLarge && isSingle && !marker && isOwnInput)
     return loss("fixed-text", unknownLoss(found, "the caller's own input stands before the fixed text too"));
+  const isOtherValue = (it: Part): boolean => it.section === "system" && it.kind === "value" && !it.change;
+  // A random value keeps even two conversations of one user apart, and may be drawn for each request.
+  if (isLarge && part.rate === "conversation" && change.cause !== "random" && request.parts.some(isOtherValue))
+    return loss("fixed-text", unknownLoss(found, "other values in the prompt may differ in each conversation too"));
   const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
   if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");
   const mayBeContinued = isPrefix && request.continuation === "unknown" && part.rate === "turn";
@@ -123,7 +140,9 @@ const rule: Rule = {
       };
       const [source, ...rest] = pathOf(found, primary);
       const later = others.map((other) => ({ at: other.change.source, label: "this changes too, further on" }));
+      const place = change.steps.at(-1)?.at ?? part.at;
       yield {
+        cause: `volatile:${place.file.path}:${place.start}:${request.at.file.path}:${request.at.start}`,
         impact: change.cause === "memory" || change.cause === "progress" ? "note" : "warning",
         kind,
         message: `${how} ${change.cause === "recent" ? "are" : "is"} in ${placeOf(found)}, so nothing after it is cached`,

@@ -72,6 +72,12 @@ export function unitOfClock(m: Machine, clock: Term): Unit {
   return isRounded ? "hour" : (unitAfter(m, clock) ?? "second");
 }
 
+/** `Date.now().toString(36)`, or a clock in `newFactId()`: nobody reads that as a time. */
+export function makesId({ key, args, made }: Term): boolean {
+  const isEncoded = key === "toString" && (numberOf(args[0]) ?? 10) > 10;
+  return isEncoded || /(^|_)id$|[a-z](Id|ID)$/.test(made.frame.fn?.name ?? "");
+}
+
 /** It prints a time in a format that a setting or a caller chooses. */
 export function hasUnknownFormat(m: Machine, { key, receiver, args }: Term): boolean {
   const given = key === "toLocaleString" ? args[1] : /^(strftime|format|toFormat)$/.test(key) ? args[0] : undefined;
@@ -112,6 +118,8 @@ export function unitAfter(m: Machine, step: Term): Unit | undefined {
 
 function unitOfCall(m: Machine, call: Term): Unit | undefined {
   const { key, keywords } = call;
+  if (/^get(UTC)?Hours$/.test(key)) return "hour";
+  if (/^get(UTC)?(Day|Date|Month|FullYear)$/.test(key)) return "day";
   if (key === "toLocaleString") return unitOfOptions(m, call, "second");
   if (key === "toLocaleDateString") return unitOfOptions(m, call, "day");
   if (key === "startOf") return stringOf(call.args[0]) === "minute" ? "minute" : undefined;

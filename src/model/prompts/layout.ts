@@ -162,7 +162,32 @@ function rateOf(content: Content, { kind, origin, disorder }: Piece, sent: Momen
   const phase = origin.cause === "counter" ? "call" : content.origins.phaseOf(origin.moment);
   if (phase === "process") return "process";
   if (origin.unit === "day" || origin.unit === "hour") return "day";
-  return phase === "object" || isOncePerConversation(origin, behind, around) ? "conversation" : "turn";
+  const isKept = phase === "object" || isCaptured(content, origin, sent) || isInKeptAgent(sent, behind);
+  return isKept || isOncePerConversation(origin, behind, around) ? "conversation" : "turn";
+}
+
+function framesOf(frame: Frame | undefined): Frame[] {
+  return frame ? [frame, ...framesOf(frame.parent)] : [];
+}
+
+/** `makeAgent(prompt)` has returned, and the function that it made sends that same prompt on each turn. */
+function isCaptured({ origins }: Content, { moment }: Origin, sent: Moment): boolean {
+  const [senders, readers] = [framesOf(sent.frame), framesOf(moment.frame)];
+  return senders.some((frame) => {
+    const { fn, scope } = frame;
+    if (!fn || !scope?.parent || readers.includes(frame)) return false;
+    const isAround = ({ fn: it }: Frame): boolean => it?.file === fn.file && it.start < fn.start && fn.end <= it.end;
+    if (senders.some(isAround) || readers.some(isAround)) return false;
+    return [...scope.slots.values()].some(({ value }) => origins.of(value).some((each) => each.moment === moment));
+  });
+}
+
+/** `this.agent = createAgent({ systemPrompt })`: the turns come later, and all get this prompt. */
+function isInKeptAgent({ at }: Moment, behind: readonly Piece[]): boolean {
+  if (behind.some(({ kind, role }) => kind === "history" || role === "user")) return false;
+  const { text } = at.file;
+  const statement = text.slice(text.lastIndexOf("\n", at.start) + 1, at.end);
+  return /^\s*(this|self)\.[#\w]+ = (await )?[\w. ]*agent\w*\(/i.test(statement);
 }
 
 /** It is read before a loop, and each history behind it is grown or made within that loop. */

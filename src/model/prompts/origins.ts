@@ -8,7 +8,7 @@ import { calleeApi } from "../../machine/types.js";
 import type { Loop, Moment, Phase, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Unit } from "./clock.js";
-import { coarser, hasUnknownFormat, printsNow, unitAfter, unitOfClock } from "./clock.js";
+import { coarser, hasUnknownFormat, makesId, printsNow, unitAfter, unitOfClock } from "./clock.js";
 import { argumentsOf, holdersOf } from "./fields.js";
 import { phaseOf } from "./phase.js";
 import type { Cause } from "./request.js";
@@ -151,7 +151,7 @@ export class Origins {
   private ofCall(call: Term, depth: number): readonly Origin[] {
     const source = this.sourceOf(call);
     if (source?.kind === "clock" || printsNow(this.m, call))
-      return [{ ...origin("clock", call), unit: unitOfClock(this.m, call) }];
+      return [{ ...origin("clock", call), unit: unitOfClock(this.m, call), doubts: asId(call) }];
     if (source?.kind === "date") return [{ ...origin("clock", call), unit: "day" }];
     if (source?.kind === "random" || source?.kind === "signature") return [origin(source.kind, call)];
     if (source?.kind === "state") {
@@ -202,8 +202,11 @@ export class Origins {
               isRemote: !(each.isField ? isTemplate : isTemplate || PRINTERS.test(call.key)),
             },
       );
+    const ofId = call.key === "toString" ? asId(call) : [];
     return [...fromReceiver, ...doubted].map((each) =>
-      each.unit && unit ? { ...each, unit: coarser(each.unit, unit) } : each,
+      each.unit
+        ? { ...each, unit: coarser(each.unit, unit ?? each.unit), doubts: each.doubts.length > 0 ? each.doubts : ofId }
+        : each,
     );
   }
 
@@ -240,6 +243,11 @@ function origin(cause: Cause, term: Term): Origin {
   };
 }
 
+function asId(call: Term): Doubt[] {
+  const text = "the clock only makes an id, and an id is usually stored and used again";
+  return makesId(call) ? [{ link: "source", strength: "assumed", at: call.made.at, text }] : [];
+}
+
 function guessed(cause: Cause, term: Term, moment = term.made): Origin {
   const doubt: Doubt = { link: "source", strength: "named", at: moment.at, text: "only a name says that this changes" };
   return { ...origin(cause, term), moment, doubts: [doubt] };
@@ -248,7 +256,14 @@ function guessed(cause: Cause, term: Term, moment = term.made): Origin {
 /** `session.startedAt ?? new Date()` */
 function isFallback({ path, at }: Moment): boolean {
   const isBeside = path?.at?.file === at.file && Math.abs(at.start - path.at.end) <= " or ".length;
-  return isBeside && isStandIn({ path: { ...path, parent: undefined } }) && !isOp(path.test, "param");
+  if (!path) return false;
+  // `typeof body.time === "number" ? body.time : Date.now()`
+  const test = path.test.kind === "choice" ? path.test.test : path.test;
+  const isOtherArm = path.at?.file === at.file && /^\s*\?[^;]*:\s*$/.test(at.file.text.slice(path.at.end, at.start));
+  if (isOtherArm && !path.holds && isOp(test, "is") && /^(number|string)$/.test(test.key)) return true;
+  // A parameter named for the present is there for tests, and other callers give the present too.
+  const isInjected = isOp(path.test, "param") && /now|current|clock/i.test(path.test.key);
+  return isBeside && isStandIn({ path: { ...path, parent: undefined } }) && !isInjected;
 }
 
 /** The code runs only under a flag that is off unless someone sets it. */
