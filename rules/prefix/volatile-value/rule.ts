@@ -57,8 +57,9 @@ function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   });
   const isPrefix = part.section !== "messages";
   // A clock in a converted message usually stamps a new message, which is then stored.
-  const isResult = part.role === "tool" && change.cause === "random" && change.steps.length > 0;
-  if (!isPrefix && part.isRepeated && history && isResult && request.kind !== "call")
+  // An id that a converter makes up is used as it is. One that comes in a text from elsewhere is what a tool answered.
+  const isResult = change.cause === "random" && change.steps.some(({ at }) => at.file !== request.at.file);
+  if (!isPrefix && part.isRepeated && history && isResult)
     return loss(
       "conversion",
       unknownLoss(found, "the value is in a tool's result, which may be new and only appended"),
