@@ -13,7 +13,7 @@ export type TrackRecord = Readonly<Record<string, Outcomes>>;
 /** The share of findings that is expected to be right before any is labelled, by their weakest link. */
 const PRIOR = { proved: 0.85, named: 0.5, assumed: 0.4 } as const;
 /** How many labels that expectation is worth. */
-const PRIOR_WEIGHT = 6;
+const PRIOR_WEIGHT = 8;
 /** The least expected share for an error or warning, and for each confidence. */
 const EARNED = 0.75;
 const CONFIDENCES: readonly [number, Confidence][] = [

@@ -20,7 +20,7 @@ test("proof earns a warning, and a weak link makes a note", () => {
 });
 
 test("a good record earns a warning for a weak link, but never an error", () => {
-  const record = { right: 10, wrong: 0 };
+  const record = { right: 12, wrong: 0 };
   expect(judged(verdict("warning", doubt("sink", "named")), record)).toBe("warning medium");
   expect(judged(verdict("error", doubt("sink", "named")), record)).toBe("warning medium");
   expect(judged(verdict("note", doubt("sink", "named")), record)).toBe("note medium");

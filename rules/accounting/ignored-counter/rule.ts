@@ -2,7 +2,7 @@ import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import { hasCounts, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
-import { causeOf, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import { causeOf, keyOf, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
 import { isZero } from "../../../src/model/usage/evaluate.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
 import { fieldFor } from "../../../src/model/usage/readings.js";
@@ -127,7 +127,11 @@ export default {
         ],
         facts: fact ? [cite(fact)] : [],
         help: `fill ${room.path} from ${available}`,
-        cause: causeOf(usage.known.facts, "left out", tally, hop.from),
+        // Callers of one wrapper that all drop its count have one habit.
+        cause:
+          tally.hops.length > 0
+            ? `copied ${keyOf(tally.reading.at)}`
+            : causeOf(usage.known.facts, "left out", tally, hop.from),
         doubts: [...result.doubts, ...caching, ...named, ...unused],
       };
     }

@@ -62,7 +62,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
   const priced = usage.figures.filter((it) => it.amounts.every((amount) => faultIn(amount, it) === false));
   for (const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } of faults) {
     const isOmission = kind !== "twice" && kind !== "negative";
-    const caching = isOmission ? usage.cachingOf({ holder, tally }) : [];
+    const caching = isOmission ? usage.cachingOf({ holder, tally }) : usage.expectationOf({ holder, tally });
     // Beside the true cost, the one without a cache shows what is saved.
     const isBaseline = isOmission && priced.some((it) => it.holder === holder && it.tally === tally);
     const isSometimesRight = isOmission && amounts.some((it) => isCost(it) && it.cached && !amount.cached);

@@ -19,12 +19,14 @@ function* subtractions(usage: Usage): Iterable<Verdict> {
     const { uncached = 0, read = 0, written = 0 } = weightsOf(amount) ?? {};
     return uncached > 0 && amount.meeting ? (read < 0 || written < 0) && "subtraction" : undefined;
   };
-  for (const { kind, amount, tally, at, primary, doubts } of faultsIn(
+  for (const { kind, amount, holder, tally, at, primary, doubts } of faultsIn(
     usage.known.facts,
     usage.figures,
     ({ meeting }) => meeting,
     test,
   )) {
+    const expected = usage.expectationOf({ holder, tally });
+    if (!expected) continue;
     yield {
       kind,
       impact: "warning",
@@ -34,7 +36,7 @@ function* subtractions(usage: Usage): Iterable<Verdict> {
       facts: factsOf(tally),
       help: "subtract the cached tokens only from a count that includes them",
       cause: causeOf(usage.known.facts, "overlap", tally, primary),
-      doubts,
+      doubts: [...doubts, ...expected],
     };
   }
 }

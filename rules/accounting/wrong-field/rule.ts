@@ -25,10 +25,21 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
     if (!right || isCovered || isDialect || (role === "written" && shape.surface && shape.isInclusive)) continue;
     const text = "a gateway or another vendor's server may add this field";
     const isClosed = shape.isClosed ?? (isSurfaceKnown && shape.surface !== undefined);
-    // Code that tries the names of several formats is written for more servers than the one that was seen here.
-    const isChain = paths.some(
-      (it) => it !== path && hints.roleOf(it) === role && shapes.all.some((other) => has(other, it)),
-    );
+    // A helper with another format's name, or code that tries several, is written for more servers than the one that was seen here.
+    const isShared = holder.call === undefined && shapes.all.some((other) => has(other, path));
+    const isChain =
+      isShared ||
+      paths.some((it) => it !== path && hints.roleOf(it) === role && shapes.all.some((other) => has(other, it)));
+    // A field that the format lacks is itself a sign that the object is not of that format.
+    const { basis, exchange } = reading;
+    const isOwnKey = usage.records.all.some(({ fields }) => fields.some((it) => it.path === path));
+    const isTraced = basis === "library" || (!isOwnKey && exchange.requests.length + exchange.urls.length > 0);
+    const untraced: Doubt = {
+      link: "source",
+      strength: "named",
+      at,
+      text: "only its other fields tell its format, so this may be a record of the project's own",
+    };
     const caching = usage.cachingOf({ holder, tally: { reading } });
     if (!caching) continue;
     yield {
@@ -43,6 +54,7 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
       doubts: [
         ...reading.doubts,
         ...usage.ownRecordDoubts(reading),
+        ...(isTraced ? [] : [untraced]),
         ...(isClosed && (!isChain || parts.length > 0)
           ? []
           : [{ link: "provider", strength: "assumed", at, text } as const]),

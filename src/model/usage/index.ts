@@ -132,6 +132,12 @@ export class Usage {
     return { amounts: this.values(supply, figure).filter(hasCounts), isChosen };
   }
 
+  /** Code that works with the cached tokens expects some, unless its request is in sight and would need a marker. */
+  expectationOf(supply: Pick<Supply, "holder" | "tally">): Doubt[] | undefined {
+    const { shape, exchange } = supply.tally.reading;
+    return !shape.isInclusive && exchange.requests.length > 0 ? this.cachingOf(supply) : [];
+  }
+
   /** Where the same place may also hold a record of the project's own, it may well have other fields than the provider's. */
   ownRecordDoubts({ holder, at }: Reading): Doubt[] {
     const isOwn = this.tallies.heldBy(holder).some(({ hops }) => hops.length > 0);
