@@ -1,6 +1,7 @@
 import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
+import type { Machine } from "../../machine/machine.js";
 import type { Doubt, Step } from "../../findings/finding.js";
 import { entriesOf } from "../../machine/lists.js";
 import { leaves } from "../../machine/cases.js";
@@ -85,7 +86,7 @@ export function layOut(
       text,
       tokens: each.tokens,
       rate,
-      change: rate === "unknown" ? undefined : changeOf(each),
+      change: rate === "unknown" ? undefined : changeOf(content.m, each),
       isInput,
       isOptional,
       isRepeated,
@@ -207,13 +208,16 @@ function callsAbove(frame: Frame | undefined): Span[] {
 }
 
 /** A run that reads a field looks at its writers apart from their callers, so it does not see how often they run. */
-function ofWriter({ frame, at }: Moment): Doubt[] {
-  const { isWriter, phase } = rootOf(frame);
+function ofWriter(m: Machine, { frame, at }: Moment): Doubt[] {
+  const { isWriter, phase, fn } = rootOf(frame);
   const text = "the value is kept in a field, and nothing shows that it is renewed between requests";
-  return isWriter && phase === "call" ? [{ link: "source", strength: "assumed", at, text }] : [];
+  // A method with no caller in sight is taken to be called again.
+  return isWriter && phase === "call" && fn && m.program.callersOf(fn).length > 0
+    ? [{ link: "source", strength: "assumed", at, text }]
+    : [];
 }
 
-function changeOf({ origin, disorder, through }: Piece): Change | undefined {
+function changeOf(m: Machine, { origin, disorder, through }: Piece): Change | undefined {
   const moment = origin?.moment ?? disorder?.moment;
   const cause = origin?.cause ?? disorder?.cause;
   if (!moment || !cause) return undefined;
@@ -233,7 +237,7 @@ function changeOf({ origin, disorder, through }: Piece): Change | undefined {
       at: source,
       text: "this runs only under a flag that is off by default, or where a value is missing",
     });
-  if (origin?.unit !== undefined || origin?.cause === "random") doubts.push(...ofWriter(moment));
+  if (origin?.unit !== undefined || origin?.cause === "random") doubts.push(...ofWriter(m, moment));
   const callers = callsAbove(moment.frame);
   return {
     cause,
