@@ -14,11 +14,11 @@ def system_prompt() -> str:
     return f"{header}\n\n{POLICY}"
 
 
-def answer(question: str) -> str:
+def answer(history: list, question: str) -> str:
     response = client.messages.create(
         model="claude-sonnet-5-5",
         max_tokens=1024,
         system=[{"type": "text", "text": system_prompt(), "cache_control": {"type": "ephemeral"}}],
-        messages=[{"role": "user", "content": question}],
+        messages=[*history, {"role": "user", "content": question}],
     )
     return response.content[0].text

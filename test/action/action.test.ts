@@ -16,7 +16,7 @@ import { Worker } from "node:worker_threads";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { expandLong } from "../../corpus/tools/case-file.js";
 import { temporaryProject } from "../temporary-project.js";
-import { ACTION, buildWithoutInstalling, runAction } from "./runner.js";
+import { ACTION, runAction } from "./runner.js";
 
 const BOT = expandLong(`import anthropic
 from datetime import datetime
@@ -28,8 +28,7 @@ def ask(messages):
 `);
 
 const temp = realpathSync(mkdtempSync(join(tmpdir(), "cachelint-runner-")));
-let prebuilt;
-const run = (workspace, options = {}) => runAction({ workspace, temp, prebuilt, ...options });
+const run = (workspace, options = {}) => runAction({ workspace, temp, ...options });
 const uris = ({ results }) => results.map(({ locations }) => locations[0].physicalLocation.artifactLocation.uri).sort();
 const annotations = ({ commands }) => commands.filter((line) => line.startsWith("::warning "));
 
@@ -38,7 +37,6 @@ beforeAll(() => {
   for (const tool of ["bash", "sh", "git"]) {
     symlinkSync(execFileSync("which", [tool], { encoding: "utf8" }).trim(), join(temp, "bin", tool));
   }
-  prebuilt = buildWithoutInstalling(temp);
 });
 afterAll(() => rmSync(temp, { recursive: true, force: true }));
 

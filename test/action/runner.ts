@@ -1,24 +1,18 @@
 // Runs the steps of action.yml as a runner would. Only the third-party actions are stood in for.
-import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
+import { PACKAGE, ROOT } from "../package.js";
 
-export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
-export const ACTION = parse(readFileSync(join(CHECKOUT, "action.yml"), "utf8"));
+export const ACTION = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
 
 /** The build step's `npm ci` takes a while, so only scripts/check-action.sh runs it; otherwise this stands in. */
-export function buildWithoutInstalling(temp: string) {
-  if (process.env.CACHELINT_TEST_INSTALL) return undefined;
-  const home = join(temp, "built");
-  for (const name of ["package.json", "cachelint.schema.json", "capabilities", "rules", "scripts", "src"]) {
-    cpSync(join(CHECKOUT, name), join(home, name), { recursive: true });
+function buildWithoutInstalling(folder: string) {
+  for (const name of ["package.json", "cachelint.schema.json", "capabilities", "rules", "dist", "node_modules"]) {
+    cpSync(join(PACKAGE, name), join(folder, name), { recursive: true, verbatimSymlinks: true });
   }
-  symlinkSync(join(CHECKOUT, "node_modules"), join(home, "node_modules"));
-  execFileSync(process.execPath, [join(home, "scripts/build.js")]);
-  writeFileSync(join(home, "built"), "");
-  return home;
+  writeFileSync(join(folder, "built"), "");
 }
 
 function readOutputs(file: string) {
@@ -41,7 +35,6 @@ function commandsIn(log: string) {
 export function runAction({
   workspace,
   temp,
-  prebuilt,
   cache,
   matrix = null,
   inputs = {},
@@ -64,7 +57,7 @@ export function runAction({
     // Neither Node nor npm is on it.
     PATH: join(temp, "bin"),
     GITHUB_ACTIONS: "true",
-    GITHUB_ACTION_PATH: CHECKOUT,
+    GITHUB_ACTION_PATH: ROOT,
     GITHUB_WORKSPACE: workspace,
     GITHUB_EVENT_PATH: file("event.json", JSON.stringify(event)),
     GITHUB_STEP_SUMMARY: file("summary"),
@@ -100,8 +93,8 @@ export function runAction({
       uploaded = expandAll(step.with);
       context.steps[step.id] = { outcome: upload };
       if (upload === "failure" && !step["continue-on-error"]) status = 1;
-    } else if (step.id === "build" && prebuilt) {
-      cpSync(prebuilt, context.steps.plan.outputs.folder, { recursive: true, verbatimSymlinks: true });
+    } else if (step.id === "build" && !process.env.CACHELINT_TEST_INSTALL) {
+      buildWithoutInstalling(context.steps.plan.outputs.folder);
       context.steps.build = { outcome: "success" };
     } else {
       const GITHUB_OUTPUT = file("output");

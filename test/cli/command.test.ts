@@ -1,22 +1,18 @@
 // Runs the built command as users do.
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { InputError, scan } from "../../src/index.js";
 import { allRules as rules } from "../../src/rules.js";
+import { CLI, ROOT } from "../package.js";
 import { temporaryProject } from "../temporary-project.js";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const CLI = join(ROOT, "dist/cli.js");
 const CLEAN = { "app.py": "x = 1\n", "lib/app.ts": "export const x = 1;\n" };
 
 const run = (cwd, ...args) =>
   spawnSync(process.execPath, [CLI, ...args], { cwd, encoding: "utf8", env: { ...process.env, FORCE_COLOR: "" } });
-
-beforeAll(() => void execFileSync(process.execPath, [join(ROOT, "scripts/build.js")]));
 
 test("a clean scan exits 0 and says what it covered", () => {
   const { status, stdout, stderr } = run(temporaryProject(CLEAN), "scan");

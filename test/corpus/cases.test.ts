@@ -1,14 +1,11 @@
 import { readFileSync, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parseCase } from "../../corpus/tools/case-file.js";
 import { rules } from "../../rules/index.js";
 import { scan } from "../../src/index.js";
 import { temporaryProject } from "../temporary-project.js";
-
-// These hold what a rule proves. Whether its kind has earned a warning changes with each batch: see test/evidence.
-vi.mock("../../src/evidence/record.js", () => ({ trackRecord: () => ({}) }));
 
 const CASES = fileURLToPath(new URL("../../corpus/cases", import.meta.url));
 

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { toLabel, trackRecord as derive } from "../../corpus/tools/fresh.js";
 import { weigh } from "../../src/evidence/policy.js";
-import { trackRecord } from "../../src/evidence/record.js";
 
 const at = { file: { path: "a.py" }, start: 0, end: 1 };
 const doubt = (link, strength) => ({ link, strength, at, text: "not known" });
@@ -59,7 +58,8 @@ test("every warning is labelled, and only a sample of the notes", () => {
   expect(chosen.map(({ severity }) => severity)).toEqual(["warning", "warning", "warning", "note", "note"]);
 });
 
-test("the shipped record is what `npm run evidence` derives from the labels", () => {
+test("the shipped record is what `npm run evidence` derives from the labels", async () => {
+  const { trackRecord } = await vi.importActual("../../src/evidence/record.js");
   const lines = readFileSync(new URL("../../corpus/fresh-labels.jsonl", import.meta.url), "utf8").split("\n");
   expect(trackRecord()).toEqual(derive(lines.filter(Boolean).map((line) => JSON.parse(line))));
 });

@@ -8,7 +8,7 @@ import { maskSecrets } from "../../src/findings/secrets.js";
 import { NO_COLORS } from "../../src/report/colors.js";
 import { renderText } from "../../src/report/text.js";
 import { file, finding, result, span } from "../report/sample.js";
-import { builtCommand } from "../robustness/command.js";
+import { run } from "../robustness/command.js";
 import { temporaryProject } from "../temporary-project.js";
 import { BOT, KEY } from "./leaky-bot.js";
 
@@ -83,7 +83,6 @@ describe("a finding", () => {
 });
 
 describe("the command", () => {
-  const { run } = builtCommand();
   const LEAK = /swordfish|ant-api|Zx81|DfGh/;
 
   test.each(["text", "json", "sarif", "github", "markdown"])("copies no key into %s", async (format) => {

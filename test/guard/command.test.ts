@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { InputError, scan } from "../../src/index.js";
 import { temporaryProject } from "../temporary-project.js";
-import { builtCopy, node } from "./build.js";
+import { CLI, ROOT } from "../package.js";
+import { node } from "./node.js";
 import { isolateEnvironment } from "./findings.js";
 import { clockApp } from "./projects.js";
 import {
@@ -18,8 +19,6 @@ import {
   toolCalls,
 } from "./server.js";
 
-const COPY = builtCopy();
-const CLI = join(COPY, "dist/cli.js");
 const FILES = { "day.py": clockApp("day"), "second.py": clockApp("second") };
 
 isolateEnvironment();
@@ -163,7 +162,7 @@ test.each([true, {}, { model: "m", apiKey: "k" }, { model: "m", concurrency: 0 }
 
 test("the guard's own request is seen by a scan, and passes until a defect is put in it", async () => {
   const cwd = temporaryProject({});
-  cpSync(join(COPY, "src/guard"), cwd, { recursive: true });
+  cpSync(join(ROOT, "src/guard"), cwd, { recursive: true });
   const options = { cwd, minSeverity: "note" };
   const clean = await scan(options);
   expect(clean.findings).toEqual([]);

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startFileServer } from "../../corpus/tools/file-server.js";
 import { temporaryProject } from "../temporary-project.js";
-import { builtCopy, node, ROOT } from "./build.js";
+import { PACKAGE, ROOT } from "../package.js";
+import { node } from "./node.js";
 import { clock, guard, isolateEnvironment, outcomes } from "./findings.js";
 import { clockApp } from "./projects.js";
 import { completion, guardedBy, NOT_GUARDED, startServer } from "./server.js";
 
-const DIST = join(builtCopy(), "dist");
+const DIST = join(PACKAGE, "dist");
 const PATIENT = { timeout: 50_000, interval: 100 };
 
 isolateEnvironment();

@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
 import { writeTree } from "../files/tree.js";
-import { builtCommand } from "./command.js";
+import { run } from "./command.js";
 import { COSTLY_CODE } from "./costly-code.js";
 import { clockIn, PYTHON } from "./sample.js";
-
-const { run } = builtCommand();
 
 test.each(Object.keys(COSTLY_CODE))("%s: the scan ends, and the rest of it stands", async (name) => {
   const cwd = writeTree({ ".git/HEAD": "", ...COSTLY_CODE[name](), "zz.py": PYTHON });

@@ -5,10 +5,9 @@ import { chmodSync, readFileSync, readdirSync, symlinkSync, truncateSync } from 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeTree } from "../files/tree.js";
-import { builtCommand } from "./command.js";
+import { run, start } from "./command.js";
 import { PYTHON, SCRIPT } from "./sample.js";
 
-const { run, start } = builtCommand();
 const project = (files) => writeTree({ ".git/HEAD": "", ...files });
 const preload = (code) => ["--import", `data:text/javascript,${encodeURIComponent(code)}`];
 const rendering = (name) =>

@@ -1,14 +1,11 @@
 import { readdirSync } from "node:fs";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { expandLong } from "../../corpus/tools/case-file.js";
 import { rules } from "../../rules/index.js";
 import { pageSource } from "../../rules/pages.js";
 import { scan } from "../../src/index.js";
 import { examplesOf, sectionOf } from "../../src/report/rule-page.js";
 import { temporaryProject } from "../temporary-project.js";
-
-// These hold what a rule proves. Whether its kind has earned a warning changes with each batch: see test/evidence.
-vi.mock("../../src/evidence/record.js", () => ({ trackRecord: () => ({}) }));
 
 const SECTIONS = ["What it does", "Why it matters", "Example", "Known limits"];
 const FILE_NAME = { python: "app.py", ts: "app.ts" };

@@ -2,10 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { temporaryProject } from "../temporary-project.js";
-import { builtCommand, ROOT } from "./command.js";
+import { ROOT } from "../package.js";
+import { cachelint } from "./command.js";
 import { claude, claudeUsage, history, jsonLines, POLICY, turns } from "./traffic.js";
-
-const cachelint = builtCommand();
 
 describe("trace", () => {
   const REPORTED = turns(4, (turn) => ({ request: claude(history(turn)), response: claudeUsage(3200, 800) }));

@@ -1,27 +1,8 @@
-// The built command, from a build of its own, since other test files rebuild dist/ meanwhile.
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll } from "vitest";
+import { CLI } from "../package.js";
 
-export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-
-export function builtCommand() {
-  const copy = mkdtempSync(join(tmpdir(), "cachelint-build-"));
-  beforeAll(() => {
-    for (const name of ["src", "rules", "scripts", "capabilities", "package.json", "tsconfig.json"]) {
-      cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-    }
-    symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"), "junction");
-    execFileSync(process.execPath, [join(copy, "scripts/build.js")]);
-  });
-  afterAll(() => rmSync(copy, { recursive: true, force: true }));
-  return (cwd: string, args: string[], env = {}) =>
-    start(cwd, process.execPath, [join(copy, "dist/cli.js"), ...args], env);
-}
+export const cachelint = (cwd: string, args: string[], env = {}) => start(cwd, process.execPath, [CLI, ...args], env);
 
 /** It inherits only PATH, so that no key, proxy or base URL of this machine takes part. */
 export function start(cwd: string, program: string, args: string[], env = {}) {

@@ -6,11 +6,11 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { trace } from "../../src/trace/trace.js";
 import { temporaryProject } from "../temporary-project.js";
-import { builtCommand, ROOT, start } from "./command.js";
+import { ROOT } from "../package.js";
+import { cachelint, start } from "./command.js";
 import { sse, startServer } from "./server.js";
 import { requestsOf } from "./traffic.js";
 
-const cachelint = builtCommand();
 const NODE = process.execPath;
 /** Set by .ci/python-sdks: an interpreter that has the vendors' packages. */
 const PYTHON = process.env.CACHELINT_TEST_PYTHON;
