@@ -1,11 +1,22 @@
+import { readFileSync, readdirSync } from "node:fs";
+import { sep } from "node:path";
 import { defineConfig } from "vitest/config";
+
+const ALL = "test/**/*.test.ts";
+const common = { setupFiles: "test/setup.ts", unstubEnvs: true, testTimeout: 60_000, hookTimeout: 120_000 };
+
+// Loading the analyzer takes longer than most test files do, so they share it, unless they replace one of its modules.
+const mocking = readdirSync(new URL("test", import.meta.url), { recursive: true })
+  .map((name) => `test/${name.replaceAll(sep, "/")}`)
+  .filter((path) => path.endsWith(".test.ts"))
+  .filter((path) => /\bvi\.(?:mock|doMock)\(/.test(readFileSync(new URL(path, import.meta.url), "utf8")));
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/global-setup.ts",
-    setupFiles: "test/setup.ts",
-    testTimeout: 60_000,
-    hookTimeout: 120_000,
+    projects: [
+      { test: { ...common, name: "shared", include: [ALL], exclude: mocking, isolate: false } },
+      { test: { ...common, name: "isolated", include: mocking } },
+    ],
   },
 });

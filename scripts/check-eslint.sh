@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
+# Usage: check-eslint.sh TARBALL, where `npm pack` has made the tarball.
 # Installs the packed package beside ESLint 9, ESLint 10 and oxlint. Each must find a defect that spans two files.
 set -euo pipefail
-checkout=$(cd "$(dirname "$0")/.." && pwd)
+tarball=$(realpath "${1:?give the tarball that npm pack has made}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-(cd "$checkout" && npm pack --loglevel=error --pack-destination "$scratch" >/dev/null)
 mkdir -p "$scratch/project/src"
 cd "$scratch/project"
 echo '{ "private": true, "type": "module" }' >package.json
-npm install --no-audit --no-fund --loglevel=error "$scratch"/cachelint-*.tgz \
+npm install --prefer-offline --no-audit --no-fund --loglevel=error "$tarball" \
   eslint@10 eslint9@npm:eslint@9 typescript-eslint@8 oxlint@1.99
 
 for extension in js ts; do

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Installs the package outside the checkout, from `npm pack` and from a local git URL (the last commit), with no
+# Usage: check-install.sh TARBALL, where `npm pack` has made the tarball.
+# Installs the package outside the checkout, from the tarball and from a local git URL (the last commit), with no
 # compiler on PATH. Each installation must find the demo's Python and TypeScript defects.
 set -euo pipefail
+tarball=$(realpath "${1:?give the tarball that npm pack has made}")
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -18,7 +20,7 @@ check() {
   mkdir "$scratch/$name"
   cd "$scratch/$name"
   echo '{ "private": true }' >package.json
-  bare npm install --no-audit --no-fund --loglevel=error "$source"
+  bare npm install --prefer-offline --no-audit --no-fund --loglevel=error "$source"
   cp -R node_modules/cachelint/demo sample
 
   local status=0
@@ -44,7 +46,5 @@ check() {
   echo "installed from $name: ok"
 }
 
-cd "$checkout"
-npm pack --loglevel=error --pack-destination "$scratch" >/dev/null
-check pack "$scratch"/cachelint-*.tgz
+check pack "$tarball"
 check git "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)"
