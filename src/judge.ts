@@ -8,7 +8,7 @@ import { trackRecord } from "./evidence/record.js";
 import type { Project, Span } from "./files/source.js";
 import type { Finding } from "./findings/finding.js";
 import { identify } from "./findings/fingerprint.js";
-import type { Judgement } from "./findings/judgement.js";
+import type { Candidate, Judgement } from "./findings/judgement.js";
 import { defectKey, mergeDuplicates } from "./findings/merge.js";
 import { dearestFirst } from "./findings/order.js";
 import type { Lex } from "./frontends/index.js";
@@ -43,31 +43,23 @@ export function judge({ project, program, configs, rules, options, views, lex, o
   const suppressions = new Suppressions(project, lex, only);
   const checksUnused = selected.has(UNUSED_SUPPRESSION.id);
   const named = allRules.filter(({ id }) => checksUnused && !selected.has(id) && suppressions.names(id));
-  const standingOf = (at: Span): Standing => program.facts.standingOf(at);
-  const found = views.flatMap(({ sites, covers }) =>
-    [...rules, ...named]
-      .flatMap((rule) =>
-        [...rule.check(sites)].map((verdict) => weigh(rule.id, withLiveness(verdict, standingOf), trackRecord())),
-      )
-      .filter(({ primary }) => covers(primary.at.file.path)),
-  );
+  const found = findingsOf([...rules, ...named], { program, views });
 
   // Before merging: a comment at one sink must not hide that the same value reaches another.
   const silenced = new Set(found.filter((finding) => suppressions.silences(finding)));
   const unused = checksUnused ? suppressions.unused(allRules) : [];
   for (const finding of unused) if (suppressions.silences(finding)) silenced.add(finding);
 
+  const isOn = ({ rule, primary: { at } }: Finding): boolean =>
+    selected.has(rule) &&
+    (configs.at(at.file.path).levelOf(rule, at.file.path) !== "off" || options?.select?.includes(rule) === true);
+  const inUse = (finding: Finding): Finding[] => {
+    const { path } = finding.primary.at.file;
+    const view = views.find(({ covers }) => covers(path));
+    return [(view && narrowToUse(finding, configs.at(path).config, view.sites.table)) ?? []].flat();
+  };
   const reportable = (findings: Iterable<Finding>): Finding[] =>
-    mergeDuplicates(
-      [...findings].flatMap((finding) => {
-        const { rule } = finding;
-        const { path } = finding.primary.at.file;
-        const subtree = configs.at(path);
-        const isOn = selected.has(rule) && (subtree.levelOf(rule, path) !== "off" || options?.select?.includes(rule));
-        const view = isOn && project.isTarget(path) && views.find(({ covers }) => covers(path));
-        return (view && narrowToUse(finding, subtree.config, view.sites.table)) || [];
-      }),
-    );
+    mergeDuplicates([...findings].filter((it) => isOn(it) && project.isTarget(it.primary.at.file.path)).flatMap(inUse));
   const standing = reportable([...found, ...unused].filter((finding) => !silenced.has(finding)));
   const keys = new Set(standing.map(defectKey));
   const suppressed = reportable(silenced).filter((finding) => !keys.has(defectKey(finding)));
@@ -76,7 +68,27 @@ export function judge({ project, program, configs, rules, options, views, lex, o
     .filter((finding) => keys.has(defectKey(finding)))
     .map((finding) => ({ ...finding, failOn: configs.at(finding.primary.at.file.path).config.failOn }))
     .sort(dearestFirst);
-  return { findings, omitted: { suppressed: suppressed.length } };
+  const byKey = new Map(findings.flatMap((it) => [defectKey(it), it.cause ?? ""].map((key) => [key, it] as const)));
+  const candidates = found.flatMap((finding) =>
+    inUse(finding).map((it): Candidate => {
+      const silencedBy = silenced.has(finding) ? "comment" : isOn(it) ? undefined : "configuration";
+      const reported = silencedBy ? undefined : (byKey.get(defectKey(it)) ?? byKey.get(it.cause ?? defectKey(it)));
+      return { finding: withLevel(it, configs), reported, silencedBy };
+    }),
+  );
+  return { findings, candidates, omitted: { suppressed: suppressed.length } };
+}
+
+/** What these rules find, each weighed by its evidence. */
+export function findingsOf(rules: readonly Rule[], { program, views }: Pick<Case, "program" | "views">): Finding[] {
+  const standingOf = (at: Span): Standing => program.facts.standingOf(at);
+  return views.flatMap(({ sites, covers }) =>
+    rules
+      .flatMap((rule) =>
+        [...rule.check(sites)].map((verdict) => weigh(rule.id, withLiveness(verdict, standingOf), trackRecord())),
+      )
+      .filter(({ primary }) => covers(primary.at.file.path)),
+  );
 }
 
 /** A note stays a note: its evidence is not conclusive, however much the rule matters to the project. */

@@ -51,6 +51,7 @@ export async function applyBaseline(judgement: Judgement, baseline: Baseline, su
   const excused = new Set([...suspects].filter(isExcused).map(({ finding }) => finding));
   const stale = unmatched.filter((entry) => isGone(entry, survey)).length;
   return {
+    ...judgement,
     findings: judgement.findings
       .filter((finding) => !accepted.has(finding))
       .map((finding) => (excused.has(finding) ? { ...finding, newerThanBaseline: true } : finding)),

@@ -4,13 +4,16 @@ import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { parseCase } from "../../corpus/tools/case-file.js";
 import { rules } from "../../rules/index.js";
-import { scan } from "../../src/index.js";
+import { examine, summarise } from "../../src/scan.js";
+import { contradictions } from "../inventory/agreement.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const CASES = fileURLToPath(new URL("../../corpus/cases", import.meta.url));
 
 async function findingsIn(project, asOf) {
-  const result = await scan({ cwd: temporaryProject(project.files), asOf, minSeverity: "note" });
+  const examination = await examine({ cwd: temporaryProject(project.files), asOf, minSeverity: "note" });
+  const result = summarise(examination.judgement, examination.understanding);
+  expect(contradictions(examination)).toEqual([]);
   // A project that was not read would pass as a look-alike.
   expect(result.skipped).toEqual([]);
   return result.findings;

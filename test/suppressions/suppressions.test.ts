@@ -23,7 +23,7 @@ function judged(files, config = {}) {
     sinks.length > 0
       ? sinks.map((sink) => finding({ primary, path: [primary, sink] }))
       : [finding({ primary, path: [] })];
-  return judge({
+  const { findings, omitted } = judge({
     project,
     program: new Program(project, frontends),
     configs: new ConfigTree(config),
@@ -31,6 +31,7 @@ function judged(files, config = {}) {
     lex: frontends.lex,
     rules: [{ id: RULE, check: () => verdicts }],
   });
+  return { findings, omitted };
 }
 
 test.each([

@@ -1,0 +1,98 @@
+// Which requests a finding bears on. A finding names one sink, while its cause may reach several.
+import type { Span } from "../files/source.js";
+import type { Finding } from "../findings/finding.js";
+import { contains } from "../flow/control.js";
+import { Slice } from "../flow/slice.js";
+import type { Expr } from "../ir/nodes.js";
+import { isSamePlace, type Part, type Request } from "../model/prompts/request.js";
+import type { Sites } from "../model/sites.js";
+import type { Facts } from "../program/facts.js";
+import { memo } from "../program/memo.js";
+
+/** A place that leads to a request, such as a cut of its history or a marker that goes with it. */
+type Lead = readonly [place: Span, request: Span | undefined];
+
+export function isAboutRequests({ rule }: Pick<Finding, "rule">): boolean {
+  return rule.startsWith("prefix/") || rule.startsWith("capability/");
+}
+
+/** Those of `sent` that the finding bears on. */
+export function bearingOn(sites: Sites, sent: readonly Request[], facts: Facts): (finding: Finding) => Request[] {
+  const seen = seenBearing(sites, sent);
+  const slices = new Map<Span, Slice>();
+  const draws = ({ at }: Request, places: readonly Span[]): boolean =>
+    memo(slices, at, () => new Slice(facts, [at as Expr])).find((node) => places.some((it) => contains(it, node))) !==
+    undefined;
+  return (finding) => {
+    const direct = seen(finding);
+    if (direct.length > 0 || finding.severity === "note") return direct;
+    // It ends at a system message, a header or the call of a wrapper, and no run went on from there to a request.
+    const places = placesOf(finding);
+    const fed = sent.filter((request) => draws(request, places));
+    return fed.length > 0 ? fed : sent.filter(({ at }) => at.file === (places.at(-1) ?? finding.primary.at).file);
+  };
+}
+
+function seenBearing(sites: Sites, sent: readonly Request[]): (finding: Finding) => Request[] {
+  const leads = leadsIn(sites);
+  const outlets = sites.turns.outlets.flatMap(({ at, request }): Lead[] => (request ? [[at, request]] : []));
+  return (finding) => {
+    const places = placesOf(finding);
+    const led = leads.flatMap(([place, request]) =>
+      request && places.some((it) => overlap(it, place)) ? request : [],
+    );
+    const reached = [...places, ...led];
+    const ends = [
+      ...reached,
+      ...outlets.flatMap(([hook, to]) => (reached.some((it) => isSamePlace(it, hook)) ? (to ?? []) : [])),
+    ];
+    return sent.filter(
+      (request) =>
+        ends.some((it) => contains(request.at, it)) ||
+        holdsChange(request, finding.primary.at) ||
+        (isAboutMarkers(finding) && markersOf(request).some((marker) => places.some((it) => overlap(it, marker)))),
+    );
+  };
+}
+
+/** Some findings also point at a request that does well, for comparison. */
+function placesOf({ rule, kind, primary, path }: Finding): Span[] {
+  const isFork = rule === "prefix/reassembly" && kind.endsWith("fork");
+  const steps = rule === "capability/missing-marker" ? path.filter(({ label }) => label.startsWith("sent")) : path;
+  return [primary, ...(isFork ? [] : steps)].map(({ at }) => at);
+}
+
+/** The marker itself is at fault, whichever request has it. */
+function isAboutMarkers({ rule }: Finding): boolean {
+  return rule.startsWith("capability/") && !["capability/missing-marker", "capability/below-minimum"].includes(rule);
+}
+
+function leadsIn({ turns, directives, markerLosses, markedPrompts }: Sites): Lead[] {
+  return [
+    ...[...turns.rewrites, ...turns.anchors].flatMap(({ at, requests }) => requests.map((to): Lead => [at, to])),
+    ...markerLosses.map(({ at, destination }): Lead => [at, destination.request]),
+    ...directives.map(({ at, destination }): Lead => [at, destination.request]),
+    ...markedPrompts.flatMap(({ markers, destination }) => markers.map(({ at }): Lead => [at, destination.request])),
+  ];
+}
+
+/** The same value in the newest message of another request does no harm there. */
+function holdsChange({ parts }: Request, source: Span): boolean {
+  const isFrom = ({ change }: Part): boolean =>
+    isSamePlace(change?.source, source) || isSamePlace(change?.made, source);
+  const index = parts.findIndex(isFrom);
+  return (
+    index >= 0 && parts[index]?.section !== "messages" && parts.slice(index).some(({ kind }) => kind === "history")
+  );
+}
+
+export function markersOf({ parts, automaticMarker }: Request): Span[] {
+  return [
+    ...parts.flatMap(({ kind, at }) => (kind === "marker" ? at : [])),
+    ...(automaticMarker ? [automaticMarker] : []),
+  ];
+}
+
+function overlap(one: Span, other: Span): boolean {
+  return isSamePlace(one, other) || contains(other, one);
+}
