@@ -107,9 +107,10 @@ const MAY_IMPORT = {
   ],
   "src/recheck": [...PIPELINE, "src/guard", "src/findings", "src/frontends/index", "src/program"],
   "src/index": ["src/guard/options", ...PIPELINE, "src/files/errors", "src/findings"],
+  "src/live": [...FRONT, "src/frontends", "src/program", "src/model", "rules/rule"],
   "src/cli": [...FRONT, "src/guard", "src/trace"],
   "src/action": FRONT,
-  "src/eslint": [...FRONT, "src/frontends", "src/program", "src/model", "rules/rule"],
+  "src/eslint": [...FRONT, "src/live", "src/frontends", "rules/rule"],
 };
 
 const isWithin = (module, part) => module === part || module.startsWith(`${part}/`);

@@ -12,7 +12,7 @@ import { loadTable, type Table } from "./capabilities/table.js";
 import { type Config, loadConfig } from "./config/config.js";
 import { ConfigTree } from "./config/tree.js";
 import { judgingDay } from "./day.js";
-import { openProject, rootOf } from "./files/project.js";
+import { type Keeper, type OpenProject, openProject, rootOf } from "./files/project.js";
 import type { Project, Span } from "./files/source.js";
 import { describeFinding } from "./findings/describe.js";
 import type { GuardEstimate } from "./findings/guard.js";
@@ -109,10 +109,9 @@ export async function concluder(
   };
 }
 
-/** `overlay` holds unsaved text by absolute path. */
-export function open(options: ScanOptions, overlay?: ReadonlyMap<string, string>): Setup {
+export function open(options: ScanOptions, keeper?: Keeper): Setup & { readonly project: OpenProject } {
   const asOf = judgingDay(options.asOf);
-  const where = { paths: options.paths ?? [], cwd: resolve(options.cwd ?? "."), overlay };
+  const where = { paths: options.paths ?? [], cwd: resolve(options.cwd ?? "."), keeper };
   const search = { root: rootOf(where), cwd: where.cwd, given: options.config, rules: allRules, asOf };
   const config = loadConfig(search);
   const configs = new ConfigTree(config, options.config === undefined ? search : undefined);
@@ -139,22 +138,37 @@ export async function understand(
   only?: string,
   adjust = (config: Config) => config,
 ): Promise<Understanding> {
-  const { project, configs } = setup;
+  const { project } = setup;
   const frontends = await loadFrontends(new Set(project.sources.flatMap((path) => project.read(path)?.language ?? [])));
+  // Each needs a program of its own, which remembers answers that rest on the table.
+  const analyseWith = (config: Config): Analysed =>
+    analyse({ ...setup, config: adjust(config) }, Program.forTargets(project, frontends), only);
+  return { ...setup, ...viewsOf(setup, analyseWith, only), only, lex: frontends.lex };
+}
+
+export type Analysed = Pick<Understanding, "program" | "sites">;
+
+/** Configurations with one key are served by one analysis. */
+export function analysisKey({ libraries = [], capabilities = [] }: Config): string {
+  return JSON.stringify([libraries, capabilities]);
+}
+
+export function viewsOf(
+  { project, config, configs }: Setup,
+  analyseWith: (config: Config) => Analysed,
+  only?: string,
+): Analysed & Pick<Understanding, "views"> {
   const [main, ...others] = configs
-    .groupedBy(({ libraries = [], capabilities = [] }) => JSON.stringify([libraries, capabilities]))
+    .groupedBy(analysisKey)
     .filter(({ covers }) =>
       only === undefined ? project.sources.some((it) => covers(it) && project.isTarget(it)) : covers(only),
     );
-  // Each needs a program of its own, which remembers answers that rest on the table.
-  const analyseWith = (config: Config): Omit<Understanding, "lex"> =>
-    analyse({ ...setup, config: adjust(config) }, Program.forTargets(project, frontends), only);
-  const understanding = analyseWith(main?.members[0].config ?? setup.config);
+  const { program, sites } = analyseWith(main?.members[0].config ?? config);
   const views = [
-    { sites: understanding.sites, covers: (path: string) => !others.some(({ covers }) => covers(path)) },
+    { sites, covers: (path: string) => !others.some(({ covers }) => covers(path)) },
     ...others.map(({ members, covers }) => ({ sites: analyseWith(members[0].config).sites, covers })),
   ];
-  return { ...understanding, config: setup.config, views, lex: frontends.lex };
+  return { program, sites, views };
 }
 
 export function analyse(setup: Setup, program: Program, only?: string): Omit<Understanding, "lex"> {

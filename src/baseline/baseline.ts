@@ -60,6 +60,17 @@ export async function applyBaseline(judgement: Judgement, baseline: Baseline, su
   };
 }
 
+/** The findings that the baseline does not list, with no word on why each is new. */
+export function notAccepted(
+  findings: readonly JudgedFinding[],
+  baseline: Baseline,
+  survey: Pick<Survey, "program" | "lex" | "covers">,
+): JudgedFinding[] {
+  const { pairs } = match(findings, baseline, survey);
+  const accepted = new Set(pairs.filter((pair) => !isNew(pair)).map(({ finding }) => finding));
+  return findings.filter((finding) => !accepted.has(finding));
+}
+
 function addedModels({ now, then }: Pair): string[] {
   return (now.models ?? []).filter((id) => !then?.models?.includes(id));
 }

@@ -6,21 +6,21 @@ import { InputError } from "../files/errors.js";
 import { workingProject } from "../files/root.js";
 import { describeFinding } from "../findings/describe.js";
 import { messageOf } from "./message.js";
-import type { Workspaces } from "./workspaces.js";
+import type { ScriptLinter } from "./linter.js";
 
-export function cacheKey(workspaces: Workspaces, cwd: string): string {
+export function cacheKey(linter: ScriptLinter, cwd: string): string {
   // A folder such as `/` is no project to analyse, so nothing kept from there can be trusted.
   if (workingProject(cwd) === undefined) return randomUUID();
   return createHash("sha256")
-    .update(JSON.stringify(state(workspaces, cwd)))
+    .update(JSON.stringify(state(linter, cwd)))
     .digest("hex")
     .slice(0, 16);
 }
 
 /** Without each finding's own position: only an edit to its file moves that, which ESLint sees for itself. */
-function state(workspaces: Workspaces, cwd: string): unknown {
+function state(linter: ScriptLinter, cwd: string): unknown {
   try {
-    return workspaces
+    return linter
       .findingsUnder(cwd)
       .map((finding) => [finding.fingerprint, finding.severity, messageOf(describeFinding(finding)), !finding.fix]);
   } catch (error) {

@@ -4,7 +4,7 @@ import { allRules } from "../rules.js";
 import { VERSION } from "../version.js";
 import { cacheKey } from "./cache-key.js";
 import { eslintRule } from "./rule.js";
-import { Workspaces } from "./workspaces.js";
+import { ScriptLinter } from "./linter.js";
 
 interface Plugin extends ESLint.Plugin {
   meta: { name: string; version: string; namespace: string };
@@ -12,11 +12,11 @@ interface Plugin extends ESLint.Plugin {
   configs: { recommended: Linter.Config };
 }
 
-const workspaces = new Workspaces();
+const linter = new ScriptLinter();
 
 const plugin: Plugin = {
   meta: { name: "cachelint", version: VERSION, namespace: "cachelint" },
-  rules: Object.fromEntries(allRules.map((rule) => [rule.id, eslintRule(rule, workspaces)])),
+  rules: Object.fromEntries(allRules.map((rule) => [rule.id, eslintRule(rule, linter)])),
   configs: {
     recommended: {
       name: "cachelint/recommended",
@@ -26,7 +26,7 @@ const plugin: Plugin = {
 };
 plugin.configs.recommended.plugins = { cachelint: plugin };
 // ESLint prefers this to `meta.version`, and reads it only to hash or print a configuration.
-Object.defineProperty(plugin, "version", { get: () => `${VERSION}+${cacheKey(workspaces, process.cwd())}` });
+Object.defineProperty(plugin, "version", { get: () => `${VERSION}+${cacheKey(linter, process.cwd())}` });
 
 export default plugin;
 // What `require` gives in a CommonJS configuration.

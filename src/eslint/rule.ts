@@ -1,9 +1,8 @@
-import { pathToFileURL } from "node:url";
 import type { AST, Rule as ESLintRule } from "eslint";
 import type { Rule } from "../../rules/rule.js";
 import { InputError } from "../files/errors.js";
 import { languageOf } from "../files/kinds.js";
-import { packageFile } from "../files/package.js";
+import { rulePageUrl } from "../files/package.js";
 import type { Span } from "../files/source.js";
 import { describeFinding } from "../findings/describe.js";
 import type { JudgedFinding } from "../findings/judgement.js";
@@ -11,39 +10,38 @@ import { isAtLeast } from "../findings/severity.js";
 import { printable } from "../report/printable.js";
 import { messageOf } from "./message.js";
 import { readSettings } from "./settings.js";
-import type { Workspaces } from "./workspaces.js";
+import type { ScriptLinter } from "./linter.js";
 
 type Context = ESLintRule.RuleContext;
 
 /** All rules of one pass over a file see one syntax tree, and so share one analysis. */
 const findingsByTree = new WeakMap<object, readonly JudgedFinding[]>();
 
-export function eslintRule({ id, summary }: Rule, workspaces: Workspaces): ESLintRule.RuleModule {
-  const page = id.startsWith("suppression/") ? ["src", "suppressions"] : ["rules", id];
+export function eslintRule({ id, summary }: Rule, linter: ScriptLinter): ESLintRule.RuleModule {
   return {
     meta: {
       type: "problem",
-      docs: { description: summary, recommended: true, url: pathToFileURL(packageFile(...page, "README.md")).href },
+      docs: { description: summary, recommended: true, url: rulePageUrl(id) },
       fixable: "code",
       schema: [],
       messages: { finding: "{{ text }}", failure: "cachelint could not run: {{ text }}" },
     },
     create: (context) => ({
       Program(tree) {
-        if (!findingsByTree.has(tree)) findingsByTree.set(tree, findingsFor(context, workspaces));
+        if (!findingsByTree.has(tree)) findingsByTree.set(tree, findingsFor(context, linter));
         for (const finding of findingsByTree.get(tree) ?? []) if (finding.rule === id) report(context, finding);
       },
     }),
   };
 }
 
-function findingsFor(context: Context, workspaces: Workspaces): readonly JudgedFinding[] {
+function findingsFor(context: Context, linter: ScriptLinter): readonly JudgedFinding[] {
   const { sourceCode, filename, physicalFilename, cwd } = context;
   // A processor's code blocks, as from Markdown, are no files of the project.
   if (filename !== physicalFilename || languageOf(filename) !== "typescript") return [];
   try {
     const { config, minSeverity } = readSettings(context.settings);
-    const findings = workspaces.findingsIn({ filename, text: sourceCode.text, cwd, config });
+    const findings = linter.findingsIn({ filename, text: sourceCode.text, cwd, config });
     return findings.filter(({ severity }) => isAtLeast(severity, minSeverity));
   } catch (error) {
     // An exception would cost the user every other plugin's messages, too.

@@ -37,6 +37,18 @@ export interface FolderSettings {
   includesTests(folder: string): boolean;
 }
 
+/** An editor's part in a listing. Paths start from the root. */
+export interface Watcher {
+  /** These files need not exist. */
+  readonly unsavedPaths: readonly string[];
+  /** The text that stands in for a file's. */
+  unsavedText(path: string): string | undefined;
+  /** Hears of each folder and file that the listing depends on, before it is read. */
+  watch(path: string): void;
+}
+
+type Entry = Pick<Dirent, "name" | "isFile" | "isDirectory" | "isSymbolicLink">;
+
 interface Folder {
   readonly path: string;
   readonly name: string;
@@ -65,6 +77,7 @@ class Lister {
     private readonly root: string,
     private readonly named: ReadonlySet<string>,
     private readonly settings: FolderSettings,
+    private readonly watcher: Watcher | undefined,
   ) {
     for (const path of named) {
       this.aboveNamed.add("");
@@ -111,7 +124,7 @@ class Lister {
   }
 
   /** `parent` holds what all the entries of a folder share. */
-  private visitEntry(path: string, entry: Dirent, parent: Folder): void {
+  private visitEntry(path: string, entry: Entry, parent: Folder): void {
     const { name } = entry;
     const isFolder = entry.isDirectory();
     const matches = parent.isTrackedOnly || isIgnoredBy(parent.ignoreFiles, path, isFolder);
@@ -142,7 +155,8 @@ class Lister {
 
   /** Undefined unless the file has no extension, and a shebang for a language that is scanned. */
   private scriptLanguage(name: string, path: string): Language | undefined {
-    const language = name.includes(".") ? "text" : languageOfScript(readStart(join(this.root, path)));
+    if (name.includes(".")) return undefined;
+    const language = languageOfScript(this.unsaved(path) ?? readStart(join(this.root, path)));
     return language === "text" ? undefined : language;
   }
 
@@ -153,18 +167,20 @@ class Lister {
     });
   }
 
-  private entriesOf(path: string, isTarget: boolean): Dirent[] {
+  private entriesOf(path: string, isTarget: boolean): Entry[] {
     if (path.length > 2 * MAX_FOLDER_DEPTH && path.split("/").length > MAX_FOLDER_DEPTH) {
       if (isTarget) this.listing.skips.push({ path, reason: `nested more than ${MAX_FOLDER_DEPTH} folders deep` });
       return [];
     }
-    let entries: Dirent[];
+    this.watcher?.watch(path);
+    let entries: Entry[];
     try {
       entries = readdirSync(`${this.root}/${path}`, { withFileTypes: true });
     } catch (error) {
       if (isTarget) this.listing.skips.push({ path: path || ".", reason: describeFailure(error) });
-      return [];
+      entries = [];
     }
+    if (this.watcher) entries = withUnsaved(path, entries, this.watcher.unsavedPaths);
     if (!isTarget && this.surroundingEntries <= MAX_SURROUNDING_ENTRIES) {
       this.surroundingEntries += entries.length;
       if (this.surroundingEntries > MAX_SURROUNDING_ENTRIES) {
@@ -175,14 +191,20 @@ class Lister {
     return entries;
   }
 
+  private unsaved(path: string): string | undefined {
+    this.watcher?.watch(path);
+    return this.watcher?.unsavedText(path);
+  }
+
   private text(path: string): string {
-    const text = readText(join(this.root, path), "text", MAX_SOURCE_BYTES);
+    const text = this.unsaved(path) ?? readText(join(this.root, path), "text", MAX_SOURCE_BYTES);
     return typeof text === "string" ? text : "";
   }
 
   /** From the strongest to the weakest. */
   private ignoreFilesIn(prefix: string, names: ReadonlySet<string>): IgnoreFile[] {
     const paths = [".ignore", ".gitignore"].filter((name) => names.has(name)).map((name) => prefix + name);
+    if (names.has(".git")) this.watcher?.watch(`${prefix}.git/index`);
     const exclude = names.has(".git") ? this.follow(`${prefix}.git/info/exclude`) : undefined;
     if (typeof exclude === "string") paths.push(exclude);
     return paths.map((path) => new IgnoreFile(prefix, this.patternsIn(path), path !== `${prefix}.ignore`));
@@ -206,7 +228,7 @@ class Lister {
   }
 
   /** Links to folders are not entered: whatever they lead to inside the root is listed under its own name. */
-  private addFile(path: string, entry: Dirent, isTarget: boolean): void {
+  private addFile(path: string, entry: Entry, isTarget: boolean): void {
     const isSource = languageOf(entry.name) !== "text";
     let isRegular = entry.isFile();
     if (entry.isSymbolicLink()) {
@@ -229,6 +251,18 @@ class Lister {
   }
 }
 
+/** A folder's entries as they will be once these files are saved. */
+function withUnsaved(folder: string, saved: readonly Entry[], paths: readonly string[]): Entry[] {
+  const prefix = folder && `${folder}/`;
+  const entries = [...saved];
+  for (const path of paths) {
+    const [name, below] = path.startsWith(prefix) ? path.slice(prefix.length).split("/") : [];
+    if (name === undefined || entries.some((entry) => entry.name === name)) continue;
+    entries.push({ name, isFile: () => !below, isDirectory: () => !!below, isSymbolicLink: () => false });
+  }
+  return entries;
+}
+
 function wants({ wanted, includesTests }: Folder, kind: LeftOutKind): boolean {
   return wanted.includes(kind) || (kind === "test" && includesTests);
 }
@@ -240,8 +274,13 @@ function isSpared(path: string, isFolder: boolean, { ignoreFiles, tracked }: Fol
 }
 
 /** Lists the files under `root`, unsorted. `named` paths are listed whatever would leave them out. */
-export function listFiles(root: string, named: ReadonlySet<string>, settings: FolderSettings): Listing {
-  const lister = new Lister(root, named, settings);
+export function listFiles(
+  root: string,
+  named: ReadonlySet<string>,
+  settings: FolderSettings,
+  watcher?: Watcher,
+): Listing {
+  const lister = new Lister(root, named, settings, watcher);
   lister.visit({
     path: "",
     name: basename(root),

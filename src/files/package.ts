@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 
 let root: string | undefined;
 
@@ -8,6 +8,12 @@ let root: string | undefined;
 export function packageFile(...segments: string[]): string {
   root ??= findRoot();
   return join(root, ...segments);
+}
+
+/** The page of a rule in the installed package, as a `file:` URL. */
+export function rulePageUrl(id: string): string {
+  const folder = id.startsWith("suppression/") ? ["src", "suppressions"] : ["rules", id];
+  return pathToFileURL(packageFile(...folder, "README.md")).href;
 }
 
 // This module sits at a different depth in src/ than in the bundle, so no fixed relative path serves both.

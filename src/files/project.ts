@@ -10,11 +10,10 @@ import {
   tooLarge,
   type Unreadable,
 } from "./disk.js";
-import { normalizeLineEnds } from "./encoding.js";
 import { InputError } from "./errors.js";
 import { excludeMatcher } from "./exclude.js";
 import { isArchived, isBundle, isGenerated, languageOf } from "./kinds.js";
-import { type FolderSettings, type Listing, listFiles } from "./listing.js";
+import { type FolderSettings, type Listing, listFiles, type Watcher } from "./listing.js";
 import { readNotebook } from "./notebook.js";
 import { findRoot } from "./root.js";
 import type { Language, LeftOut, LeftOutKind, Project, Skip, SourceFile } from "./source.js";
@@ -38,21 +37,32 @@ export interface ProjectOptions {
   /** Named paths count only where a walk from the root would have found them, and it is no error if none does. */
   readonly forceExclude?: boolean | undefined;
   readonly scope?: Scope;
-  /** Unsaved text by absolute path. Such a file need not exist. */
-  readonly overlay?: ReadonlyMap<string, string> | undefined;
+  readonly keeper?: Keeper | undefined;
+}
+
+export type Loaded = SourceFile | Unreadable | "bundle";
+
+/** What an editor has between a project and the disk, so that files outlast a listing. */
+export interface Keeper extends Watcher {
+  /** `real` is the file that a link leads to, or else `path`. */
+  keep(file: { path: string; real: string; language: Language }, load: () => Loaded): Loaded;
+}
+
+export interface OpenProject extends Project {
+  /** Has a file read again, under each of its names, when it is next asked for. */
+  forget(real: string): void;
 }
 
 /** Resolves the links above a path, but not the path itself, which may lead out of the root or not exist. */
-function locate(absolute: string): string {
+export function locate(absolute: string): string {
   const parent = dirname(absolute);
   if (parent === absolute) return absolute;
   return join(existsSync(parent) ? realpathSync.native(parent) : locate(parent), basename(absolute));
 }
 
-function locateGiven(given: readonly string[], cwd: string, overlay: ReadonlyMap<string, string>): string[] {
+function locateGiven(given: readonly string[], cwd: string): string[] {
   return given.map((path) => {
     const absolute = locate(resolve(cwd, path));
-    if (overlay.has(absolute)) return absolute;
     try {
       if (!lstatSync(absolute).isSymbolicLink()) return realpathSync.native(absolute);
       // A lone link to a folder is the project. Among several paths, as from `*`, it must not widen the root.
@@ -68,7 +78,7 @@ function compareSkips(a: Skip, b: Skip): number {
   return (a.line ?? 0) - (b.line ?? 0) || (a.reason < b.reason ? -1 : 1);
 }
 
-class DiskProject implements Project {
+class DiskProject implements OpenProject {
   readonly sources: readonly string[];
   readonly assets: readonly string[];
   private readonly listed: ReadonlySet<string>;
@@ -85,14 +95,10 @@ class DiskProject implements Project {
     private readonly named: ReadonlySet<string>,
     /** The named paths that count whatever kind of file they are. */
     private readonly insisted: ReadonlySet<string>,
-    private readonly overlay: ReadonlyMap<string, string>,
+    private readonly keeper: Keeper | undefined,
     private readonly isExcluded: (path: string) => boolean,
     { sources, assets, links, scripts, skips, leftOut }: Listing,
   ) {
-    for (const path of overlay.keys()) {
-      const isNew = !existsSync(join(root, path));
-      if (isNew) (languageOf(path) === "text" ? assets : sources).push(path);
-    }
     this.sources = sources.sort();
     this.assets = assets.sort();
     this.listed = new Set(sources.concat(assets));
@@ -148,11 +154,19 @@ class DiskProject implements Project {
     if (this.files.has(path) || !this.listed.has(path)) return this.files.get(path);
     const original = this.originalOf(path);
     if (original !== undefined) return this.read(original);
-    const loaded = this.load(path);
+    const [real, language] = [this.links.get(path) ?? path, this.languageOf(path)];
+    const load = (): Loaded => this.load(path, real, language);
+    const loaded = this.keeper ? this.keeper.keep({ path, real, language }, load) : load();
     if (loaded === "bundle") this.bundles.add(path);
     else if ("reason" in loaded) this.skip({ path, reason: loaded.reason });
     this.files.set(path, loaded === "bundle" || "reason" in loaded ? undefined : loaded);
     return this.files.get(path);
+  }
+
+  forget(real: string): void {
+    const paths = [real, ...[...this.links.keys()].filter((link) => this.links.get(link) === real)];
+    for (const known of [this.files, this.targets, this.bundles]) for (const path of paths) known.delete(path);
+    for (const [key, { path }] of this.skipsByKey) if (paths.includes(path)) this.skipsByKey.delete(key);
   }
 
   /** The scanned source that a link is a second name of. What is found through the link is reported there. */
@@ -177,13 +191,12 @@ class DiskProject implements Project {
     return file && isGenerated(file) ? "generated" : undefined;
   }
 
-  private load(path: string): SourceFile | Unreadable | "bundle" {
-    const language = this.languageOf(path);
+  private load(path: string, real: string, language: Language): Loaded {
     const isNotebook = /\.ipynb$/i.test(path);
     // A bundle is often larger than source may be, and only its content shows that it is one.
     const mayBeLarge = isNotebook || language === "text" || path.endsWith("js");
-    const absolute = `${this.root}/${this.links.get(path) ?? path}`;
-    const text = this.overlay.get(path) ?? readText(absolute, language, mayBeLarge ? MAX_DATA_BYTES : MAX_SOURCE_BYTES);
+    const limit = mayBeLarge ? MAX_DATA_BYTES : MAX_SOURCE_BYTES;
+    const text = this.keeper?.unsavedText(real) ?? readText(`${this.root}/${real}`, language, limit);
     if (typeof text !== "string") return text;
     if (isNotebook) {
       const notebook = readNotebook(path, text);
@@ -198,16 +211,11 @@ class DiskProject implements Project {
   }
 }
 
-type Place = Pick<ProjectOptions, "paths" | "cwd" | "overlay">;
+type Place = Pick<ProjectOptions, "paths" | "cwd">;
 
-function locateAll({ paths, cwd, overlay }: Place): {
-  given: readonly string[];
-  unsaved: Map<string, string>;
-  paths: string[];
-} {
+function locateAll({ paths, cwd }: Place): { given: readonly string[]; paths: string[] } {
   const given = paths.length > 0 ? paths : ["."];
-  const unsaved = new Map([...(overlay ?? [])].map(([path, text]) => [locate(resolve(path)), text]));
-  return { given, unsaved, paths: locateGiven(given, cwd, unsaved) };
+  return { given, paths: locateGiven(given, cwd) };
 }
 
 /** The root that `openProject` will choose. */
@@ -216,26 +224,26 @@ export function rootOf(place: Place): string {
 }
 
 /** Lists the files around the given paths; they are read on demand. Throws InputError if there is nothing to scan. */
-export function openProject(options: ProjectOptions): Project {
-  const { given, unsaved, paths } = locateAll(options);
+export function openProject(options: ProjectOptions): OpenProject {
+  const { given, paths } = locateAll(options);
   const root = findRoot(paths, options.cwd);
 
   const named = new Set(paths.map((path) => pathWithin(root, path) ?? relative(root, path)));
-  const overlay = new Map<string, string>();
-  for (const [absolute, text] of unsaved) {
-    const path = pathWithin(root, absolute);
-    if (path) overlay.set(path, normalizeLineEnds(text.replace(/^\ufeff/, "")));
-  }
   const cwd = existsSync(options.cwd) ? pathWithin(root, realpathSync.native(options.cwd)) : undefined;
-  const { scope, forceExclude } = options;
+  const { scope, forceExclude, keeper } = options;
   const isFlagged = excludeMatcher(options.exclude, cwd);
   const isExcluded = (path: string): boolean => isFlagged(path) || scope?.excludes(path) === true;
   const insisted = forceExclude ? new Set([""]) : named;
-  const listing = listFiles(root, insisted, {
-    enter: (folder, names) => (isFlagged(folder) ? undefined : scope?.enter(folder, names)),
-    includesTests: (folder) => options.includeTests ?? scope?.includesTests(folder) ?? false,
-  });
-  const project = new DiskProject(root, named, insisted, overlay, isExcluded, listing);
+  const listing = listFiles(
+    root,
+    insisted,
+    {
+      enter: (folder, names) => (isFlagged(folder) ? undefined : scope?.enter(folder, names)),
+      includesTests: (folder) => options.includeTests ?? scope?.includesTests(folder) ?? false,
+    },
+    keeper,
+  );
+  const project = new DiskProject(root, named, insisted, keeper, isExcluded, listing);
 
   if (!forceExclude && !project.sources.some((path) => project.isAskedFor(path))) {
     const [skip] = project.skips;

@@ -8,6 +8,8 @@ interface Answer {
   basis: readonly Answer[] | undefined;
   checkedIn: number;
   changedIn: number;
+  /** What was noted while it was computed. */
+  notes: unknown[] | undefined;
   readonly isInput: boolean;
   readonly compute: () => unknown;
   readonly same: Same<unknown>;
@@ -39,13 +41,22 @@ function isData(value: unknown): value is Record<string, unknown> {
  * Questions that keep their answers. Whatever one asks while it is computed becomes its basis. An answer that comes
  * out the `same` keeps its old value, and so does not disturb those that rest on it.
  */
-export class Answers {
+export class Answers<Note = unknown> {
   private revision = 0;
   private asked: Set<Answer> | undefined;
+  private computing: Answer | undefined;
+  /** The notes of the answers that have been asked for in this revision, whether they were kept or computed. */
+  notes: Note[] = [];
 
   /** To be called when inputs may have changed. Nothing is computed until it is asked for. */
   revise(): void {
     this.revision++;
+    this.notes = [];
+  }
+
+  /** Attaches a note to the answer that is being computed, for as long as that answer holds. */
+  note(note: Note): void {
+    (this.computing ? (this.computing.notes ??= []) : this.notes).push(note);
   }
 
   /** A question to the outside world. It must be cheap. */
@@ -86,10 +97,13 @@ export class Answers {
     // The first change ends the check: the later questions may no longer arise.
     if (!answer.basis || answer.basis.some(isOutdated)) this.compute(answer);
     answer.checkedIn = this.revision;
+    if (answer.notes) this.notes.push(...(answer.notes as Note[]));
   }
 
   private compute(answer: Answer): void {
-    const outer = this.asked;
+    const { asked: outer, computing } = this;
+    this.computing = answer;
+    answer.notes = undefined;
     const asked = (this.asked = answer.isInput ? undefined : new Set());
     try {
       const value = answer.compute();
@@ -100,6 +114,7 @@ export class Answers {
       answer.basis = asked && [...asked];
     } finally {
       this.asked = outer;
+      this.computing = computing;
     }
   }
 }
@@ -107,5 +122,14 @@ export class Answers {
 const NEVER = -1;
 
 function unanswered(compute: () => unknown, same: Same<unknown>, isInput: boolean): Answer {
-  return { value: undefined, basis: undefined, checkedIn: NEVER, changedIn: NEVER, isInput, compute, same };
+  return {
+    value: undefined,
+    basis: undefined,
+    checkedIn: NEVER,
+    changedIn: NEVER,
+    notes: undefined,
+    isInput,
+    compute,
+    same,
+  };
 }

@@ -1,5 +1,5 @@
 import { positionOf } from "../files/positions.js";
-import type { Project, SourceFile, Span } from "../files/source.js";
+import type { Project, Skip, SourceFile, Span } from "../files/source.js";
 import type { Frontends, Problem } from "../frontends/index.js";
 import { type Dialect, lowerTemplate, type Template } from "../frontends/templates/index.js";
 import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
@@ -20,7 +20,7 @@ export type { DeclaredClass, Dialect, Routine, Template };
  * question is noted in `answers`, so that whoever keeps a result there learns when an edit has outdated it.
  */
 export class Program {
-  readonly answers = new Answers();
+  readonly answers = new Answers<Skip>();
   readonly project: Project;
   private readonly definitions: Definitions;
   private layout: Layout;
@@ -50,6 +50,10 @@ export class Program {
       sources: this.answers.input<void, readonly string[]>(() => files.sources),
       assets: this.answers.input<void, readonly string[]>(() => files.assets),
       read: this.answers.input((path: string) => files.read(path)),
+      skip: (skip) => {
+        this.answers.note(skip);
+        files.skip(skip);
+      },
     });
     this.definitions = new Definitions(this.answers, {
       read: (path) => this.project.read(path),

@@ -1,9 +1,10 @@
-import type { Project, SourceFile } from "../files/source.js";
+import type { Project, Skip, SourceFile } from "../files/source.js";
 
 export interface Files {
   sources(): readonly string[];
   assets(): readonly string[];
   read(path: string): SourceFile | undefined;
+  skip?(skip: Skip): void;
 }
 
 /** The project, with its files reached in another way. */
@@ -18,7 +19,7 @@ export function withFiles(project: Project, files: Files): Project {
     },
     read: (path) => files.read(path),
     isTarget: (path) => project.isTarget(path),
-    skip: (skip) => project.skip(skip),
+    skip: (skip) => (files.skip ? files.skip(skip) : project.skip(skip)),
     get skips() {
       return project.skips;
     },

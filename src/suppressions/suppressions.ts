@@ -82,7 +82,8 @@ export class Suppressions {
           unknownRule(selector, rules).message,
         );
       }
-      if (this.used.has(directive) || skipped.has(at.file.path) || covers(selector, UNUSED_SUPPRESSION.id)) return [];
+      const isPartlyRead = skipped.has(at.file.path) || this.lex(at.file).hasError;
+      if (this.used.has(directive) || isPartlyRead || covers(selector, UNUSED_SUPPRESSION.id)) return [];
       return report(
         `this suppression of ${selector} silences nothing`,
         "unused",

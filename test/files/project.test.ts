@@ -103,16 +103,6 @@ describe("what is left out", () => {
   });
 });
 
-test("unsaved text stands in for a file, saved or not", () => {
-  const cwd = writeTree({ "a.py": "old" });
-  const overlay = new Map([
-    [join(cwd, "a.py"), "\ufeffnew\r\n"],
-    [join(cwd, "b.py"), "fresh"],
-  ]);
-  const project = open(cwd, { paths: ["b.py"], overlay });
-  expect(project.sources.map((path) => project.read(path)?.text)).toEqual(["new\n", "fresh"]);
-});
-
 describe.skipIf(process.platform === "win32")("odd repositories", () => {
   test("each file that is given up is named, and the rest stand", () => {
     const top = writeTree({

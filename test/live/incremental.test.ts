@@ -1,0 +1,229 @@
+import { mkdirSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parseCase } from "../../corpus/tools/case-file.js";
+import { describeFinding } from "../../src/findings/describe.js";
+import { scan } from "../../src/index.js";
+import { loadParsers } from "../../src/live/parsers.js";
+import { Workspace } from "../../src/live/workspace.js";
+import { AGENT, STABLE, VOLATILE } from "../eslint/sample.js";
+import { temporaryProject } from "../temporary-project.js";
+
+const parsers = await loadParsers();
+const AS_OF = "2026-12-25";
+
+function write(root, path, text) {
+  mkdirSync(dirname(join(root, path)), { recursive: true });
+  if (text === undefined) rmSync(join(root, path), { force: true });
+  else writeFileSync(join(root, path), text);
+}
+
+/** An editor on one folder. A second folder always holds what the editor shows, for a cold scan. */
+function editing(files) {
+  const [root, mirror] = [temporaryProject(files), temporaryProject(files)];
+  const workspace = new Workspace(root, parsers, { asOf: AS_OF });
+  const saved = new Map(Object.entries(files));
+  const held = new Map();
+  const changed = (path, look) => {
+    write(mirror, path, held.get(path) ?? saved.get(path));
+    workspace.update(held, look);
+  };
+  workspace.update(held, "all");
+  return {
+    root,
+    mirror,
+    workspace,
+    type: (path, text) => (held.set(path, text), changed(path, "held")),
+    close: (path) => (held.delete(path), changed(path, "held")),
+    onDisk: (path, text) => (saved.set(path, text), write(root, path, text), changed(path, "all")),
+    /** Holds the kept findings to those of a cold scan, and gives them. */
+    async findings() {
+      const kept = workspace.findingsIn(workspace.newFindings(), () => true).map(describeFinding);
+      const cold = await scan({ cwd: mirror, minSeverity: "note", forceExclude: true, asOf: AS_OF });
+      expect(kept).toEqual(cold.findings);
+      return kept;
+    },
+  };
+}
+
+const cases = new URL("../../corpus/cases/", import.meta.url);
+const projectsOf = (path) => parseCase(readFileSync(new URL(path, cases), "utf8")).projects;
+const hasTemplate = ({ files }) => Object.keys(files).some((path) => /\.(?:j2|hbs)$/.test(path));
+const subjects = [
+  ...readdirSync(new URL("twins/", cases)).map((name) => [name, projectsOf(`twins/${name}`)]),
+  ...["prefix/volatile-value.case", "prefix/volatile-value-routes.case"]
+    .flatMap(projectsOf)
+    .filter(hasTemplate)
+    .map((project) => [project.name, [project]]),
+];
+
+const CHANGES = {
+  none: (text) => text,
+  shift: (text) => `\n\n${text}`,
+  cutLine: (text, at) =>
+    text
+      .split("\n")
+      .toSpliced(at % text.split("\n").length, 1)
+      .join("\n"),
+  halfTyped: (text, at) => text.slice(0, at % (text.length + 1)),
+  rename(text, at) {
+    const words = [...new Set(text.match(/[A-Za-z_]\w+/g))];
+    return text.replace(new RegExp(`\\b${words[at % words.length]}\\b`), "$&2");
+  },
+};
+
+test.each(subjects.map((it, seed) => [...it, seed]))(
+  "after any edits of %s, the findings are a cold scan's",
+  async (_, versions, seed) => {
+    const editor = editing(versions[0].files);
+    const first = await editor.findings();
+    const paths = Object.keys(versions.at(-1).files);
+    const edit = fc.record({
+      path: fc.constantFrom(...paths),
+      // A copy is a file that comes and goes, and defines the same names again.
+      prefix: fc.constantFrom("", "", "", "", "copy/"),
+      version: fc.constantFrom(...versions),
+      change: fc.constantFrom("none", ...Object.keys(CHANGES)),
+      at: fc.nat(),
+      how: fc.constantFrom("type", "type", "type", "onDisk", "onDisk", "close", "delete"),
+    });
+    const touched = new Set();
+    for (const { path, prefix, version, change, at, how } of fc.sample(edit, { seed, numRuns: 6, unbiased: true })) {
+      if (how === "delete") editor.onDisk(prefix + path, undefined);
+      else editor[how](prefix + path, CHANGES[change](version.files[path] ?? "", at));
+      touched.add(prefix + path);
+      await editor.findings();
+    }
+    for (const path of touched) {
+      editor.onDisk(path, versions[0].files[path]);
+      editor.close(path);
+    }
+    expect(await editor.findings()).toEqual(first);
+  },
+);
+
+describe("the findings follow", () => {
+  const files = { "agent.js": AGENT, "header.js": VOLATILE };
+  const counts = async (editor, ...changes) => {
+    const seen = [(await editor.findings()).length];
+    for (const change of changes) {
+      change();
+      seen.push((await editor.findings()).length);
+    }
+    return seen;
+  };
+
+  test("several unsaved files at once, of which one was never saved", async () => {
+    const editor = editing({ "agent.js": AGENT, "header.js": STABLE });
+    const changes = [
+      () => editor.type("new/header.js", `\ufeff${VOLATILE.replaceAll("\n", "\r\n")}`),
+      () => editor.type("agent.js", AGENT.replace("./header", "./new/header")),
+      () => editor.close("new/header.js"),
+    ];
+    expect(await counts(editor, ...changes)).toEqual([0, 0, 1, 0]);
+  });
+
+  test("an unsaved manifest", async () => {
+    const editor = editing({
+      ...files,
+      "agent.js": AGENT.replace("./header.js", "@lib/header"),
+      "tsconfig.json": "{}",
+    });
+    const paths = JSON.stringify({ compilerOptions: { paths: { "@lib/*": ["./*"] } } });
+    const changes = [() => editor.type("tsconfig.json", paths), () => editor.close("tsconfig.json")];
+    expect(await counts(editor, ...changes)).toEqual([0, 1, 0]);
+  });
+
+  test("an edit that makes a file ignored, generated or a test", async () => {
+    const editor = editing({ "agent.js": AGENT.replace("header.js", "ab_test.js"), "ab_test.js": VOLATILE });
+    const changes = [
+      () => editor.type(".gitignore", "agent.js"),
+      () => editor.type(".gitignore", "agent.ts"),
+      () => editor.type("ab_test.js", `// @generated\n${VOLATILE}`),
+      () => editor.close("ab_test.js"),
+      () => editor.type("ab_test.js", `${VOLATILE}test("x", header);\n`),
+      () => editor.close("ab_test.js"),
+    ];
+    expect(await counts(editor, ...changes)).toEqual([1, 0, 1, 0, 1, 0, 1]);
+  });
+
+  test("the first file in an empty folder", async () => {
+    const editor = editing({ "header.js": VOLATILE });
+    editor.onDisk("app/agent.js", undefined);
+    const add = () => editor.onDisk("app/agent.js", AGENT.replace("./", "../"));
+    expect(await counts(editor, add)).toEqual([0, 1]);
+  });
+
+  test("a configuration in a subfolder, as it comes, changes and goes", async () => {
+    const editor = editing({ "app/agent.js": AGENT, "app/header.js": VOLATILE, "app/pyproject.toml": "" });
+    const level = (it) => () => editor.onDisk("app/pyproject.toml", `[tool.cachelint.rules]\nprefix = "${it}"\n`);
+    const changes = [level("off"), level("error"), level("off"), () => editor.onDisk("app/pyproject.toml", undefined)];
+    expect(await counts(editor, ...changes)).toEqual([1, 0, 1, 0, 1]);
+  });
+
+  test.skipIf(process.platform === "win32")("a file that is read through a link", async () => {
+    const editor = editing({ "agent.js": AGENT, "real.js": STABLE });
+    for (const root of [editor.root, editor.mirror]) symlinkSync("real.js", join(root, "header.js"));
+    editor.workspace.update(new Map(), "all");
+    const changes = [() => editor.type("real.js", VOLATILE), () => editor.close("real.js")];
+    expect(await counts(editor, ...changes)).toEqual([0, 1, 0]);
+  });
+
+  test("a suppression through a syntax error in its file", async () => {
+    const unused = "# cachelint-ignore prefix/volatile-value\nx = 1\n";
+    const editor = editing({ "a.py": unused });
+    const changes = [() => editor.type("a.py", `${unused}def (`), () => editor.close("a.py")];
+    expect(await counts(editor, ...changes)).toEqual([1, 0, 1]);
+  });
+});
+
+describe("what an edit leaves alone", () => {
+  test("a remembered answer that comes out equal disturbs nothing", () => {
+    const editor = editing({ "a.js": "x" });
+    const after = (text) => {
+      editor.type("a.js", text);
+      const { program } = editor.workspace.examine().understanding;
+      return {
+        sizes: program.remember("sizes", () => [{ size: program.project.read("a.js").text.length }]),
+        span: program.remember("span", () => ({ file: program.project.read("a.js"), start: 0, end: 1 })),
+      };
+    };
+    const [first, second] = [after("y"), after("z")];
+    expect(second.sizes).toBe(first.sizes);
+    expect(second.span.file.text).toBe("z");
+    expect(after("zz").sizes).toEqual([{ size: 2 }]);
+  });
+
+  test("the runs that it does not bear on, and on saving, all of them", () => {
+    const editor = editing({
+      "a/agent.js": AGENT,
+      "a/header.js": STABLE,
+      "b/agent.js": AGENT,
+      "b/header.js": STABLE,
+      "far.js": "",
+    });
+    const sites = () => editor.workspace.examine().understanding.sites;
+    const partsIn = ({ requests }, path) => requests.find(({ at }) => at.file.path === path).parts;
+    const first = sites();
+    editor.type("far.js", "export const unrelated = 1;");
+    expect(sites()).toBe(first);
+    editor.type("a/header.js", VOLATILE);
+    const second = sites();
+    expect(partsIn(second, "a/agent.js")).not.toEqual(partsIn(first, "a/agent.js"));
+    expect(partsIn(second, "b/agent.js")).toBe(partsIn(first, "b/agent.js"));
+    editor.onDisk("a/header.js", VOLATILE);
+    editor.close("a/header.js");
+    expect(sites()).toBe(second);
+  });
+
+  test("what the analysis gave up is forgotten once it no longer holds", () => {
+    const editor = editing({ "agent.js": AGENT, "header.js": `${STABLE}const (` });
+    const skipped = () => editor.workspace.examine().understanding.project.skips.map(({ path }) => path);
+    expect(skipped()).toEqual(["header.js"]);
+    editor.type("agent.js", `\n${AGENT}`);
+    expect(skipped()).toEqual(["header.js"]);
+    editor.type("header.js", STABLE);
+    expect(skipped()).toEqual([]);
+  });
+});
