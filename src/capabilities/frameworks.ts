@@ -6,8 +6,6 @@ export interface Adapter {
   readonly package: string;
   readonly platform: string;
   readonly markers: readonly string[];
-  /** Where its marker is written. */
-  readonly option: string;
   /** The first version that can send markers. */
   readonly from: string;
   readonly source: string;

@@ -17,6 +17,7 @@ import type { Focus } from "../machine/machine.js";
 import { Machine, World } from "../machine/machine.js";
 import { invocationFinder } from "./prompts/invocations.js";
 import type { Sites } from "./sites.js";
+import { Repairs } from "./repairs.js";
 import { collectorsFor } from "./sites.js";
 
 /**
@@ -90,6 +91,7 @@ export class Analysis {
     const { usage, context } = this;
     const found = {
       table: context.table,
+      repairs: new Repairs(context.program),
       unwidened,
       // Accounting is worked out when a rule first asks for it.
       get usage() {

@@ -75,10 +75,14 @@ function sarifResult(finding: ScanFinding, rules: readonly RuleManual[]): Sarif.
   };
 }
 
-/** A message can quote scanned code, which must not turn into a link or a placeholder. */
+/**
+ * A message can quote code, which must not turn into a link or a placeholder. Some viewers show a doubled brace as one
+ * and others as two, so a space parts the braces of nested objects.
+ */
 function inert(text: string): string {
   return printable(text)
     .replaceAll("](", "] (")
+    .replace(/([{}])(?=\1)/g, "$1 ")
     .replace(/\{\d+\}/g, "{$&}");
 }
 

@@ -2,6 +2,7 @@ import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { keyOf } from "../../../src/model/usage/describe.js";
+import type { Repairs } from "../../../src/model/repairs.js";
 import type { Usage } from "../../../src/model/usage/index.js";
 import type { Reading } from "../../../src/model/usage/readings.js";
 import { type Arrival, arrivalsIn } from "../../../src/model/usage/streams.js";
@@ -73,7 +74,7 @@ function* mishandled(usage: Usage): Iterable<Verdict> {
 }
 
 /** The chunks of a stream have usage only where the request asks for it. */
-function* unasked({ shape, exchange, apis, at: readAt, isSurfaceKnown }: Reading): Iterable<Verdict> {
+function* unasked({ shape, exchange, apis, at: readAt, isSurfaceKnown }: Reading, repairs: Repairs): Iterable<Verdict> {
   const streaming = shape.surface?.streaming;
   const option = streaming?.value.requires;
   const { requests, calls } = exchange;
@@ -93,7 +94,7 @@ function* unasked({ shape, exchange, apis, at: readAt, isSurfaceKnown }: Reading
       { at: readAt, label: "usage is read from its chunks" },
     ],
     facts: [cite(streaming)],
-    help: `set ${option} to true`,
+    help: repairs.help("usage", { at, library: "OpenAI SDK" }) ?? `set ${option} to true`,
     doubts: isSurfaceKnown ? [] : [{ link: "provider", strength: "assumed", at, text }],
   };
 }
@@ -102,8 +103,8 @@ export default {
   id: "accounting/stream-usage",
   summary: "A stream's counts are summed, erased or never asked for",
   question: "Does the code ask for this stream's usage, and keep each count once, from the last event that has it?",
-  *check({ usage }) {
+  *check({ usage, repairs }) {
     yield* mishandled(usage);
-    for (const reading of usage.readings) yield* unasked(reading);
+    for (const reading of usage.readings) yield* unasked(reading, repairs);
   },
 } satisfies Rule;

@@ -15,6 +15,7 @@ import {
 } from "../../../src/model/gates/prefixes.js";
 import type { Sender } from "../../../src/model/gates/senders.js";
 import { assumed } from "../../../src/model/markers/sites.js";
+import type { Repairs } from "../../../src/model/repairs.js";
 import type { Rule } from "../../rule.js";
 import { type Unmarked, unmarkedHistory, unmarkedPrefix, unmarkedProvider, unmarkedTwin } from "./verdicts.js";
 
@@ -27,12 +28,17 @@ const FLOOR = 1500;
 export default {
   id: "capability/missing-marker",
   summary: "A large prefix is sent again and again, with no marker, to a model that caches only on request",
-  check({ senders, requests, unmarkedTwins }) {
+  check({ senders, requests, unmarkedTwins, repairs }) {
     const repeated = senders.filter((it) => it.mayRepeat && !it.marksItself);
     const unmarked = repeated.flatMap((sender) => unmarkedIn(sender, requests) ?? []);
     // Requests that share their fixed text or their class, as a blocking and a streaming call do, are one mistake.
     const groups = groupsOf(unmarked, ({ sender, prefix }) => keyOf(largestOf(prefix)?.at ?? sender.owner));
-    const verdicts = groups.map((group) => unmarkedPrefix(group.toSorted((a, b) => a.doubts.length - b.doubts.length)));
+    const verdicts = groups.map((group) =>
+      unmarkedPrefix(
+        group.toSorted((a, b) => a.doubts.length - b.doubts.length),
+        repairs,
+      ),
+    );
     const isProved = (at: Part["at"]): boolean =>
       unmarked.some(({ sender, doubts }) => keyOf(sender.at) === keyOf(at) && doubts.length === 0);
     const twins = unmarkedTwins.flatMap((twin) => {
@@ -46,7 +52,7 @@ export default {
     const others = verdicts.filter(
       ({ primary }) => !twins.some((twin) => keyOf(twin.primary.at) === keyOf(primary.at)),
     );
-    return [...others, ...twins, ...repeated.flatMap(partlyMarked)];
+    return [...others, ...twins, ...repeated.flatMap((sender) => partlyMarked(sender, repairs))];
   },
 } satisfies Rule;
 
@@ -102,22 +108,23 @@ function doubtsOnRoute(sender: Sender, request: Request): Doubt[] {
 }
 
 /** Tool results make a history long, and each step follows the last within seconds. */
-function historyVerdict(sender: Sender, request: Request): Verdict {
+function historyVerdict(sender: Sender, request: Request, repairs: Repairs): Verdict {
   const { at, sharedMarker, toolResult } = sender;
   const isToolLoop = toolResult !== undefined;
   const inMessages = request.parts.find(({ kind, section }) => kind === "marker" && section === "messages")?.at;
   const loose = sharedMarker ?? inMessages;
   const isOpen = sender.isUncalled && (sender.hasOpenOptions || !request.inLoop);
-  return unmarkedHistory(request, isToolLoop, [
+  const doubts = [
     ...assumed("loss", at, !isToolLoop && "the conversation may stay short"),
     ...doubtsOnRoute(sender, request),
     ...assumed("flow", loose ?? at, isToolLoop && !!loose && "the code that sets this marker may mark the history too"),
     ...assumed("source", at, isToolLoop && isOpen && "a caller outside the project may pass a marker in"),
-  ]);
+  ];
+  return unmarkedHistory(sender, request, doubts, repairs);
 }
 
 /** The request has a marker, but not for every provider that can be chosen, or not behind its history. */
-function partlyMarked(sender: Sender): Verdict[] {
+function partlyMarked(sender: Sender, repairs: Repairs): Verdict[] {
   const { requests, markers } = sender;
   const marked = requests.find(isMarked);
   const names = [
@@ -128,7 +135,7 @@ function partlyMarked(sender: Sender): Verdict[] {
   const unserved = choicesOf(sender).find(
     ({ adapter, outdated }) => outdated ?? (!isAutomatic && !adapter.markers.some((name) => names.includes(name))),
   );
-  if (marked && unserved) return [unmarkedProvider(marked, unserved)];
+  if (marked && unserved) return [unmarkedProvider(sender, marked, unserved, repairs)];
   const isLoop = marked?.inLoop === true || sender.toolResult !== undefined;
   return marked &&
     isLoop &&
@@ -136,7 +143,7 @@ function partlyMarked(sender: Sender): Verdict[] {
     markers.length === 0 &&
     !sender.strayMarker &&
     requests.every(leavesHistoryOut)
-    ? [historyVerdict(sender, marked)]
+    ? [historyVerdict(sender, marked, repairs)]
     : [];
 }
 

@@ -4,6 +4,8 @@ import type { Sender } from "../../../src/model/gates/senders.js";
 import type { Choice } from "../../../src/model/gates/sends.js";
 import type { UnmarkedTwin } from "../../../src/model/markers/sites.js";
 import type { Part, Request } from "../../../src/model/prompts/request.js";
+import type { Repairs } from "../../../src/model/repairs.js";
+import type { Goal } from "../../../src/capabilities/repairs.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
 import type { CitedFact, Doubt, Step, Verdict } from "../../../src/findings/finding.js";
@@ -22,7 +24,7 @@ export interface Unmarked {
 }
 
 /** One finding for requests that one repair serves. The first is the one that it points at. */
-export function unmarkedPrefix([first, ...others]: readonly Unmarked[]): Verdict {
+export function unmarkedPrefix([first, ...others]: readonly Unmarked[], repairs: Repairs): Verdict {
   const { request, sender, prefix, isToolLoop, models, choice, sibling, doubts } = first as Unmarked;
   const { surface } = request.target;
   const [text, tokens] = [largestOf(prefix), tokensOf(prefix)];
@@ -34,7 +36,9 @@ export function unmarkedPrefix([first, ...others]: readonly Unmarked[]): Verdict
       : "the prompt is";
   // Bedrock's documentation speaks of best-effort caching without a marker.
   const isBedrock = (choice?.adapter.platform ?? surface?.platform) === "bedrock";
-  const effect = isBedrock ? "so a cache read is never assured" : "so every request pays the full input price";
+  const effect = isBedrock
+    ? "so Bedrock may charge the full input price each time"
+    : "so every request pays the full input price";
   const sink = { at: nameSpan(request.at), label: "sent with no marker" };
   const primary = sender.explicitMode ? { at: sender.explicitMode, label: "turns the automatic breakpoint off" } : sink;
   const steps: (Step | undefined)[] = [
@@ -53,15 +57,13 @@ export function unmarkedPrefix([first, ...others]: readonly Unmarked[]): Verdict
     primary,
     path: steps.flatMap((step) => step ?? []),
     facts: [...facts.flatMap((fact) => (fact ? cite(fact) : [])), ...versionFacts(choice)],
-    help: sender.explicitMode
-      ? "put prompt_cache_breakpoint on the last fixed block, or drop the explicit mode"
-      : repair(request, choice, text && !isToolLoop ? "the last fixed block" : "the last message"),
+    help: helpFor(repairs, goalOf(first as Unmarked), sender, request, choice),
     tokensLost: text ? tokens : undefined,
     inLoop: request.inLoop || isToolLoop,
   };
 }
 
-export function unmarkedProvider(request: Request, choice: Choice): Verdict {
+export function unmarkedProvider(sender: Sender, request: Request, choice: Choice, repairs: Repairs): Verdict {
   const { at, adapter, model, outdated } = choice;
   const marker = request.parts.find(({ kind }) => kind === "marker")?.at ?? request.automaticMarker ?? request.at;
   const primary = { at, label: "this provider gets no marker" };
@@ -73,25 +75,25 @@ export function unmarkedProvider(request: Request, choice: Choice): Verdict {
     primary,
     path: [primary, { at: marker, label: "the request's marker" }, { at: nameSpan(request.at), label: "sent here" }],
     facts: [...(model?.caching ? [cite(model.caching)] : []), ...versionFacts(choice)],
-    help: repair(request, choice, "the marked block"),
+    help: helpFor(repairs, "provider", sender, request, choice),
     inLoop: request.inLoop,
   };
 }
 
-export function unmarkedHistory(request: Request, isToolLoop: boolean, doubts: readonly Doubt[]): Verdict {
+export function unmarkedHistory(sender: Sender, request: Request, doubts: readonly Doubt[], repairs: Repairs): Verdict {
   const marker = request.parts.findLast(({ kind }) => kind === "marker")?.at ?? request.at;
   const primary = { at: nameSpan(request.at), label: "resends the whole history" };
   const mode = request.target.surface?.mode;
   return {
     impact: "warning",
-    kind: isToolLoop ? "tool history" : "history",
+    kind: sender.toolResult ? "tool history" : "history",
     doubts,
     cause: `no marker after ${keyOf(marker)}`,
     message: "no marker follows the history, so each step pays for the whole conversation again",
     primary,
     path: [{ at: marker, label: "the last marker" }, primary],
     facts: mode ? [cite(mode)] : [],
-    help: repair(request, undefined, "the last message"),
+    help: helpFor(repairs, "history", sender, request, sender.choices[0]),
     inLoop: true,
   };
 }
@@ -119,16 +121,27 @@ export function unmarkedTwin(
   };
 }
 
-function repair({ target }: Request, choice: Choice | undefined, place: string): string {
-  if (choice) {
-    const { adapter, outdated } = choice;
-    const upgrade = outdated === undefined ? "" : `upgrade ${adapter.package} to ${adapter.from} or later, and `;
-    return `${upgrade}set ${adapter.option} on ${place}`;
-  }
-  const directive = target.surface?.directives.find(({ kind }) => kind === "marker");
-  if (!directive && target.format === "anthropic") return `put cache_control on ${place}`;
-  if (!directive || !target.format) return `mark ${place} for caching, with ${target.library}'s option for it`;
-  return `put ${directive.key} ${directive.shape?.value.form === "element" ? "after" : "on"} ${place}`;
+/** For a library that the project describes itself, and for a part of the prompt that a library cannot mark. */
+const PLAIN_HELP: Partial<Record<Goal, string>> = {
+  history: "put a cache marker on the last message",
+  breakpoint: 'set the mode to `"implicit"`',
+};
+
+function helpFor(repairs: Repairs, goal: Goal, { at, call }: Sender, { target }: Request, choice?: Choice): string {
+  const { adapter, outdated } = choice ?? {};
+  const upgrade = adapter && outdated ? `upgrade ${adapter.package} to ${adapter.from} or later, and ` : "";
+  const surface = adapter ? { platform: adapter.platform } : target.surface;
+  const help = repairs.help(goal, { at, call, library: target.library, surface });
+  return upgrade + (help ?? PLAIN_HELP[goal] ?? "put a cache marker on the last fixed block");
+}
+
+/** A marker on the newest message serves a conversation. Any other request needs it where its fixed text ends. */
+function goalOf({ sender, request, prefix, isToolLoop }: Unmarked): Goal {
+  if (sender.explicitMode) return "breakpoint";
+  if (isToolLoop || (request.inLoop && !sender.continues) || prefix.length === 0) return "history";
+  const { section, role } = largestOf(prefix) as Part;
+  if (section === "messages" && role !== "system") return "message";
+  return prefix.every((part) => part.section === "tools") ? "tools" : "system";
 }
 
 function versionFacts(choice: Choice | undefined): CitedFact[] {

@@ -16,7 +16,7 @@ const rule: Rule = {
   id: "prefix/unstable-cache-key",
   summary: "A cache key or affinity header differs between requests that share a prefix",
   question: "Is this key the same for all the requests of one conversation?",
-  *check({ turns, table }) {
+  *check({ turns, table, repairs }) {
     for (const { name, directive, at, cause, source, made, target, doubts } of turns.keys) {
       const surface = target?.surface ?? table.surface("openai-chat");
       const fact =
@@ -50,7 +50,9 @@ const rule: Rule = {
         primary,
         path: [primary],
         facts: [cite(mode)],
-        help: `set ${key} to the conversation's id`,
+        help:
+          repairs.help("key", { at: outlet.at, library: outlet.target?.library ?? "" }) ??
+          `set ${key} to the conversation's id`,
       };
     }
   },

@@ -4,7 +4,7 @@ import type { Span } from "../../files/source.js";
 import type { Context, Run } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
-import { alternatives, apiOf, typeOf } from "../../machine/types.js";
+import { alternatives, apiOf, calleeApi, typeOf } from "../../machine/types.js";
 import type { Obj, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
@@ -29,6 +29,8 @@ export interface Choice {
 export interface SendOptions {
   /** The same place as its `Request`. */
   readonly at: Span;
+  /** The dotted name of the library's call. Undefined for a plain body. */
+  readonly call: string | undefined;
   /** A library runs a tool loop with it, or keeps its conversation. */
   readonly continues: boolean;
   /** Where it asks for explicit breakpoints only. */
@@ -58,6 +60,7 @@ export function sendOptionsOf({ m }: Run, invocation: Invocation, context: Conte
     holders.some(({ fields }) => [...fields.keys()].some((key) => pattern.test(key)));
   return {
     at: moment.at,
+    call: call && (calleeApi(m, call) ?? call.written),
     continues,
     explicitMode: explicitMode(m, settings, data.modeOptions),
     marksItself: data.selfMarking.calls.includes(call?.key ?? ""),
