@@ -16,7 +16,7 @@ export interface ScanResult {
   readonly root: string;
   /** The ids of the rules that ran. */
   readonly rules: readonly string[];
-  /** The dearest first. */
+  /** The costliest first. */
   readonly findings: readonly ScanFinding[];
   /** How many findings were left out of `findings`, by cause. */
   readonly omitted: ScanOmissions;

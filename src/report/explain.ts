@@ -34,7 +34,7 @@ const CAUSES: Readonly<Record<Cause, string>> = {
 const KINDS: Readonly<Record<Request["kind"], string>> = {
   call: "request",
   body: "request body",
-  slot: "prompt slot",
+  slot: "part of a prompt",
   builder: "prompt builder",
 };
 
@@ -48,7 +48,7 @@ export function renderExplanation(sites: Sites, path: string, line: number | und
   const shown = fullest([...own, ...fed]);
   if (shown.length > 0) return shown.map((request) => explain(request, colors)).join("\n");
   return (
-    `No request or prompt slot was recognised ${line === undefined ? "in" : "at"} ${printable(path)}${line === undefined ? "" : `:${line}`}.\n` +
+    `No request or prompt was recognised ${line === undefined ? "in" : "at"} ${printable(path)}${line === undefined ? "" : `:${line}`}.\n` +
     "If a wrapper of your own sends it, describe that under `libraries` in the configuration.\n"
   );
 }

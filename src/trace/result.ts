@@ -21,7 +21,7 @@ export interface TraceResult {
   readonly version: typeof TRACE_VERSION;
   readonly tool: { readonly name: "cachelint"; readonly version: string };
   readonly totals: Totals;
-  /** The dearest first. */
+  /** The costliest first. */
   readonly causes: readonly TraceCause[];
   /** In the order of their first requests. */
   readonly trajectories: readonly Trajectory[];

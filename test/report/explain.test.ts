@@ -71,7 +71,7 @@ test("does not pass control characters on", async () => {
 });
 
 test("says so where it sees no request", async () => {
-  expect(await explain({ "app.py": claude('"x"') }, "app.py", 1)).toContain("No request or prompt slot");
+  expect(await explain({ "app.py": claude('"x"') }, "app.py", 1)).toContain("No request or prompt");
 });
 
 test.each([

@@ -38,7 +38,7 @@ test("the text report", async () => {
       --> log:3
        = request 3 repeats content of request 2
        = 1 request: hit rate 0%, reachable about 86%, lost about 3,900 tokens and $0.0135
-       = help: ask for a longer TTL where the model has one, if the dearer write pays off
+       = help: ask for a longer TTL where the model has one, if the higher write price pays off
 
     warning[prefix/volatile-value]: a time changes in the system prompt
       --> log:2

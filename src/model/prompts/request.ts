@@ -4,7 +4,7 @@ import type { Doubt, Step, Wrap } from "../../findings/finding.js";
 
 /** Where a request goes, as far as the code shows. */
 export interface Target {
-  /** Its name in capabilities/libraries; empty for a prompt slot. */
+  /** Its name in capabilities/libraries; empty where no request is in sight. */
   readonly library: string;
   /** The wire format that the code itself writes; undefined where a framework translates. */
   readonly format: string | undefined;

@@ -81,7 +81,7 @@ export function renderTraceHtml(result: TraceResult): string {
 <h1>cachelint trace</h1>
 <p class="quiet">${counted(totals.requests, "request")} in ${trajectories(dearest)}. ${caveats(result).join(" ")}</p>
 ${figures(totals)}
-<h2>Causes, the dearest first</h2>
+<h2>Causes, by cost</h2>
 ${causes.length > 0 ? causes.map((cause, index) => causeRow(cause, index < LEADING_CAUSES, result)) : markup`<p>No request read less than it could have.</p>`}
 ${findingsSection(result)}
 <h2>Trajectories</h2>
@@ -111,7 +111,7 @@ function figures({ estimated, hitRate, reachableHitRate, lostTokens, lostUsd, un
 function causeRow({ cause, severity, totals, example }: TraceCause, isOpen: boolean, result: TraceResult): Markup {
   return markup`<details class="cause"${isOpen && markup` open`}>
 <summary><code class="${severity}">${cause}</code> <span>${example.miss.message}</span> <span class="quiet">${totals.lostTokens > 0 ? loss(totals) : "nothing lost"}</span></summary>
-<div class="more"><p>${counted(totals.requests, "request")}: ${rates(totals)}. The dearest is request ${example.number}.</p>${missDetails(example.miss, result)}</div>
+<div class="more"><p>${counted(totals.requests, "request")}: ${rates(totals)}. The costliest is request ${example.number}.</p>${missDetails(example.miss, result)}</div>
 </details>
 `;
 }

@@ -12,7 +12,7 @@ export const HELP: Readonly<Record<Cause, string>> = {
   "prefix/reassembly": "send the same tools, system text and settings on every request of a conversation",
   "capability/missing-marker": "mark the end of the repeated content; in a conversation, the last message",
   "capability/below-minimum": "move the marker further on, past the model's minimum",
-  expired: "ask for a longer TTL where the model has one, if the dearer write pays off",
+  expired: "ask for a longer TTL where the model has one, if the higher write price pays off",
   "too-short": "none is needed, unless the prompt is close to the minimum",
   "parallel-start": "send one request first, and the others once its response has begun",
   compaction: "none is needed while compaction is rare",
