@@ -15,7 +15,7 @@ inputs:
     description: A baseline file. The findings that it lists are left out.
     default: ""
   changed-only:
-    description: In a pull request or merge queue, count only the findings that touch a changed line.
+    description: In a pull request or merge queue, compare with the base, and count only new findings and requests that are no longer cached.
     default: "false"
   fail-on:
     description: The least severity that fails the step (note, warning or error), or never. By default it is the configuration's failOn, or else warning.

@@ -1,5 +1,14 @@
 import type { Sites } from "../src/model/sites.js";
 import type { Verdict } from "../src/findings/finding.js";
+import type { Row } from "../src/inventory/row.js";
+
+/** One request, before and after a change. */
+export interface RequestChange {
+  readonly then: Row;
+  readonly now: Row;
+  /** Nowhere in the project has a marker been written or moved, which might take the place of a lost one. */
+  readonly hasNoNewMarker: boolean;
+}
 
 /** A precondition on sites. Its manual page is the README.md in its folder. */
 export interface Rule {
@@ -10,4 +19,6 @@ export interface Rule {
   /** What the guard asks about the precondition. It is about the code, never about what a provider does. */
   readonly question?: string;
   check(sites: Sites): Iterable<Verdict>;
+  /** Only a scan with `changedSince` calls it, with the requests that no other finding speaks for. */
+  compare?(changes: readonly RequestChange[]): Verdict[];
 }

@@ -25,4 +25,18 @@ for (const step of isBuilt ? [] : steps) {
     process.exit(2);
   }
 }
+
+// `changes` compares with the last commit, or with where the range starts in a push or `pre-commit run --from-ref`.
+if (process.argv[2] === "changes") {
+  // pre-commit sets unstaged edits aside, but not untracked files, which are no part of the commit either.
+  const { stdout } = spawnSync(
+    "git",
+    ["-c", "core.fsmonitor=", "ls-files", "-z", "--others", "--exclude-standard", "--directory"],
+    { encoding: "utf8", maxBuffer: Infinity },
+  );
+  const untracked = (stdout ?? "").split("\0").slice(0, -1);
+  const excluded = untracked.map((path) => `--exclude=/${path.replace(/[\\*?[\]{}()!+@|]/g, "\\$&")}`);
+  const base = process.env.PRE_COMMIT_FROM_REF || "HEAD";
+  process.argv.splice(2, 1, "scan", "--force-exclude", `--changed-since=${base}`, ...excluded);
+}
 await import(new URL("dist/cli.js", root).href);

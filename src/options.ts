@@ -26,7 +26,7 @@ export interface ScanOptions {
   readonly listLeftOut?: boolean;
   /** A baseline file, relative to `cwd`. The findings that it lists are left out. Default: the configured one; `false` is none. */
   readonly baseline?: string | false;
-  /** A git ref. Only findings that touch a line changed since then are reported. */
+  /** A git ref. The project is compared with it, and only what the change brought is reported. */
   readonly changedSince?: string;
   /** Default: `warning`, or `note` where the configuration fails on notes. */
   readonly minSeverity?: Severity;

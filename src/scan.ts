@@ -57,6 +57,8 @@ export interface Understanding extends Setup {
 export interface Examination {
   readonly understanding: Understanding;
   readonly judgement: Judgement;
+  /** With `changedSince`: the same, with the findings that the base has too. */
+  readonly whole?: Judgement;
 }
 
 /** Scans files and folders. Rejects with an `InputError` where the scan cannot be done as asked. */
@@ -74,14 +76,16 @@ export async function examine(options: ScanOptions): Promise<Examination> {
   const changes =
     changedSince === undefined
       ? undefined
-      : (await import("./changes/changes.js")).changesSince(changedSince, setup.project.root);
+      : (await import("./changes/changes.js")).changesSince(changedSince, setup.project, {
+          open: (keeper) => open(options, keeper).project,
+          understand: (project) => understand({ ...setup, project }),
+        });
 
   const understanding = await understand(setup);
   let judgement = await judgeWithFixes(understanding);
   for (const [inForce, baseline] of baselines)
     judgement = await applyBaseline(judgement, baseline, surveyOf(understanding, inForce));
-  if (changes) judgement = changes(judgement);
-  return { understanding, judgement };
+  return { understanding, judgement, ...(await changes?.(understanding, judgement)) };
 }
 
 /** The rules' findings, with those of their proposed fixes that are safe. */
@@ -115,7 +119,7 @@ export function open(options: ScanOptions, keeper?: Keeper): Setup & { readonly 
   const search = { root: rootOf(where), cwd: where.cwd, given: options.config, rules: allRules, asOf };
   const config = loadConfig(search);
   const configs = new ConfigTree(config, options.config === undefined ? search : undefined);
-  const selected = selectRules(allRules, options);
+  const selected = selectRules(allRules, options).filter(({ compare }) => !compare || options.changedSince);
   const project = openProject({
     ...where,
     exclude: options.exclude ?? [],

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { InputError } from "../files/errors.js";
 import { variable } from "./runner.js";
 
@@ -23,7 +24,7 @@ export function baseCommit(repository: string): string | undefined {
 
   const git = (...args: string[]): string | undefined => {
     const env = { ...process.env, GIT_TERMINAL_PROMPT: "0" };
-    const { status, stdout } = spawnSync("git", args, {
+    const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=", "-c", `core.hooksPath=${devNull}`, ...args], {
       cwd: repository,
       env,
       encoding: "utf8",
@@ -46,7 +47,12 @@ export function baseCommit(repository: string): string | undefined {
       break;
     found = find();
   }
-  if (found) return found;
+  if (found) {
+    // A checkout with `filter` or `sparse-checkout` lacks the base's files until something compares them.
+    if (git("config", "remote.origin.promisor") === "true")
+      git("diff", "--shortstat", "--no-ext-diff", "--no-textconv", "--no-renames", found, "HEAD");
+    return found;
+  }
   throw new InputError(
     `changed-only needs the history down to ${base.slice(0, 12)}, which could not be fetched; give actions/checkout "fetch-depth: 0"`,
   );

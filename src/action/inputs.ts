@@ -1,12 +1,11 @@
 import { InputError } from "../files/errors.js";
 import type { Severity } from "../findings/finding.js";
 import { SEVERITIES } from "../findings/severity.js";
+import type { ScanOptions } from "../options.js";
 import { defaultCategory } from "./category.js";
 
 export interface Inputs {
-  /** The arguments of `cachelint scan` that follow from the inputs. */
-  readonly flags: readonly string[];
-  readonly paths: readonly string[];
+  readonly options: ScanOptions;
   readonly changedOnly: boolean;
   readonly upload: boolean;
   readonly category: string;
@@ -32,19 +31,27 @@ export function failOn(): Severity | "never" | undefined {
   return input("fail-on") ? choice<Severity | "never">("fail-on", [...SEVERITIES, "never"], "warning") : undefined;
 }
 
+function guardInputs(): ScanOptions["guard"] {
+  const [model, baseUrl, calls] = [input("guard-model"), input("guard-base-url"), input("guard-max-calls")];
+  if (!model) throw new InputError("the guard needs a model: name one with the input guard-model");
+  if (!/^\d*$/.test(calls)) throw new InputError(`the input guard-max-calls must be a whole number, not "${calls}"`);
+  return { model, baseUrl: baseUrl || undefined, maxCalls: calls ? Number(calls) : undefined };
+}
+
 export function readInputs(): Inputs {
-  // Joined to its flag, no value can pass for another flag.
-  const passed = (name: string): string[] => (input(name) ? [`--${name}=${input(name)}`] : []);
-  const guard = isOn("guard", "false")
-    ? ["--guard", ...["guard-model", "guard-base-url", "guard-max-calls"].flatMap(passed)]
-    : [];
   const level = failOn();
   return {
-    flags: [...(level ? [`--fail-on=${level}`] : []), ...passed("config"), ...passed("baseline"), ...guard],
-    paths: input("path")
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean),
+    options: {
+      paths: input("path")
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+      config: input("config") || undefined,
+      baseline: input("baseline") || undefined,
+      // Only reported findings can fail a run, so failing on notes shows them.
+      minSeverity: level && (level === "note" ? "note" : "warning"),
+      guard: isOn("guard", "false") ? guardInputs() : undefined,
+    },
     changedOnly: isOn("changed-only", "false"),
     upload: isOn("upload", "true"),
     category: input("category") || defaultCategory(process.env.CACHELINT_MATRIX ?? ""),

@@ -13,18 +13,24 @@ const LAYOUT = /[\s"'`\\(),;]+/g;
 
 const uncommented = new WeakMap<SourceFile, string>();
 
+/** What tells a range of code from the others, wherever its lines move and however they are laid out. */
+export type Place = Omit<Entry, "rule" | "models">;
+
 export function entryOf({ rule, primary: { at }, models }: Finding, program: Program, lex: Lex): Entry {
+  const { path, ...place } = placeOf(at, program, lex);
+  return { path, rule, ...place, ...(models ? { models: models.toSorted() } : {}) };
+}
+
+export function placeOf(at: Span, program: Program, lex: Lex): Place {
   const text = withoutComments(at.file, lex);
   // A finding may be a comment itself.
   const code = (text.slice(at.start, at.end).trim() ? text : at.file.text).slice(at.start, at.end);
   return {
     path: at.file.path,
-    rule,
     scope: scopeOf(at, program),
     code: [...maskedCode(at, code).trim().replace(/\s+/g, " ")].slice(0, CODE_LENGTH).join(""),
     hash: digest(essence(code)),
     context: digest(essence(text.slice(0, at.start)).slice(-CONTEXT_LENGTH)),
-    ...(models ? { models: models.toSorted() } : {}),
   };
 }
 

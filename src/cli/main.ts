@@ -73,7 +73,7 @@ function commands(finish: (code: ExitCode) => void): Command {
         "guardDryRun",
       ]),
     )
-    .option("--changed-since <ref>", "report only findings that touch a line changed since this git ref", filled)
+    .option("--changed-since <ref>", "compare with this git ref, and report only what the change brought", filled)
     .addOption(new Option("--fix", "make the repairs that cannot change what a prompt says").conflicts("guardDryRun"))
     .addOption(
       new Option("--diff", "print those repairs as a patch, and write nothing").conflicts([

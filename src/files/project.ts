@@ -49,6 +49,8 @@ export interface Keeper extends Watcher {
 }
 
 export interface OpenProject extends Project {
+  /** The files that have been asked for so far. */
+  readonly pathsRead: Iterable<string>;
   /** Has a file read again, under each of its names, when it is next asked for. */
   forget(real: string): void;
 }
@@ -110,6 +112,10 @@ class DiskProject implements OpenProject {
 
   get isRootAskedFor(): boolean {
     return this.named.has("");
+  }
+
+  get pathsRead(): Iterable<string> {
+    return [...this.files.keys()].flatMap((path) => [path, this.links.get(path) ?? path]);
   }
 
   get skips(): readonly Skip[] {

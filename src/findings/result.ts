@@ -38,7 +38,7 @@ export interface ScanOmissions {
   readonly suppressed?: number;
   /** With a baseline: those that it lists. */
   readonly baselined?: number;
-  /** With `changedSince`: those that touch no changed line. */
+  /** With `changedSince`: those that the base has too. */
   readonly unchanged?: number;
 }
 

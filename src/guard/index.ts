@@ -21,6 +21,8 @@ import { Views } from "./views.js";
 
 /** A finding of this family is about a comment, and comments are not sent. */
 const ABOUT_COMMENTS = "suppression/";
+/** One of this family rests on the base's code, which is not sent either. */
+const ABOUT_CHANGES = "change/";
 const DOUBT: Readonly<Record<Confidence, number>> = { low: 2, medium: 1, high: 0 };
 const MAX_REASON = 300;
 
@@ -58,7 +60,7 @@ export function prepareGuard(options: GuardOptions, rules: readonly Topic[], cwd
     let reused = 0;
     for (const finding of inOrder([...result.findings, ...hidden])) {
       const topic = rules.find(({ id }) => id === finding.rule);
-      if (!topic || topic.id.startsWith(ABOUT_COMMENTS)) continue;
+      if (!topic || [ABOUT_COMMENTS, ABOUT_CHANGES].some((family) => topic.id.startsWith(family))) continue;
       const question = questionAbout(finding, topic, background);
       if ("failure" in question) {
         conclude(finding, question);

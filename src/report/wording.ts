@@ -56,7 +56,7 @@ export function asides({ findings, omitted, baseline }: ScanResult): string[] {
     ...say(omitted.belowMinSeverity, (count) => `${counted(count, "lesser finding")} not shown (--min-severity note).`),
     ...say(omitted.suppressed, (count) => `${grouped(count)} suppressed.`),
     ...say(omitted.baselined, (count) => `${grouped(count)} in the baseline.`),
-    ...say(omitted.unchanged, (count) => `${grouped(count)} in unchanged code.`),
+    ...say(omitted.unchanged, (count) => `${grouped(count)} from before the change.`),
     ...say(
       baseline?.stale,
       (count) =>

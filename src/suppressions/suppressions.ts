@@ -48,7 +48,7 @@ export class Suppressions {
   }
 
   /** Ask once every finding has been through `silences`. */
-  unused(rules: readonly { readonly id: string }[]): Finding[] {
+  unused(rules: readonly { readonly id: string; readonly compare?: unknown }[]): Finding[] {
     // Where the analysis gave up, a finding may only have been missed.
     const skipped = new Set(this.project.skips.map(({ path }) => path));
     return this.reported.flatMap((directive): Finding[] => {
@@ -75,6 +75,8 @@ export class Suppressions {
           "write `cachelint-ignore <rule> -- reason`",
         );
       }
+      // What it accepts shows only beside a base.
+      if (rules.some(({ id, compare }) => compare && covers(selector, id))) return [];
       if (!rules.some(({ id }) => covers(selector, id))) {
         return report(
           `this suppression names the unknown rule ${selector}, so it silences nothing`,

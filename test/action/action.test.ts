@@ -15,6 +15,7 @@ import { dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { expandLong } from "../../corpus/tools/case-file.js";
+import { AGENT, UNMARKED } from "../changes/samples.js";
 import { temporaryProject } from "../temporary-project.js";
 import { ACTION, runAction } from "./runner.js";
 
@@ -174,10 +175,10 @@ describe("changed-only", () => {
     }).trim();
 
   /** A checkout of one commit, as actions/checkout makes it. The base branch has moved on since the event. */
-  function pullRequest(ref) {
-    const origin = temporaryProject({ "old.py": BOT });
-    const commit = (name) => {
-      writeFileSync(join(origin, name), BOT);
+  function pullRequest(ref, ...cloneFlags) {
+    const origin = temporaryProject({ "agent.py": AGENT });
+    const commit = (name, text = BOT.replace("ask", name.slice(0, -3))) => {
+      writeFileSync(join(origin, name), text);
       git(origin, "add", ".");
       git(origin, "commit", "-m", name);
       return git(origin, "rev-parse", "HEAD");
@@ -186,13 +187,15 @@ describe("changed-only", () => {
     const base = commit("old.py");
     git(origin, "switch", "-c", "head");
     commit("new.py");
+    commit("agent.py", UNMARKED);
     for (const message of ["a", "b"]) git(origin, "commit", "--allow-empty", "-m", message);
     git(origin, "switch", "main");
     commit("later.py");
     git(origin, "switch", "-c", "merge");
     git(origin, "merge", "--no-ff", "head");
     const workspace = join(temporaryProject({}), "workspace");
-    git(origin, "clone", "--depth=1", `--branch=${ref}`, `file://${origin}`, workspace);
+    git(origin, "config", "uploadpack.allowFilter", "true");
+    git(origin, "clone", "--depth=1", ...cloneFlags, `--branch=${ref}`, `file://${origin}`, workspace);
     const env = { GITHUB_REF: "refs/pull/1/merge", GITHUB_SHA: git(origin, "rev-parse", "merge") };
     return {
       workspace,
@@ -200,16 +203,20 @@ describe("changed-only", () => {
     };
   }
 
-  test.each(["merge", "head"])(
-    "in a shallow checkout of the %s, counts the request's findings and uploads all",
-    (ref) => {
-      const { workspace, options } = pullRequest(ref);
-      const done = run(workspace, { ...options, upload: "failure" });
-      expect(annotations(done)).toEqual([expect.stringContaining("file=new.py")]);
-      expect(done).toMatchObject({ status: 1, outputs: { findings: "1" } });
-      expect(uris(done)).toEqual(expect.arrayContaining(["new.py", "old.py"]));
-    },
-  );
+  test.each([
+    ["merge", []],
+    ["head", []],
+    ["merge", ["--filter=blob:none"]],
+  ])("in a shallow checkout of the %s %j, counts what the request brings and uploads all", (ref, cloneFlags) => {
+    const { workspace, options } = pullRequest(ref, ...cloneFlags);
+    const done = run(workspace, { ...options, upload: "failure" });
+    expect(annotations(done)).toEqual([
+      expect.stringContaining("file=new.py"),
+      expect.stringContaining("turns caching off for agent.py:9"),
+    ]);
+    expect(done).toMatchObject({ status: 1, outputs: { findings: "2" } });
+    expect(uris(done)).toEqual(expect.arrayContaining(["agent.py", "new.py", "old.py"]));
+  });
 
   test("says what to do where the history cannot be fetched", () => {
     const { workspace, options } = pullRequest("merge");

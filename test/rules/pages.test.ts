@@ -1,10 +1,11 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { expandLong } from "../../corpus/tools/case-file.js";
+import { expandLong, writeProject } from "../../corpus/tools/case-file.js";
 import { rules } from "../../rules/index.js";
 import { pageSource } from "../../rules/pages.js";
 import { scan } from "../../src/index.js";
 import { examplesOf, sectionOf } from "../../src/report/rule-page.js";
+import { repository } from "../changes/repository.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const SECTIONS = ["What it does", "Why it matters", "Example", "Known limits"];
@@ -21,7 +22,7 @@ test("each rule's id is its folder, and each folder holds a rule", () => {
   expect(rules.map(({ id }) => id)).toEqual(expected.sort());
 });
 
-for (const { id } of rules) {
+for (const { id, compare } of rules) {
   describe(id, () => {
     const page = pageSource(id) ?? "";
     const examples = examplesOf(page);
@@ -37,8 +38,17 @@ for (const { id } of rules) {
 
     examples.forEach(({ language, verdict, code }, index) => {
       test(`example ${index + 1} (${language} ${verdict})`, async () => {
-        const cwd = temporaryProject({ [FILE_NAME[language]]: expandLong(code) });
-        const { findings, skipped } = await scan({ cwd, select: [id], asOf: "2026-12-25" });
+        const filesOf = (text) => ({ [FILE_NAME[language]]: expandLong(text) });
+        // For a rule that compares, the good example is the base.
+        const base = compare && examples.find((it) => it.language === language && it.verdict === "good");
+        const cwd = base ? repository(filesOf(base.code)) : temporaryProject({});
+        writeProject(cwd, filesOf(code));
+        const { findings, skipped } = await scan({
+          cwd,
+          select: [id],
+          asOf: "2026-12-25",
+          changedSince: base && "main",
+        });
         expect(skipped).toEqual([]);
         if (verdict === "bad") expect(findings).not.toEqual([]);
         else expect(findings.map(({ location, message }) => `line ${location.line}: ${message}`)).toEqual([]);

@@ -1,0 +1,63 @@
+import { positionOf } from "../../../src/files/positions.js";
+import type { Span } from "../../../src/files/source.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import type { Row } from "../../../src/inventory/row.js";
+import { about } from "../../../src/model/gates/prefixes.js";
+import type { RequestChange, Rule } from "../../rule.js";
+
+const KEEP = "if this is meant, add the comment `cachelint-ignore change/caching-lost -- reason` to the request";
+
+export default {
+  id: "change/caching-lost",
+  summary: "A change turns caching off for a request",
+  check: () => [],
+  compare: (changes) => changes.flatMap((change) => cachingLost(change) ?? []),
+} satisfies Rule;
+
+function cachingLost({ then, now, hasNoNewMarker }: RequestChange): Verdict | undefined {
+  const [marker] = now.markers.length === 0 ? then.markers : [];
+  const isSwitched = then.provider !== now.provider || then.model !== now.model;
+  const isUnmarked = marker !== undefined && !isSwitched && hasNoNewMarker;
+  // Whatever else was not followed, a request that needs a marker is not cached without one.
+  const mayHaveCached = then.status === "unknown" && isUnmarked && (now.status === "uncached" || !now.provider);
+  if (now.status === "cached" || (then.status !== "cached" && !mayHaveCached)) return undefined;
+
+  const { at } = now;
+  const doubt = (link: Doubt["link"], text: string): Doubt[] => [{ link, strength: "assumed", at, text }];
+  const isShortened = now.status === "uncached" && !isSwitched && !marker && now.fixedTokens < then.fixedTokens;
+  const doubts =
+    now.status === "unknown" && !isUnmarked
+      ? doubt("flow", "the request may still be cached in a way that was not followed")
+      : isShortened
+        ? doubt("loss", "the prompt is shorter now, which may save more than the cache did")
+        : [];
+  const tokens = now.status === "unknown" ? then.fixedTokens : Math.min(then.fixedTokens, now.fixedTokens);
+  const size = tokens > 0 ? `: ${about(tokens)} on each request` : "";
+  const effect = mayHaveCached ? "removes the last cache marker of" : "turns caching off for";
+  const [kind, repair] = isSwitched
+    ? ["model", `it went to ${targetOf(then)}, and now goes to ${targetOf(now)}: go back, or set up caching there`]
+    : marker
+      ? ["marker", `put back the marker that the base has at ${placeOf(marker)}`]
+      : ["prefix", "compare what `cachelint explain` shows of it before and after the change"];
+  return {
+    kind,
+    impact: "warning",
+    message: `this change ${doubts.length > 0 ? "may turn caching off for" : effect} ${placeOf(at)}${size}`,
+    primary: { at, label: isUnmarked && now.status === "unknown" ? "no marker goes with it" : now.reason },
+    path: [],
+    facts: [],
+    help: `${repair}; ${KEEP}`,
+    doubts,
+    ...(tokens > 0 && { tokensLost: tokens }),
+    isLowerBound: then.parts.slice(0, then.reach).some((part) => part.kind === "history"),
+  };
+}
+
+function targetOf({ model, provider }: Row): string {
+  return `${model ?? "a model that is not known"}${provider ? ` on ${provider}` : ""}`;
+}
+
+function placeOf({ file, start }: Span): string {
+  const { cell, line } = positionOf(file, start);
+  return `${file.path}${cell === undefined ? "" : `:cell ${cell}`}:${line}`;
+}

@@ -1,0 +1,246 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { expandLong, writeProject } from "../../corpus/tools/case-file.js";
+import { scan } from "../../src/scan.js";
+import { AS_OF, CLOCK, command, UNORDERED, unordered } from "../adopting/samples.js";
+import { commit, repository } from "./repository.js";
+import { AGENT, LARGE_AGENT, MARKER, UNMARKED } from "./samples.js";
+
+const LOST = "change/caching-lost";
+const TITLE = `from anthropic import Anthropic
+
+def title_of(text):
+    prompt = "Give a short title for this text: " + text
+    return Anthropic().messages.create(model="claude-haiku-4-5", max_tokens=20, messages=[{"role": "user", "content": prompt}])
+`;
+
+/** A file that is null in `after` is deleted. */
+function changed(before, after) {
+  const root = repository(before);
+  for (const [path, text] of Object.entries(after)) {
+    if (text === null) rmSync(join(root, path));
+    else writeProject(root, { [path]: text });
+  }
+  return root;
+}
+
+const compare = (cwd, options = {}) => scan({ cwd, changedSince: "main", asOf: AS_OF, ...options });
+const brought = async (before, after, options = {}) =>
+  (await compare(changed(before, after), options)).findings.map(({ rule, location }) => `${rule} ${location.path}`);
+
+describe("an old finding", () => {
+  const { "prompt.py": prompt, "agent.py": agent } = CLOCK;
+
+  test.each([
+    ["its own line is edited", { "prompt.py": prompt.replace("Now:", "Time:") }],
+    ["its request is edited", { "agent.py": agent.replace("system=system", "max_tokens=9, system=system") }],
+    [
+      "its function is renamed",
+      { "prompt.py": prompt.replace("header", "top"), "agent.py": agent.replaceAll("header", "top") },
+    ],
+    [
+      "its file is renamed",
+      { "prompt.py": null, "texts.py": prompt, "agent.py": agent.replace("from prompt", "from texts") },
+    ],
+    [
+      "its code moves to another file",
+      { "prompt.py": "", "agent.py": agent.replace("from prompt import header", prompt) },
+    ],
+    [
+      "its files move to a folder and are edited",
+      {
+        "prompt.py": null,
+        "agent.py": null,
+        "bot/prompt.py": prompt.replace("header", "top").replace("Now:", "It is"),
+        "bot/run.py": agent.replaceAll("header", "top").replaceAll("history", "turns").replace("answer", "reply"),
+      },
+    ],
+  ])("is not reported where %s", async (_, after) => {
+    expect(await compare(changed(CLOCK, after))).toMatchObject({ findings: [], omitted: { unchanged: 1 } });
+  });
+
+  test("is reported where it reaches one more request", async () => {
+    const second = agent.replace("answer", "review").replace("sonnet", "opus");
+    expect(await brought(CLOCK, { "review.py": second })).toEqual(["prefix/volatile-value prompt.py"]);
+  });
+
+  test("is reported where it reaches a request that was cached, in place of one that was not", async () => {
+    const plain = agent.replace("header()", "RULES").replace("import header", "import RULES");
+    const before = { ...CLOCK, "review.py": plain.replace("answer", "review") };
+    const after = { "agent.py": plain, "review.py": agent.replace("answer", "review") };
+    expect(await brought(before, after)).toEqual(["prefix/volatile-value prompt.py"]);
+  });
+
+  test("does not excuse its copy", async () => {
+    const root = changed(
+      { "tools.py": UNORDERED },
+      { "tools.py": UNORDERED.replace("def", `${unordered("first")}\ndef`) },
+    );
+    expect((await compare(root)).findings).toMatchObject([{ location: { line: 4 } }]);
+  });
+
+  test("that moves into the given paths is not reported", async () => {
+    const before = { "old/tools.py": UNORDERED };
+    expect(await brought(before, { "old/tools.py": null, "new/tools.py": UNORDERED }, { paths: ["new"] })).toEqual([]);
+  });
+
+  test("is reported once its suppression is removed", async () => {
+    const silenced = UNORDERED.replace("enabled]", "enabled]  # cachelint-ignore prefix");
+    expect(await brought({ "a.py": silenced }, { "a.py": UNORDERED })).toEqual(["prefix/unstable-order a.py"]);
+  });
+});
+
+test("a new finding is reported although no line on its way has changed", async () => {
+  const fixed = CLOCK["agent.py"].replace("from prompt", "from texts");
+  const before = { ...CLOCK, "agent.py": fixed, "texts.py": expandLong('def header():\n    return "@LONG@"\n') };
+  expect(await brought(before, { "texts.py": "from prompt import header\n" })).toEqual([
+    "prefix/volatile-value prompt.py",
+  ]);
+});
+
+test("deleted tests are no part of the base", async () => {
+  const after = { "tests/test_tools.py": null, "tools.py": UNORDERED };
+  expect(await brought({ "a.py": "", "tests/test_tools.py": UNORDERED }, after)).toEqual([
+    "prefix/unstable-order tools.py",
+  ]);
+});
+
+describe("a request that was cached", () => {
+  const BASE = { "app/agent.py": AGENT };
+
+  test("fails the run in every format once its marker is deleted", async () => {
+    const root = changed(BASE, { "app/agent.py": UNMARKED });
+    commit(root);
+    expect((await command(root)).status).toBe(0);
+    for (const format of ["text", "json", "sarif", "github", "markdown"]) {
+      const { status, stdout } = await command(root, "--changed-since=main", `--format=${format}`);
+      expect(status).toBe(1);
+      expect(stdout).toMatch(
+        /[Tt]his change turns caching off for `?app\/agent.py:9`?: about 1,\d00 tokens on each request/,
+      );
+    }
+  });
+
+  test.each([
+    [
+      "moved and unmarked at once",
+      { "app/agent.py": null, "app/bot.py": UNMARKED.replace("answer", "reply") },
+      "app/bot.py",
+    ],
+    ["unmarked and sent to another model", { "app/agent.py": UNMARKED.replace("sonnet", "opus") }, "app/agent.py"],
+  ])("is reported where it is %s", async (_, after, path) => {
+    expect(await brought(BASE, after)).toEqual([`${LOST} ${path}`]);
+  });
+
+  test("is reported once, by the rule that knows the cause", async () => {
+    expect(await brought({ "a.py": LARGE_AGENT }, { "a.py": LARGE_AGENT.replace(MARKER, "") })).toEqual([
+      "capability/missing-marker a.py",
+    ]);
+    expect(await brought(BASE, { "app/agent.py": AGENT.replace("claude-sonnet-5-5", "claude-haiku-4-5") })).toEqual([
+      "capability/below-minimum app/agent.py",
+    ]);
+  });
+
+  test("is reported where the model is switched in a file of its own", async () => {
+    const agent = `from settings import MODEL\n${AGENT.replace('"claude-sonnet-5-5"', "MODEL")}`;
+    const root = changed(
+      { "agent.py": agent, "settings.py": 'MODEL = "claude-sonnet-5-5"\n' },
+      { "settings.py": 'MODEL = "claude-haiku-4-5"\n' },
+    );
+    expect((await compare(root, { select: ["change"] })).findings).toMatchObject([
+      {
+        severity: "warning",
+        location: { path: "agent.py" },
+        help: expect.stringContaining("now goes to claude-haiku-4-5"),
+      },
+    ]);
+  });
+
+  test.each([
+    ["removed", { "app/agent.py": "x = 1\n" }],
+    ["moved", { "app/agent.py": null, "bot.py": AGENT }],
+    ["removed, while an unrelated one is added", { "app/agent.py": null, "title.py": TITLE }],
+  ])("is not reported where it is %s", async (_, after) => {
+    expect(await brought(BASE, after, { minSeverity: "note", select: ["change"] })).toEqual([]);
+  });
+
+  test.each([
+    ["can no longer be followed", AGENT.replace('"text": POLICY', '"text": anthropic.unknown()')],
+    ["has a shorter prompt", AGENT.replace(/POLICY = .*/, 'POLICY = "Be brief."')],
+  ])("is a note where it %s", async (_, after) => {
+    const root = changed(BASE, { "app/agent.py": after });
+    const { findings } = await compare(root, { minSeverity: "note", select: ["change"] });
+    expect(findings).toMatchObject([{ severity: "note", message: expect.stringContaining("may turn caching off") }]);
+  });
+
+  test("can be accepted by a comment, which no later scan finds unused", async () => {
+    const accepted = UNMARKED.replace("    return", `    # cachelint-ignore ${LOST} -- too rare\n    return`);
+    const root = changed(BASE, { "app/agent.py": accepted });
+    expect(await compare(root)).toMatchObject({ findings: [], omitted: { suppressed: 1 } });
+    expect((await scan({ cwd: root, asOf: AS_OF })).findings).toEqual([]);
+  });
+
+  test("needs no second comment where the finding for its cause is accepted", async () => {
+    const accepted = LARGE_AGENT.replace(MARKER, "").replace(
+      "    return",
+      "    # cachelint-ignore capability\n    return",
+    );
+    expect(await brought({ "a.py": LARGE_AGENT }, { "a.py": accepted })).toEqual([]);
+  });
+
+  test.each([
+    ["off", []],
+    ["error", ["error"]],
+  ])("takes the configured level %s", async (level, expected) => {
+    const root = changed(BASE, {
+      "app/agent.py": UNMARKED,
+      "cachelint.json": JSON.stringify({ rules: { [LOST]: level } }),
+    });
+    expect((await compare(root)).findings.map(({ severity }) => severity)).toEqual(expected);
+  });
+});
+
+describe("the base is analysed", () => {
+  const analyses = async (after) => {
+    const root = changed({ ...CLOCK, "logo.svg": "<svg/>", "tests/test_a.py": "" }, after);
+    const ticks = async (changedSince) => {
+      let count = 0;
+      await compare(root, { changedSince, onProgress: () => count++ });
+      return count;
+    };
+    return Math.round((await ticks("main")) / (await ticks(undefined)));
+  };
+
+  test.each([
+    ["nothing", {}, 1],
+    ["a picture and a test", { "logo.svg": "<svg></svg>", "tests/test_a.py": "x = 1\n" }, 1],
+    ["line ends", { "prompt.py": CLOCK["prompt.py"].replaceAll("\n", "\r\n") }, 1],
+    ["code", { "prompt.py": `${CLOCK["prompt.py"]}x = 1\n` }, 2],
+  ])("only if what the analysis reads has changed: %s", async (_, after, count) => {
+    expect(await analyses(after)).toBe(count);
+  });
+});
+
+test("a library that is upgraded in the lock file alone counts", async () => {
+  const lock = (version) =>
+    JSON.stringify({ lockfileVersion: 3, packages: { "node_modules/ai": { version } } }, null, 2);
+  const app = expandLong(`import { anthropic } from "@ai-sdk/anthropic";
+import { generateText } from "ai";
+
+export function ask(question: string) {
+  const experimental_providerMetadata = { anthropic: { cacheControl: { type: "ephemeral" } } };
+  const system = { role: "system", content: "@LONG@", experimental_providerMetadata };
+  return generateText({ model: anthropic("claude-sonnet-5-5"), messages: [system, { role: "user", content: question }] });
+}
+`);
+  const before = {
+    "app.ts": app,
+    "package.json": '{ "dependencies": { "ai": ">=4" } }',
+    "package-lock.json": lock("4.3.0"),
+  };
+  expect(await brought(before, { "package-lock.json": lock("4.3.1") })).toEqual([]);
+  expect(await brought(before, { "package-lock.json": lock("5.0.0") })).toEqual([
+    expect.stringMatching(/^capability\/.* app.ts/),
+  ]);
+});
