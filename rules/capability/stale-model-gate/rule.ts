@@ -23,7 +23,8 @@ function needsMarkers({ alive, caching, restricted }: Model): boolean {
 
 function checkGate(gate: Gate): Verdict[] {
   const { at, admitted, otherUse } = gate;
-  const isUsed = ({ arrives, isMisspelled }: Refusal): boolean => arrives || isMisspelled;
+  const isUsed = ({ arrives, isMisspelled, isListed, model }: Refusal): boolean =>
+    arrives || isMisspelled || (isListed && model?.caching?.firm !== false);
   const peersOf = (model: Model): Model[] => admitted.filter(({ vendor }) => vendor === model.vendor);
   const isNew = ({ model, spelledAt }: Refusal): boolean =>
     model?.caching?.firm === true &&
@@ -47,7 +48,7 @@ function checkGate(gate: Gate): Verdict[] {
   const doubts =
     stale.length === 0
       ? assumed("source", "the project names these models, but none is seen to get to this test")
-      : stale.every(({ isDenied }) => isDenied)
+      : stale.every(({ isDenied, model }) => isDenied && (gate.isTtl || !model?.caching?.firm))
         ? assumed("loss", "the test singles these models out, which may be on purpose")
         : otherUse && !isOffered
           ? assumed("source", "other code reads this list too, so it may hold all the models on offer", otherUse)

@@ -2,6 +2,8 @@
 import { anyName, type Context } from "../collector.js";
 import type { Model, Table } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
+import { expressionsAround } from "../../flow/control.js";
+import type { Expr } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
 import { tablesWith } from "./writes.js";
 
@@ -32,6 +34,8 @@ export class Catalogue {
   private readonly vendors: RegExp;
   /** For each family of models, the newest major version in the table. */
   private readonly generations = new Map<string, number>();
+  /** The places where running code spells each whole id. `candidates` fills it. */
+  private readonly places = new Map<string, Expr[]>();
   private readonly listed = new Map<string, Candidate[]>();
 
   constructor(private readonly context: Context) {
@@ -68,16 +72,16 @@ export class Catalogue {
   /** Every id to try. One region stands for the others, unless the project spells them. */
   candidates(): Candidate[] {
     const { program } = this.context;
-    const spelled = new Map<string, Span>();
-    for (const { strings } of [...this.families].flatMap((family) => tablesWith(program, family))) {
+    const spelled = this.places;
+    for (const { strings } of new Set([...this.families].flatMap((family) => tablesWith(program, family)))) {
       for (const [text, places] of strings) {
-        const isNew = !spelled.has(text) && WHOLE_ID.test(text) && this.family.test(text);
-        const at = isNew && places.find((place) => program.facts.standingOf(place) === "live");
-        if (at) spelled.set(text, at);
+        const isId = WHOLE_ID.test(text) && this.family.test(text);
+        for (const place of isId ? places : [])
+          if (program.facts.standingOf(place) === "live") memo(spelled, text, () => []).push(place);
       }
     }
     const own = [...spelled]
-      .flatMap(([spelling, at]) => (this.isPattern(spelling) ? [] : this.meanings(spelling, at)))
+      .flatMap(([spelling, [at]]) => (this.isPattern(spelling) ? [] : this.meanings(spelling, at)))
       .filter(({ model, spelling }) => (model ? model.caching?.value === "markers" : this.isUnknown(spelling)));
     const regions = this.table
       .platforms()
@@ -87,6 +91,19 @@ export class Catalogue {
       spelling.includes(`/${WORLDWIDE}`) ||
       regions.some((region) => spelling.startsWith(region) || spelling.includes(`/${region}`));
     return [...own, ...[...this.fromTable()].flatMap(([spelling, listed]) => (isExtra(spelling) ? [] : listed))];
+  }
+
+  /** Where the project lists an id together with one of these others, as a menu, a table or an enum does. */
+  listedWith(spelling: string, others: readonly string[]): Span | undefined {
+    const { symbols } = this.context.program.facts;
+    const collectionOf = (place: Expr): object | undefined => {
+      const parent = symbols.parentOf(place);
+      if (parent?.kind === "field") return parent.cls;
+      return expressionsAround(symbols, place).findLast(({ kind }) => kind === "list" || kind === "object");
+    };
+    const collections = new Set(others.flatMap((other) => this.places.get(other) ?? []).map(collectionOf));
+    collections.delete(undefined);
+    return this.places.get(spelling)?.find((place) => collections.has(collectionOf(place)));
   }
 
   /** What an id in the code may mean: one candidate for each platform that spells a model so. */

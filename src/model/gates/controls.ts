@@ -1,6 +1,7 @@
 // Runs the function around some switches, and gives the conditions under which they let a marker through.
 import type { Context } from "../collector.js";
 import { type Invocation, invocationFinder } from "../prompts/invocations.js";
+import type { Span } from "../../files/source.js";
 import { contains } from "../../flow/control.js";
 import { calleeName } from "../../ir/access.js";
 import type { Expr } from "../../ir/nodes.js";
@@ -16,6 +17,8 @@ export interface Way {
   readonly by: Switch;
   readonly conditions: readonly Condition[];
   readonly value: Value;
+  /** The calls through which the run got to the switch. */
+  readonly calls: readonly Span[];
   /** Conditions that choose whether this code serves a model at all, such as a validation. */
   readonly reach: readonly Condition[];
 }
@@ -59,10 +62,20 @@ export function runSwitches(context: Context, entry: Entry, circuit: Circuit): S
       const steps = stepsOf(moment.path);
       const conditions = by.isRelayed ? [] : steps.filter(({ asserted }) => !asserted);
       const truth = by.needs === undefined ? TRUE : by.needs ? value : not(m, value, moment.at);
-      return { by, conditions, value: truth, reach: steps.filter((step) => !conditions.includes(step)) };
+      return {
+        by,
+        conditions,
+        value: truth,
+        calls: callsAbove(moment.frame),
+        reach: steps.filter((step) => !conditions.includes(step)),
+      };
     });
   });
   return { m, ways, longTtl: longTtlWays(m, ways), requests: invocationFinder(m, context) };
+}
+
+function callsAbove(frame: Frame | undefined): Span[] {
+  return frame?.site ? [frame.site, ...callsAbove(frame.parent)] : [];
 }
 
 function isCalledAt(frame: Frame | undefined, call: Moment): boolean {
@@ -87,7 +100,7 @@ function longTtlWays(m: Machine, ways: readonly Way[]): Way[] {
     const isLong = choice(ttl, not(m, compare(m, "==", ttl, constant("5m"), made.at), made.at), FALSE);
     const steps = stepsOf(made.path);
     const conditions = steps.filter((step) => !step.asserted && !isShared(step));
-    return [{ by, conditions, value: isLong, reach: steps.filter((step) => !conditions.includes(step)) }];
+    return [{ by, conditions, value: isLong, calls: [], reach: steps.filter((step) => !conditions.includes(step)) }];
   });
 }
 

@@ -22,6 +22,8 @@ const FULL_TRIALS = 2;
 export interface Refusal extends Candidate {
   /** A test singles it out. Otherwise it only fails to be among those that are let in. */
   readonly isDenied: boolean;
+  /** The project lists it beside an id that passes, or in the very test that refuses it. */
+  readonly isListed: boolean;
   /** The code is seen to bring its model to the gate. */
   readonly arrives: boolean;
   /** Its model passes in another spelling, and this one gets to the gate. */
@@ -147,6 +149,7 @@ function gateIn(bench: Bench, control: Control, scenario: Scenario): Omit<Gate, 
   const condition = way.conditions.find((each) =>
     refused.every(({ evaluator }) => evaluator.holds([each]) === way.by.removes),
   );
+  const spelledPeers = usual.flatMap(({ spelling, spelledAt }) => (spelledAt ? spelling : []));
   const gate = {
     ...placeOf(m.program, [first, ...others]),
     test: condition?.at ?? first.term.made.at,
@@ -155,15 +158,17 @@ function gateIn(bench: Bench, control: Control, scenario: Scenario): Omit<Gate, 
     refused: refused.map((trial): Refusal => {
       const { spelling, model, style, route, spelledAt } = trial;
       const isDenied = denying.some((test) => holdsFor(test, [trial]));
+      const listedAt = spelledAt && catalogue.listedWith(spelling, spelledPeers);
       return {
         spelling,
         model,
         style,
         route,
-        spelledAt,
+        spelledAt: listedAt ?? spelledAt,
         isDenied,
+        isListed: listedAt !== undefined || (isDenied && spelledAt !== undefined),
         arrives: arrives(trial),
-        isMisspelled: isMisspelled(trial),
+        isMisspelled: !isDenied && isMisspelled(trial),
       };
     }),
     doubts: [],

@@ -16,6 +16,8 @@ const COMPARISONS = new Set(["==", "~=", "in", "<", "<="]);
 export interface Literal {
   readonly text: string;
   readonly at: Span;
+  /** The list that holds it, which may be written elsewhere: `new Set([Models.Sonnet])`. */
+  readonly list?: Span | undefined;
 }
 
 /** One comparison, lookup or string method that sets the model's name against what the code spells out. */
@@ -146,7 +148,10 @@ function literalsOf(m: Machine, given: Value, depth = 2): Literal[] {
     return /string|number/.test(typeof value.value) && value.at ? [{ text: String(value.value), at: value.at }] : [];
   if (value.kind === "object") return value.cls ? [] : [...value.writes].map(([text, { at }]) => ({ text, at }));
   if (depth === 0) return [];
-  if (value.kind === "list") return value.items.flatMap((item) => literalsOf(m, m.force(item.value), depth - 1));
+  if (value.kind === "list")
+    return value.items
+      .flatMap((item) => literalsOf(m, m.force(item.value), depth - 1))
+      .map((literal) => ({ list: value.made.at, ...literal }));
   const isLists = value.kind === "choice" && leaves(m, value, 8).every((leaf) => leaf.kind === "list");
   return isLists ? leaves(m, value, 8).flatMap((leaf) => literalsOf(m, leaf, depth - 1)) : [];
 }

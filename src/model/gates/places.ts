@@ -40,16 +40,21 @@ export function nameSpan({ file, start, end }: Span, name = ""): Span {
 /** The named list that holds most of the deciding literals, or else the first of them. */
 export function placeOf(program: Program, deciding: readonly [ModelTest, ...ModelTest[]]): Place {
   const literals = deciding.flatMap((test) =>
-    test.literals.map(({ at }) => ({ at, test, holder: holderOf(program, at) })),
+    test.literals.map(({ at, list }) => {
+      const place = list && !contains(list, at) && holderOf(program, list) ? list : at;
+      return { at: place, test, holder: holderOf(program, place) };
+    }),
   );
   const share = (name: string | undefined): number => literals.filter(({ holder }) => holder?.name === name).length;
   const { at, test, holder } = literals
     .sort((a, b) => byPlace(a.at, b.at))
     .reduce((best, each) => (share(each.holder?.name) > share(best.holder?.name) ? each : best));
-  // One constant for each model is not a list: the place to change is the test that names them.
+  // A constant or an enum's member for each model is not a list: the place to change is the test that names them.
   const { symbols } = program.facts;
-  const isList =
-    !stringIn(at as Expr) || !["declare", "assign", "field"].includes(symbols.parentOf(at as Expr)?.kind ?? "");
+  const parent = symbols.parentOf(at as Expr);
+  const owner =
+    parent?.kind === "entry" && parent.value === at ? symbols.parentOf(symbols.parentOf(parent) as Expr) : parent;
+  const isList = !stringIn(at as Expr) || !["declare", "assign", "field"].includes(owner?.kind ?? "");
   if (!holder || !isList) {
     const made = test.term.made.at;
     return { at: nameSpan(holder || contains(made, at) ? made : at), list: undefined, otherUse: undefined };

@@ -17,6 +17,7 @@ import { type ProviderGate, providerGateOf, VENDOR } from "./providers.js";
 import { type ModelRow, Rows } from "./rows.js";
 import { Stakes } from "./stakes.js";
 import { type Circuit, Switches } from "./switches.js";
+import { waysApart } from "./trials.js";
 import type { MarkerWrite } from "./writes.js";
 
 export class GateSearch {
@@ -74,9 +75,9 @@ export class GateSearch {
     const own = [...new Set([...inside, ...run.ways.map(({ by }) => by)].flatMap((each) => this.leads.of(each)))];
     const written = own.flatMap(({ root, literals }) => literals.filter((literal) => contains(root, literal)));
     // Equal tests share one term, so a condition's literal may have the place of an earlier test or of a table's key.
-    const asWritten = ({ text, at }: Literal): Literal => ({
-      text,
-      at: written.find((node) => stringIn(node) === text) ?? at,
+    const asWritten = (literal: Literal): Literal => ({
+      ...literal,
+      at: written.find((node) => stringIn(node) === literal.text) ?? literal.at,
     });
     const testsOf = (ways: readonly Way[]): ModelTests => {
       const values = ways.flatMap(({ conditions, reach, value }) => [
@@ -98,8 +99,10 @@ export class GateSearch {
     if (provider && !this.providerGates.some(({ at }) => keyOf(at) === keyOf(provider.at)))
       this.providerGates.push(provider);
 
+    const apart = waysApart(run.m, run.ways, tests);
+    const rivals = run.ways.filter((way) => !apart.includes(way));
     for (const [ways, isTtl] of [
-      [run.ways, false],
+      [rivals, false],
       [run.longTtl, true],
     ] as const) {
       const found = isTtl ? testsOf(ways) : tests;
@@ -115,7 +118,7 @@ export class GateSearch {
         this.add({
           ...gate,
           isTtl,
-          doubts: isOpen ? this.stakes.doubtsAbout(gate.by, entry.routine?.fn) : gate.doubts,
+          doubts: isOpen ? this.stakes.doubtsAbout(gate.by, entry.routine?.fn, apart) : gate.doubts,
         });
     }
   }

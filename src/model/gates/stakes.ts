@@ -5,6 +5,7 @@ import { argumentsOf } from "../../flow/requests.js";
 import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import type { Symbols } from "../../program/symbols.js";
+import type { Way } from "./controls.js";
 import type { Leads } from "./leads.js";
 import type { Switch, Switches } from "./switches.js";
 
@@ -28,10 +29,11 @@ export class Stakes {
     [this.markers = []] = switches.circuits.values();
   }
 
-  /** `fn` is the function that holds the gate. */
-  doubtsAbout(gated: Switch, fn: FunctionDef | undefined): Doubt[] {
+  /** `fn` is the function that holds the gate. The markers of the ways `apart` are never set where the gate decides. */
+  doubtsAbout(gated: Switch, fn: FunctionDef | undefined, apart: readonly Way[] = []): Doubt[] {
     if (gated.reader) return this.doubtsAbout(gated.reader, this.symbols.functionAt(gated.reader.node));
-    const other = this.ungatedBeside(gated, fn);
+    const isApart = ({ node }: Switch): boolean => apart.some(({ by, calls }) => [by.node, ...calls].includes(node));
+    const other = this.ungatedBeside(gated, fn).find((each) => !isApart(each));
     if (other) return [markedAnyway(other)];
     const own = this.within(fn).filter((each) => !each.removes && this.leads.of(each).length > 0);
     const text = "a model that fails may get none of this content, and so need no marker on it";
@@ -40,8 +42,8 @@ export class Stakes {
       : [];
   }
 
-  /** Another marker that this function, or one above it, sets for every model. */
-  private ungatedBeside(gated: Switch, start: FunctionDef | undefined): Switch | undefined {
+  /** The other markers that this function, or one above it, sets for every model. */
+  private ungatedBeside(gated: Switch, start: FunctionDef | undefined): Switch[] {
     const isUngated = (each: Switch, seen: readonly Switch[] = []): boolean =>
       !each.removes &&
       !seen.includes(each) &&
@@ -54,7 +56,7 @@ export class Stakes {
     }
     return [...above]
       .flatMap((fn) => this.within(fn))
-      .find((each) => !(each.callee && above.has(each.callee)) && each.marker !== gated.marker && isUngated(each));
+      .filter((each) => !(each.callee && above.has(each.callee)) && each.marker !== gated.marker && isUngated(each));
   }
 
   /**

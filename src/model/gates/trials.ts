@@ -7,7 +7,7 @@ import type { Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
-import type { Control } from "./controls.js";
+import type { Control, Way } from "./controls.js";
 import type { ModelTests } from "./model-tests.js";
 
 /** An id that no test knows. */
@@ -53,6 +53,27 @@ export function supposing(
     return value === undefined ? undefined : { value };
   };
   return (id) => memo(evaluators, id, () => new Evaluator(m, (term) => valueOf(term, id), common));
+}
+
+/**
+ * The ways that ask nothing of the model, and that are closed wherever one that does is open. With
+ * `if (route === "a") mark(); if (route === "b" && isClaude(model)) mark();` the first marker is no help on route b.
+ */
+export function waysApart(m: Machine, ways: Control, { bearsOn }: ModelTests): Way[] {
+  const gated = ways.filter(
+    ({ by, conditions, value }) => !by.removes && (bearsOn(value) || conditions.some(({ test }) => bearsOn(test))),
+  );
+  const evaluators = gated.map(({ conditions }) => {
+    const known = new Map<Value, string>();
+    for (const { test, holds } of conditions) {
+      const [subject, other] = holds && isOp(test, "==") && !bearsOn(test) ? test.args : [];
+      const text = other && stringOf(m.peek(other));
+      if (subject && text !== undefined) known.set(subject, text);
+    }
+    return new Evaluator(m, (term) => (known.has(term) ? { value: known.get(term) } : undefined));
+  });
+  const isClosed = ({ conditions }: Way): boolean => evaluators.every((it) => it.holds(conditions) === false);
+  return gated.length > 0 ? ways.filter((way) => !way.by.removes && !gated.includes(way) && isClosed(way)) : [];
 }
 
 /** Runs a control with every id that can get to it. */
@@ -127,15 +148,15 @@ export function isPlainSetting(test: Value): boolean {
   return other ? isNullish(other) || stringOf(other) !== undefined : test.kind === "term" && test.usual !== undefined;
 }
 
-/** The ways to suppose a few of the settings, the smallest first. */
+/** The ways to suppose a few of the settings, the smallest first. Where `route === "a"` holds, `route === "b"` does not. */
 export function* scenariosOf(settings: readonly Term[]): Generator<Scenario> {
   let round = [{ scenario: new Map<Value, boolean>(), from: 0 }];
   for (let size = 1; size <= MOST_SUPPOSED; size++) {
     round = round.flatMap(({ scenario, from }) =>
       settings.slice(from).flatMap((setting, offset) => {
-        const isRuledOut = [...scenario].some(([test, holds]) => holds && excludes(test, setting));
-        return (isRuledOut ? [false] : [false, true]).map((holds) => ({
-          scenario: new Map([...scenario, [setting, holds]]),
+        const ruledOut = settings.filter((other) => excludes(setting, other)).map((other) => [other, false] as const);
+        return (scenario.has(setting) ? [] : [false, true]).map((holds) => ({
+          scenario: new Map([...scenario, [setting, holds], ...(holds ? ruledOut : [])]),
           from: from + offset + 1,
         }));
       }),
