@@ -120,7 +120,8 @@ export function percentFormat(m: Machine, template: Value, given: Value, at: Spa
 
 /** `replace` with a value that is not fixed text, which is how many projects fill their templates. */
 export function fillPlaceholder(m: Machine, template: Value, placeholder: Value, value: Value, at: Span): Value {
-  const spelt = placeholder.kind === "regex" ? placeholder.pattern.replace(/\\s[*?]|\\/g, "") : undefined;
+  const isSpelt = placeholder.kind === "regex" && !/[\].)][*+]/.test(placeholder.pattern);
+  const spelt = isSpelt ? placeholder.pattern.replace(/\\s[*?]|\\/g, "") : undefined;
   const literal = stringOf(placeholder) ?? spelt;
   const stretches = (literal ?? "").split(/(?<=\{)(?=\w)|(?<=\w)(?=\})/);
   const pattern = stretches.map((each) => each.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join(spelt ? " ?" : "");

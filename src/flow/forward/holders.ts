@@ -6,6 +6,7 @@ import { argumentsFor } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
 import type { Variable } from "../../program/symbol-table.js";
+import { contains } from "../control.js";
 import { after, ANY, moved, type Place, RESULT } from "./place.js";
 
 type Keys = Place["keys"];
@@ -209,7 +210,15 @@ export class Holders {
         !target && this.facts.localOrigins(object).some((it) => it.kind === "instance" && family.has(it.cls)),
     );
     const more = { stack: undefined, isKept: true, crossings: place.crossings + 1 };
-    return [...own, ...others.map(({ at }) => at)].map((read) => moved(place, read, keys, more));
+    // The function that stores the value reads that same value further on.
+    const fn = symbols.functionAt(place.node);
+    const isNext = (read: Expr): boolean => fn !== undefined && contains(fn, read) && read.start >= place.node.end;
+    return [
+      ...own.filter(isNext).map((read) => moved(place, read, keys)),
+      ...[...own.filter((read) => !isNext(read)), ...others.map(({ at }) => at)].map((read) =>
+        moved(place, read, keys, more),
+      ),
+    ];
   }
 }
 

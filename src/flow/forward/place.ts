@@ -65,3 +65,37 @@ export function wayTo(place: Place): Place[] {
   for (let each: Place | undefined = place; each; each = each.from) way.push(each);
   return way.reverse();
 }
+
+/** The call by which the value left the function that it is made for. */
+export function outermostCall({ stack }: Place): Call | undefined {
+  while (stack?.outer) stack = stack.outer;
+  return stack?.call;
+}
+
+/**
+ * Gives first the places where the value lies least deep. An agent or a context that holds the value is passed all over
+ * a program, and would use up a search before the few reads of the value itself had their turn.
+ */
+export class Queue {
+  private readonly levels: { readonly places: Place[]; next: number }[] = [];
+
+  constructor(places: readonly Place[]) {
+    this.add(places);
+  }
+
+  add(places: readonly Place[]): void {
+    for (const place of places) {
+      const depth = place.keys.filter((key) => !isElement(key)).length;
+      (this.levels[depth] ??= { places: [], next: 0 }).places.push(place);
+    }
+  }
+
+  *[Symbol.iterator](): Generator<Place> {
+    for (;;) {
+      const level = this.levels.find((it) => it && it.next < it.places.length);
+      const place = level?.places[level.next++];
+      if (!place) return;
+      yield place;
+    }
+  }
+}

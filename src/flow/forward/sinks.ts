@@ -4,6 +4,7 @@ import type { Layout, Libraries, RequestSpelling } from "../../capabilities/libr
 import { isFrom } from "../../capabilities/libraries.js";
 import { calleeName, fieldAccess, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, Spread } from "../../ir/nodes.js";
+import { argumentsFor } from "../../program/arguments.js";
 import type { Facts } from "../../program/facts.js";
 import { isLibraryValue } from "../../program/origin.js";
 import type { Call } from "../../program/symbol-table.js";
@@ -131,8 +132,14 @@ export class Sinks {
     const role = parts.find((it) => it.kind === "entry" && stringIn(it.key) === "role")?.value;
     if (!role || !CONTENT.test(keys[0] ?? "")) return undefined;
     // In `add(role, content)` the role is the one that came with this content.
-    const given = role.kind === "name" ? (place.stack?.call.args ?? []) : [];
-    const isSystem = this.isSystem(role) || given.some((arg) => arg.kind !== "spread" && this.isSystem(arg));
+    const { symbols } = this.facts;
+    const { stack } = place;
+    const [definition] = symbols.variableOf(role)?.definitions ?? [];
+    const given =
+      stack && definition?.kind === "parameter" && definition.fn === stack.fn
+        ? argumentsFor(stack.call, stack.fn, definition.param, symbols)
+        : [];
+    const isSystem = this.isSystem(role) || given.some((it) => it.kind === "value" && this.isSystem(it.value));
     return { node, section: isSystem ? "system" : "messages" };
   }
 

@@ -1,5 +1,5 @@
 // Where a value goes next. Fields are kept apart, and a value that went into a call comes out of that same call.
-import { calleeName, fieldAccess, stringIn } from "../../ir/access.js";
+import { calleeName, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, FunctionDef, Spread } from "../../ir/nodes.js";
 import { parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
@@ -13,7 +13,7 @@ import { after, ANY, isCollection, isElement, moved, type Place, RESULT, shifted
 const PRINTS =
   /^(join|format|format_map|(safe_)?substitute|replace(All)?|sub|render(_async|String|_template|_to_string)?|dedent|cleandoc|indent|[lr]?strip|trim(Start|End)?|remove(pre|suf)fix|normalize)$/;
 /** A time that is printed for people to read, where an ISO string or a number is most often stored. */
-const FOR_READERS = /^(strftime|ctime|toLocale(Time)?String|toUTCString|toTimeString|toFormat|format)$/;
+export const FOR_READERS = /^(strftime|ctime|asctime|toLocale(Time)?String|toUTCString|toTimeString|toFormat|format)$/;
 const SERIALIZES = /^(stringify|dumps)$/;
 const SORTS = /^(sorted|sort|toSorted)$/;
 const SET_OPERATION = /^(union|difference|intersection|keys|items)$/;
@@ -126,7 +126,7 @@ export class Steps {
       if (name === "map" || name === "flatMap") return [moved(place, call, [], { form: "ordered" })];
       return (KEEPS_RECEIVER.has(name) || SET_OPERATION.test(name)) && !SORTS.test(name) ? [moved(place, call)] : [];
     }
-    const element = after(keys, fieldAccess(call)?.name ?? ANY);
+    const element = after(keys, (GIVES_ELEMENT.has(name) ? stringIn(first) : undefined) ?? ANY);
     if (name === "items" || name === "entries") return element ? [moved(place, call, [ANY, "#1", ...element])] : [];
     if (name === "values") return element ? [moved(place, call, [ANY, ...element])] : [];
     const visited = VISITS_ELEMENTS.has(name) ? callback?.params[name === "reduce" ? 1 : 0] : undefined;
@@ -213,6 +213,10 @@ function entered(place: Place, call: Call, fn: FunctionDef): Place {
 /** `id_${value}` is still an id, where `It is ${value}` is text. */
 function printed(place: Place, whole: Expr, parts: readonly (Expr | Spread)[]): Place[] {
   if (place.form !== "raw" && !place.keys.every(isElement)) return [];
-  const hasWords = parts.some((part) => /[\s<[]/.test(stringIn(part) ?? ""));
-  return [moved(place, whole, [], { form: hasWords || place.form !== "raw" ? "text" : "raw" })];
+  return [moved(place, whole, [], { form: place.form !== "raw" || parts.some(hasWords) ? "text" : "raw" })];
+}
+
+function hasWords(part: Expr | Spread): boolean {
+  if (part.kind === "binary") return hasWords(part.right) || hasWords(part.left);
+  return part.kind === "template" ? part.parts.some(hasWords) : /[\s<[]/.test(stringIn(part) ?? "");
 }

@@ -5,10 +5,10 @@ import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import type { Call } from "../../program/symbol-table.js";
-import { type Place, RESULT, wayTo } from "./place.js";
+import { outermostCall, type Place, Queue, RESULT, wayTo } from "./place.js";
 import { type Sink, Sinks } from "./sinks.js";
 import { type Varying, VaryingValues } from "./sources.js";
-import { Steps } from "./steps.js";
+import { FOR_READERS, Steps } from "./steps.js";
 
 /** The stretch of a trail that lies in one outermost function, or at the top of one module. */
 export interface Stop {
@@ -31,6 +31,8 @@ export interface Trail {
   readonly sink: Sink;
   /** The names of the calls on the way. */
   readonly calls: readonly string[];
+  /** The calls that the value went into and came out of when it was text already, which nothing coarsens. */
+  readonly passedAsText: readonly Call[];
   /** The sink's function is handed the value, so its other arguments are that caller's too. */
   readonly isHandedDown: boolean;
 }
@@ -46,8 +48,9 @@ const MOST_PLACES = 2000;
 const MOST_RAW_PLACES = 600;
 /** Objects deeper than this hold too much to say which part is sent. */
 const MOST_KEYS = 6;
-/** One mistake gives one finding, so a few of its prompts are enough to choose from. */
+/** One mistake gives one finding, so a few of its prompts are enough to choose from, and two for each caller's call. */
 const MOST_SINKS = 6;
+const MOST_SINKS_OF_CALL = 2;
 
 export class Trails {
   private readonly values: VaryingValues;
@@ -81,8 +84,9 @@ export class Trails {
     const { facts } = this.program;
     const [steps, sinks] = [new Steps(facts), new Sinks(facts, this.libraries)];
     const seen = new Map<Expr, Set<string>>();
-    const found = new Map<Expr, [Place, Sink]>();
-    const queue = firstPlaces(source, steps);
+    const found: [Place, Sink][] = [];
+    const reached = new Map<Call | undefined, Expr[]>();
+    const queue = new Queue(firstPlaces(source, steps));
     let named: [Place, Sink] | undefined;
     let [spent, raw, inPrefix] = [0, 0, 0];
     for (const place of queue) {
@@ -91,22 +95,28 @@ export class Trails {
       const known = memo(seen, node, () => new Set<string>());
       if (known.has(key) || keys.length > (keys.includes(RESULT) ? MOST_KEYS / 2 : MOST_KEYS)) continue;
       if ((form === "raw" || form === "unordered") && ++raw > MOST_RAW_PLACES) continue;
+      // A wrapper's callers each give it another history, so each has its own share of the sinks.
+      const before = memo(reached, outermostCall(place), () => []);
+      if (stack && before.length >= MOST_SINKS_OF_CALL) continue;
       if (inPrefix >= MOST_SINKS || ++spent > MOST_PLACES) break;
       known.add(key);
       const sink = sinks.at(place);
       // Most values in other messages are in the newest, where they belong. Only one that is made close by is looked at.
-      if (sink && !found.has(sink.node) && (sink.section !== "messages" || place.crossings <= 3)) {
-        found.set(sink.node, [place, sink]);
-        if (sink.section !== "messages") inPrefix++;
+      if (sink?.section === "messages") {
+        if (place.crossings <= 3 && !found.some(([, it]) => it.node === sink.node)) found.push([place, sink]);
+      } else if (sink && !before.includes(sink.node)) {
+        found.push([place, sink]);
+        before.push(sink.node);
+        inPrefix++;
       }
       if (sink) continue;
       const hinted = form === "raw" ? undefined : sinks.namedAt(place);
       if (hinted && (!named || !place.stack)) named = [place, hinted];
-      queue.push(...steps.from(place));
+      queue.add(steps.from(place));
     }
 
     // A name counts only where flow shows no other use.
-    const ends = [...found.values(), ...(named && found.size === 0 ? [named] : [])];
+    const ends = named && found.length === 0 ? [named] : found;
     const isCutShort = spent > MOST_PLACES && named !== undefined && inPrefix === 0;
     return {
       trails: ends.map(([place, sink]) => this.trail(source, place, sink)),
@@ -155,6 +165,9 @@ export class Trails {
       stops,
       sink,
       calls: [...new Set([...calls.map(calleeName), ...stops.flatMap(({ fn }) => fn?.name ?? [])])].sort(),
+      passedAsText: way.flatMap(({ node, from }) =>
+        from?.stack?.call === node && way.find(({ stack }) => stack === from.stack)?.form === "text" ? [node] : [],
+      ),
       isHandedDown: end.stack !== undefined,
     };
   }
@@ -162,7 +175,8 @@ export class Trails {
 
 function firstPlaces({ node, kind }: Varying, { holders }: Steps): Place[] {
   const isOrder = ["set", "listing", "race", "shuffle", "tasks"].includes(kind);
-  const form = isOrder ? "unordered" : "raw";
+  const isPrinted = node.kind === "call" && FOR_READERS.test(calleeName(node));
+  const form = isOrder ? "unordered" : isPrinted ? "text" : "raw";
   const place: Place = { node, keys: [], form, stack: undefined, from: undefined, crossings: 0, isKept: false };
   const [first] = node.kind === "call" ? node.args : [];
   if (kind === "tasks") return first?.kind === "function" ? holders.filledBy(place, first.fn.body) : [];

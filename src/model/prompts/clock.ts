@@ -48,9 +48,11 @@ function unitOfDivisor(divisor: Value | undefined, isPython: boolean): Unit | un
   return seconds >= 86_400 ? "day" : seconds >= LONG_ENOUGH ? "hour" : undefined;
 }
 
-/** One field of a printed time that is split at `separator`. */
-function unitOfField(separator: string, position: number | undefined): Unit {
+/** One field of a printed time: `now.toISOString().split("T")[0]`. */
+function unitOfField({ args: [printed, given] }: Term, position: number | undefined): Unit {
+  const separator = stringOf(given) ?? " ";
   if (position === 0 && separator === ":") return "hour";
+  if (position === 0 && isOp(printed, "call") && printed.key.endsWith("TimeString")) return "second";
   // The date comes first, and the name of the zone last.
   const isDate = position === 0 && /^[T ,]+$/.test(separator);
   return isDate || separator === "(" || (position === -1 && separator === " ") ? "day" : "second";
@@ -98,9 +100,10 @@ export function unitAfter(m: Machine, step: Term): Unit | undefined {
     }
     case "index":
       return isOp(first, "method") && first.key === "split"
-        ? unitOfField(stringOf(first.args[1]) ?? " ", numberOf(second))
+        ? unitOfField(first, numberOf(second))
         : "second";
     case "member":
+      if (/^(minute|tm_min)$/.test(step.key)) return "minute";
       return /^(year|month|day|hour|weekday|zone|offset|tz|tm_[^ms])/.test(step.key) ? "day" : "second";
     case "method":
       return step.key === "replace" && second?.kind === "regex" && /^[T ]\.[*+]/.test(second.pattern)
@@ -120,7 +123,8 @@ function unitOfCall(m: Machine, call: Term): Unit | undefined {
   const { key, keywords } = call;
   if (/^get(UTC)?Hours$/.test(key)) return "hour";
   if (/^get(UTC)?(Day|Date|Month|FullYear)$/.test(key)) return "day";
-  if (key === "toLocaleString") return unitOfOptions(m, call, "second");
+  if (/^get(UTC)?Minutes$/.test(key)) return "minute";
+  if (key === "toLocaleString" || key === "toLocaleTimeString") return unitOfOptions(m, call, "second");
   if (key === "toLocaleDateString") return unitOfOptions(m, call, "day");
   if (key === "startOf") return stringOf(call.args[0]) === "minute" ? "minute" : undefined;
   if (key === "substr") return unitOfPrefix(numberOf(call.args[1]) ?? Infinity);

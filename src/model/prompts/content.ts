@@ -1,16 +1,17 @@
 import type { Span } from "../../files/source.js";
+import { contains } from "../../flow/control.js";
 import type { Context } from "../collector.js";
 import { enterUnknown, invoke } from "../../machine/calls.js";
 import { rootFrame } from "../../machine/machine.js";
 import { leaves } from "../../machine/cases.js";
 import { itemsOf } from "../../machine/lists.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Item, Loop, Obj, Term, Value } from "../../machine/values.js";
-import { isMany, isNullish, isOp } from "../../machine/values.js";
+import type { Item, Loop, Obj, Term, Text, Value } from "../../machine/values.js";
+import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
 import { unitAfter } from "./clock.js";
 import { Disorders, sortingJoined } from "./disorder.js";
 import { holdersOf } from "./fields.js";
-import { nameOf, Origins } from "./origins.js";
+import { isSwitchedOff, nameOf, Origins } from "./origins.js";
 import type { Piece } from "./pieces.js";
 import { either, MOST_PIECES, optional, piece, tokensIn } from "./pieces.js";
 import { markersOn } from "../markers/detection.js";
@@ -66,7 +67,7 @@ export class Content {
       }
       case "text":
         return value.parts
-          .flatMap((part) => this.of(part, depth))
+          .flatMap((part) => this.of(part, depth).map((each) => amongWords(each, part, value)))
           .map((each) => (each.kind === "text" ? each : { ...each, through: [...each.through, value.at] }));
       case "choice":
         return either(...asFallbacks(this.of(value.then, depth), this.of(value.otherwise, depth)));
@@ -206,9 +207,11 @@ export class Content {
   }
 
   private changing(term: Term, source: Value): Piece[] {
-    return this.origins
-      .of(source)
-      .map((origin) => piece("value", origin.moment, term.made.at, nameOf(term), { origin, through: origin.through }));
+    return this.origins.of(source).map((origin) => {
+      // One clock may be printed as a date and again as a time, and those are two pieces.
+      const node = origin.unit === "day" || origin.unit === "hour" ? origin : origin.moment;
+      return piece("value", node, term.made.at, nameOf(term), { origin, through: origin.through });
+    });
   }
 
   private isText(value: Value, depth = 0): boolean {
@@ -232,6 +235,14 @@ export class Content {
     if (leaf.op === "param") return leaf.fn ? leaf : undefined;
     return this.paramOf(leaf.receiver ?? leaf.args[0], depth + 1);
   }
+}
+
+/** `f"Run {uuid4()}"` is made for this text, and stands in for no missing id, whatever tests lie around it. */
+function amongWords(each: Piece, part: Value, { parts, at }: Text): Piece {
+  const { origin } = each;
+  if (!origin?.isRemote || origin.cause !== "random" || origin.doubts.length > 0 || part.kind !== "term") return each;
+  const isPrinted = contains(at, origin.moment.at) && parts.some((it) => /\s/.test(stringOf(it) ?? ""));
+  return isPrinted ? { ...each, origin: { ...origin, isRemote: isSwitchedOff(origin.moment) } } : each;
 }
 
 /** A random value that stands in for a missing one may never be used. */

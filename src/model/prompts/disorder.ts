@@ -85,8 +85,8 @@ export class Disorders {
     return store !== undefined && (isNumber(store.key) || isArray(store.target));
   }
 
-  ofLoop({ source, item, at }: Loop, moment: Moment, depth = 0): Disorder | undefined {
-    if (!source || !item || item.sorted) return undefined;
+  ofLoop({ source, item, at, exits }: Loop, moment: Moment, depth = 0): Disorder | undefined {
+    if (!source || !item || item.sorted || stopsAtFirst(exits, moment)) return undefined;
     const header = { ...moment, at };
     if (source.kind === "list") return this.ofList(source, header) ?? this.ofItem(item, depth);
     return this.of(source, header, depth) ?? this.ofItem(item, depth);
@@ -229,6 +229,11 @@ function isSetOperation({ op, args, made: { at } }: Term): boolean {
   return /^(set\(.*\) &|.* & set\(|[\w.]+\.keys\(\) [&|-] )/.test(
     at.file.text.slice(at.start, Math.min(at.end, at.start + 200)),
   );
+}
+
+/** `found.append(x); break` takes one item, which has no order. */
+function stopsAtFirst(exits: readonly Moment[], { path, time }: Moment): boolean {
+  return exits.some((exit) => exit.path === path && exit.time > time);
 }
 
 /** The item was added from inside the loop's callback. */

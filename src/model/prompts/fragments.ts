@@ -128,7 +128,7 @@ function viewsOf(trail: Trail, requests: readonly Request[]): Request[] {
   );
 }
 
-function isFrom({ source: { node } }: Trail, change: Change | undefined): boolean {
+export function isFrom({ source: { node } }: Trail, change: Change | undefined): boolean {
   const isInside = (at: Span | undefined): boolean =>
     at?.file === node.file && node.start <= at.start && at.end <= node.end;
   // `set(a) | set(b)` is one set.

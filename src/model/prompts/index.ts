@@ -9,9 +9,8 @@ import type { Invocation } from "./invocations.js";
 import type { Layout } from "./layout.js";
 import { layOut } from "./layout.js";
 import { type Fragment, fragmentsIn, joined } from "./fragments.js";
-import { Exchange } from "../../flow/exchange.js";
-import type { Call } from "../../program/symbol-table.js";
-import { needsMarkers, NO_TARGET, type Part, type Request } from "./request.js";
+import { withFlowFacts } from "./flow-facts.js";
+import { NO_TARGET, type Part, type Request } from "./request.js";
 import { convertedHistory, findSlots, openingSlots } from "./slots.js";
 import { type Trail, Trails } from "../../flow/forward/trails.js";
 import { sameItems } from "../../program/answers.js";
@@ -36,7 +35,8 @@ export function collectRequests(context: Context): Collector<Seen, RequestSites>
   const classes = [...libraries.roles].flatMap(([name, role]) => (role === "system" ? [name] : []));
   const follower = new Trails(program, libraries);
   const nodesOf = (trails: readonly Trail[]): unknown[] =>
-    trails.flatMap(({ source, stops, sink, calls }) => [
+    trails.flatMap(({ source, stops, sink, calls, passedAsText }) => [
+      ...passedAsText,
       source.node,
       ...stops.map(({ node }) => node),
       sink.node,
@@ -67,21 +67,12 @@ export function collectRequests(context: Context): Collector<Seen, RequestSites>
       const complete = new Set(whole.flatMap(({ at, isCutShort }) => (isCutShort ? [] : at)));
       return {
         requests: [...whole, ...trails.flatMap((trail) => joined(trail, fragments, whole))].map((request) =>
-          withFarMarker(request, context),
+          withFlowFacts(request, trails, context),
         ),
         cutShort: [...cutShort, ...whole.flatMap(({ at }) => (complete.has(at) ? [] : at))],
       };
     },
   };
-}
-
-/** A run does not see a marker that code beyond its reach adds. Flow is asked only where a change makes that matter. */
-function withFarMarker(request: Request, { program, libraries }: Context): Request {
-  const { kind, at, parts, automaticMarker, target } = request;
-  const isMarked = automaticMarker !== undefined || parts.some((part) => part.kind === "marker");
-  const changes = parts.some(({ change, section, rate }) => change && section !== "messages" && rate !== "day");
-  if (kind !== "call" || isMarked || !changes || !needsMarkers(target)) return request;
-  return { ...request, farMarker: new Exchange(program.facts, libraries, undefined, [at as Call]).marker };
 }
 
 function startsOn({ stops, calls }: Trail, path: string): Start[] {

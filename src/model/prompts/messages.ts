@@ -107,6 +107,9 @@ export function layMessages(content: Content, given: Value, sent: Moment, depth 
     if (isLater) return [];
     if (entry.spread)
       return inner === value ? layUnknown(content, inner, sent, depth) : layMessages(content, inner, sent, depth + 1);
+    // A loop that makes a system message of each section gives no history.
+    const isSystem = messageOf(content, m.force(inner))?.role === "system";
+    if (isSystem && isMany(entry) && value.kind === "list" && entry === first) return layMessage(content, inner);
     // A loop that converts a list of unknown messages gives that history again.
     const source = entry.loops.find((loop) => !loop.unrolled)?.item;
     const pieces = layMessage(isMany(entry) ? content.sparse : content, inner);

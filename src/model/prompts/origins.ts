@@ -104,7 +104,6 @@ export class Origins {
 
   private ofTerm(term: Term, depth: number): readonly Origin[] {
     const [first, second] = term.args;
-    if (term.op === "len") return isHinted(nameOf(first), "history") ? [guessed("counter", term)] : [];
     if (TESTS.has(term.op)) return [];
     const isRange = term.op === "element" && isOp(first, "call") && first.key === "range";
     if (isRange) return [origin("counter", term)];
@@ -267,7 +266,7 @@ function isFallback({ path, at }: Moment): boolean {
 }
 
 /** The code runs only under a flag that is off unless someone sets it. */
-function isSwitchedOff({ path }: Moment): boolean {
+export function isSwitchedOff({ path }: Moment): boolean {
   for (let step = path; step; step = step.parent) {
     const { test, holds } = step;
     const usual = isOp(test, "param") || isOp(test, "member") ? test.usual : undefined;

@@ -4,8 +4,8 @@ import type { Machine } from "../../machine/machine.js";
 import type { FunctionDef } from "../../ir/nodes.js";
 import { leaves } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
-import type { List, Moment, Obj, Value } from "../../machine/values.js";
-import { isMany, isOp, listOf, stringOf } from "../../machine/values.js";
+import type { List, Loop, Moment, Obj, Value } from "../../machine/values.js";
+import { isMany, isOp, listOf, numberOf, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import type { Prompt } from "./layout.js";
 import { messageOf, roleName } from "./messages.js";
@@ -82,16 +82,28 @@ function messageSlots(content: Content): Slot[] {
     const end = {
       ...moment,
       time: Infinity,
-      loop: list?.items.flatMap((entry) => entry.loops).find((loop) => !loop.source) ?? moment.loop,
+      loop: list?.items.flatMap((entry) => entry.loops).find(isOpenEnded) ?? moment.loop,
     };
     return [
       {
         moment: end,
         messages: list ?? listOf(moment, [message]),
-        continuation: isAlone ? "unknown" : undefined,
+        continuation: !isAlone ? undefined : opensStoredList(m, message) ? "conversation" : "unknown",
       },
     ];
   });
+}
+
+/** `while (true)` may drive a conversation, where `for (let i = 0; i < old.length; i++)` only goes through a list. */
+function isOpenEnded({ source, test }: Loop): boolean {
+  return !source && !(isOp(test, "<") && isOp(test.args[1], "len"));
+}
+
+/** `messages[0] = system`, in a list that was there before the run and holds the turns so far. */
+function opensStoredList(m: Machine, message: Value): boolean {
+  return m.events.stores.some(
+    ({ target, key, value }) => numberOf(key) === 0 && m.peek(value) === message && m.peek(target).kind === "term",
+  );
 }
 
 function isArgument(object: Obj, call: CallEvent): boolean {
