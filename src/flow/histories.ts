@@ -45,6 +45,17 @@ const NONE: FileHistories = { places: [], handovers: [], changers: [] };
 
 /** Gives each file's share of the histories. A run that asks is outdated only where its file's share changes. */
 export function historiesByFile(program: Program, libraries: Libraries): Histories {
+  return memo(
+    memo(shared, program, () => new WeakMap<Libraries, Histories>()),
+    libraries,
+    () => derivedHistories(program, libraries),
+  );
+}
+
+/** Several collectors ask, and the search runs once. */
+const shared = new WeakMap<Program, WeakMap<Libraries, Histories>>();
+
+function derivedHistories(program: Program, libraries: Libraries): Histories {
   const all = program.answers.derived<void, Map<string, FileHistories>>(() => findHistories(program, libraries));
   return program.answers.derived((path: string) => all().get(path) ?? NONE, sameData);
 }

@@ -5,6 +5,9 @@ import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import type { Call } from "../../program/symbol-table.js";
+import { contains } from "../control.js";
+import type { Histories } from "../histories.js";
+import { argumentsOf } from "../requests.js";
 import { outermostCall, type Place, Queue, RESULT, wayTo } from "./place.js";
 import { type Sink, Sinks } from "./sinks.js";
 import { type Varying, VaryingValues } from "./sources.js";
@@ -18,7 +21,10 @@ export interface Stop {
   readonly keys: Place["keys"];
   /** Where each of those expressions starts, and the parameter that brought the value. */
   readonly offsets: readonly number[];
+  /** The value is not yet printed, or the set not yet gone through. */
   readonly isRaw: boolean;
+  /** The list that is handed on with the value from here, and that reaches a request's messages. */
+  readonly messages?: Expr | undefined;
   /** The value has been kept in a field or a global on its way here. */
   readonly isKept: boolean;
   /** On its way here it was in one record of a list, and tests on the records may have left it out. */
@@ -48,9 +54,9 @@ const MOST_PLACES = 2000;
 const MOST_RAW_PLACES = 600;
 /** Objects deeper than this hold too much to say which part is sent. */
 const MOST_KEYS = 6;
-/** One mistake gives one finding, so a few of its prompts are enough to choose from, and two for each caller's call. */
-const MOST_SINKS = 6;
-const MOST_SINKS_OF_CALL = 2;
+/** One mistake gives one finding, so a few of its prompts are enough to choose from, for each call of a wrapper. */
+const MOST_SINKS = 8;
+const MOST_SINKS_OF_CALL = 4;
 
 export class Trails {
   private readonly values: VaryingValues;
@@ -58,6 +64,7 @@ export class Trails {
   constructor(
     private readonly program: Program,
     private readonly libraries: Libraries,
+    private readonly histories: Histories,
   ) {
     this.values = new VaryingValues(libraries);
   }
@@ -91,7 +98,8 @@ export class Trails {
     let [spent, raw, inPrefix] = [0, 0, 0];
     for (const place of queue) {
       const { node, keys, form, stack } = place;
-      const key = `${keys.join(".")} ${form} ${stack?.call.file.path} ${stack?.call.start}`;
+      const outer = keys.length === 0 ? stack?.outer?.call.start : undefined;
+      const key = `${keys.join(".")} ${form} ${stack?.call.file.path} ${stack?.call.start} ${outer}`;
       const known = memo(seen, node, () => new Set<string>());
       if (known.has(key) || keys.length > (keys.includes(RESULT) ? MOST_KEYS / 2 : MOST_KEYS)) continue;
       if ((form === "raw" || form === "unordered") && ++raw > MOST_RAW_PLACES) continue;
@@ -150,12 +158,15 @@ export class Trails {
         node,
         keys,
         offsets,
-        isRaw: form === "raw" && node !== end.node,
+        isRaw: (form === "raw" || (form === "unordered" && source.kind === "set")) && node !== end.node,
         isKept,
         isTested: isTested || (isSame && last.isTested),
       });
       isTested = false;
     }
+    const messages = end.stack && sink.section === "system" && !sink.isNamed ? this.messagesBeside(way) : undefined;
+    const handing = stops.findLastIndex(({ fn }) => fn && messages && contains(fn, messages));
+    if (stops[handing]) stops[handing] = { ...stops[handing], messages };
     const calls = way.flatMap(({ node, stack }): Call[] => [
       ...(node.kind === "call" ? [node] : []),
       ...(stack ? [stack.call] : []),
@@ -170,6 +181,23 @@ export class Trails {
       ),
       isHandedDown: end.stack !== undefined,
     };
+  }
+
+  /** The `log` of `llm.send(system, log)` or of `{ system, log }`, in the function that hands the value down. */
+  private messagesBeside(way: readonly Place[]): Expr | undefined {
+    const { symbols } = this.program.facts;
+    const last = way.findLast(({ stack }) => !stack);
+    const fn = last && symbols.functionAt(last.node);
+    const own = way.filter(({ node, stack }) => !stack && fn && contains(fn, node));
+    const siblings = own.flatMap(({ node }) => {
+      const parent = symbols.parentOf(node);
+      const holder = parent?.kind === "entry" ? symbols.parentOf(parent) : parent;
+      if (holder?.kind === "call") return holder.callee === node ? [] : argumentsOf(holder);
+      return holder?.kind === "object" ? holder.entries.map(({ value }) => value) : [];
+    });
+    const others = siblings.filter((it) => it.kind !== "literal" && !own.some(({ node }) => node === it));
+    const lists = fn && others.length > 0 ? this.histories(fn.file.path).places : [];
+    return others.findLast((it) => lists.some(({ start, end }) => start === it.start && end === it.end));
   }
 }
 

@@ -40,10 +40,13 @@ function breakAt(request: Request, index: number, part: Part, change: Change): B
 
   // What comes after the caller's own input differs on each call whatever this part does.
   const input = behind.findIndex((each) => each.section === "messages" && each.kind === "value" && !each.change);
-  const lost = [
-    ...(marker ? parts.slice(lastMarker + 1, index) : []),
-    ...(input < 0 ? behind : behind.slice(0, input)),
-  ];
+  // Where only markers cache, what follows the last one is paid for in any case.
+  const isBounded = needsMarkers(target) && !request.isOpen && !request.automaticMarker && marker !== undefined;
+  const end = Math.min(
+    input < 0 ? Infinity : input,
+    isBounded ? behind.findLastIndex(({ kind }) => kind === "marker") : Infinity,
+  );
+  const lost = [...(marker ? parts.slice(lastMarker + 1, index) : []), ...behind.slice(0, end)];
   const fixedTokens = Math.round(lost.reduce((sum, each) => sum + each.tokens, 0));
   const minimum = Math.min(
     ...target.models.map((model) => model.minimum?.value ?? USUAL_MINIMUM),

@@ -99,9 +99,7 @@ export function unitAfter(m: Machine, step: Term): Unit | undefined {
       return length !== undefined && length > 0 && !numberOf(second) ? unitOfPrefix(length) : "second";
     }
     case "index":
-      return isOp(first, "method") && first.key === "split"
-        ? unitOfField(first, numberOf(second))
-        : "second";
+      return isOp(first, "method") && first.key === "split" ? unitOfField(first, numberOf(second)) : "second";
     case "member":
       if (/^(minute|tm_min)$/.test(step.key)) return "minute";
       return /^(year|month|day|hour|weekday|zone|offset|tz|tm_[^ms])/.test(step.key) ? "day" : "second";

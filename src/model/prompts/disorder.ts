@@ -85,8 +85,15 @@ export class Disorders {
     return store !== undefined && (isNumber(store.key) || isArray(store.target));
   }
 
-  ofLoop({ source, item, at, exits }: Loop, moment: Moment, depth = 0): Disorder | undefined {
-    if (!source || !item || item.sorted || stopsAtFirst(exits, moment)) return undefined;
+  /** `found.append(x); break` takes one item, which has no order. */
+  private stopsAtFirst(loop: Loop): boolean {
+    const appends = loop.exits.length > 0 ? this.m.events.appends.filter(({ moment }) => moment.loop === loop) : [];
+    return appends.length > 0 && appends.every(({ moment }) => loop.exits.some(({ path }) => path === moment.path));
+  }
+
+  ofLoop(loop: Loop, moment: Moment, depth = 0): Disorder | undefined {
+    const { source, item, at } = loop;
+    if (!source || !item || item.sorted || this.stopsAtFirst(loop)) return undefined;
     const header = { ...moment, at };
     if (source.kind === "list") return this.ofList(source, header) ?? this.ofItem(item, depth);
     return this.of(source, header, depth) ?? this.ofItem(item, depth);
@@ -229,11 +236,6 @@ function isSetOperation({ op, args, made: { at } }: Term): boolean {
   return /^(set\(.*\) &|.* & set\(|[\w.]+\.keys\(\) [&|-] )/.test(
     at.file.text.slice(at.start, Math.min(at.end, at.start + 200)),
   );
-}
-
-/** `found.append(x); break` takes one item, which has no order. */
-function stopsAtFirst(exits: readonly Moment[], { path, time }: Moment): boolean {
-  return exits.some((exit) => exit.path === path && exit.time > time);
 }
 
 /** The item was added from inside the loop's callback. */

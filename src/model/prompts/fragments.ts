@@ -19,6 +19,8 @@ export interface Fragment {
   readonly node: Expr;
   readonly keys: string;
   readonly parts: readonly Part[];
+  /** The earlier turns that are handed on with it. */
+  readonly history: Part | undefined;
   /** How many calls below the run's entry point the stop lies. */
   readonly depth: number;
   readonly entered: ReadonlySet<FunctionDef>;
@@ -36,8 +38,16 @@ export function fragmentsIn(content: Content, trails: readonly Trail[]): Fragmen
       done.add(probe);
       const { moment } = probe;
       const value = valueAt(m, probe.value, stop.keys, moment);
-      const { parts } = layOut(content, { moment, [sink.section]: value });
-      fragments.push({ node: stop.node, keys: stop.keys.join("."), parts, depth: moment.frame.depth, entered: m.ran });
+      const messages = m.events.probes.findLast(({ node }) => node === stop.messages)?.value;
+      const all = layOut(content, { moment, [sink.section]: value, messages }).parts;
+      fragments.push({
+        node: stop.node,
+        keys: stop.keys.join("."),
+        parts: all.filter(({ section }) => section !== "messages"),
+        history: all.find(({ kind, isInput }) => kind === "history" && isInput),
+        depth: moment.frame.depth,
+        entered: m.ran,
+      });
     }
   }
   return fragments;
@@ -84,7 +94,10 @@ export function joined(trail: Trail, fragments: readonly Fragment[], requests: r
     const [outer] = index > start ? (seen[index] ?? []).toSorted((a, b) => a.depth - b.depth) : [];
     if (!outer) continue;
     const isMissed = stops.slice(0, index).every(({ fn }) => fn && outer.entered.has(fn)) && !stop.isKept;
-    if (isMissed && !outer.parts.some((part) => isOn(stop, part)))
+    // A run that knows nothing of the text says nothing against the value being in it.
+    const isKnown =
+      stop.keys.every(isElement) && (outer.parts.length === 0 || outer.parts.some(({ kind }) => kind === "text"));
+    if (isMissed && isKnown && !outer.parts.some((part) => isOn(stop, part)))
       doubts.push({
         link: "flow",
         strength: "assumed",
@@ -94,10 +107,13 @@ export function joined(trail: Trail, fragments: readonly Fragment[], requests: r
     if (stop !== last || !end) parts = spliced(outer.parts, parts, stop);
   }
   // The history of a wrapper that serves many callers need not be this caller's.
-  const around = (end?.parts ?? []).filter(({ kind }) => !isHandedDown || kind !== "history");
+  const history = seen.flat().find((each) => each.history)?.history;
+  const isForeign = isHandedDown && !history;
+  const around = (end?.parts ?? []).filter(({ kind }) => !isForeign || kind !== "history");
   const isWhole = start === stops.length - 1;
   parts = spliced(around, parts, last, isWhole).map((part) => continued(trail, part, start, doubts));
-  const continuation = end && !(isHandedDown && end.continuation === "conversation") ? end.continuation : "unknown";
+  const seenAtEnd = end && !(isForeign && end.continuation === "conversation") ? end.continuation : "unknown";
+  const continuation = history && seenAtEnd === "unknown" ? "conversation" : seenAtEnd;
   const lone = {
     at: sink.node,
     target: NO_TARGET,

@@ -9,6 +9,7 @@ import type { Invocation } from "./invocations.js";
 import type { Layout } from "./layout.js";
 import { layOut } from "./layout.js";
 import { type Fragment, fragmentsIn, joined } from "./fragments.js";
+import { historiesByFile } from "../../flow/histories.js";
 import { withFlowFacts } from "./flow-facts.js";
 import { NO_TARGET, type Part, type Request } from "./request.js";
 import { convertedHistory, findSlots, openingSlots } from "./slots.js";
@@ -33,12 +34,12 @@ export function collectRequests(context: Context): Collector<Seen, RequestSites>
   const { libraries, program } = context;
   const { answers } = program;
   const classes = [...libraries.roles].flatMap(([name, role]) => (role === "system" ? [name] : []));
-  const follower = new Trails(program, libraries);
+  const follower = new Trails(program, libraries, historiesByFile(program, libraries));
   const nodesOf = (trails: readonly Trail[]): unknown[] =>
     trails.flatMap(({ source, stops, sink, calls, passedAsText }) => [
       ...passedAsText,
       source.node,
-      ...stops.map(({ node }) => node),
+      ...stops.flatMap(({ node, messages }) => [node, messages]),
       sink.node,
       sink.isNamed,
       ...calls,
@@ -76,7 +77,7 @@ export function collectRequests(context: Context): Collector<Seen, RequestSites>
 }
 
 function startsOn({ stops, calls }: Trail, path: string): Start[] {
-  const probes = stops.map(({ node }) => node);
+  const probes = stops.flatMap(({ node, messages }) => (messages ? [node, messages] : node));
   return probes.flatMap(({ file, start }) => (file.path === path ? { offset: start, toward: calls, probes } : []));
 }
 

@@ -78,11 +78,14 @@ function messageSlots(content: Content): Slot[] {
     if (messageOf(content, message)?.role !== "system" || isForDisplay(message)) return [];
     const list = lists.get(message);
     const isAlone = !list || list.items.length === 1;
+    // A loop that makes a message of each section is over before anything is sent.
+    const [sections] = list?.items.find(({ value }) => value === message)?.loops ?? [];
+    const around = sections?.source ? sections.parent : moment.loop;
     // All that is ever added to the list counts, so the slot is laid out as if at the end of the run.
     const end = {
       ...moment,
       time: Infinity,
-      loop: list?.items.flatMap((entry) => entry.loops).find(isOpenEnded) ?? moment.loop,
+      loop: list?.items.flatMap((entry) => entry.loops).find(isOpenEnded) ?? around,
     };
     return [
       {
@@ -110,11 +113,10 @@ function isArgument(object: Obj, call: CallEvent): boolean {
   return call.keywords === object || call.args.includes(object);
 }
 
-/** No API takes a time stamp on a message, so one that has it is a line in a chat window or a log. */
+/** No API takes a time stamp on a message, so a plain object that has one is a line in a chat window or a log. */
 function isForDisplay(message: Value): boolean {
-  return (
-    message.kind === "object" && [...message.fields.keys()].some((key) => /^(timestamp|created_?at|ts)$/i.test(key))
-  );
+  const keys = message.kind === "object" && !message.cls ? [...message.fields.keys()] : [];
+  return keys.some((key) => /^(timestamp|created_?at|ts)$/i.test(key));
 }
 
 function callSlots(content: Content): Slot[] {
