@@ -1,8 +1,17 @@
 import { cite } from "../../../src/capabilities/table.js";
-import type { Verdict } from "../../../src/findings/finding.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { groupBy, placeOf } from "../../../src/model/markers/sites.js";
 import type { Sites } from "../../../src/model/sites.js";
 import type { Outlet, Rewrite } from "../../../src/model/turns/conversation.js";
-import { assumed, doubtsOnHistory, outletsAt, stakeOf, stepTo } from "../../../src/model/turns/stakes.js";
+import {
+  assumed,
+  doubtsOnHistory,
+  earlierBreak,
+  outletsAt,
+  type Stake,
+  stakeOf,
+  stepTo,
+} from "../../../src/model/turns/stakes.js";
 import type { Rule } from "../../rule.js";
 
 /** Up to this many plain chat messages are seldom long enough to be cached. */
@@ -42,23 +51,34 @@ const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label
   ],
 };
 
-function verdictOn(rewrite: Rewrite, outlet: Outlet, sites: Sites): Verdict {
+/** Why the change may cost little, if it may. */
+function littleLost({ kind, kept, inLoop, isBeforeLoop }: Rewrite, outlet: Outlet, stake: Stake): string | false {
+  const { isMarked, isLong } = stake;
+  switch (kind) {
+    case "window":
+    case "fit": {
+      const size = Number(kept);
+      if (size > MOST[kind]) return "few conversations may get as long as this limit";
+      const isPerStep = inLoop ? !isBeforeLoop : outlet.kind !== "call" && outlet.inLoop;
+      const isFew = size <= (isMarked ? GLIMPSE : FEW) && !(isPerStep && (outlet.hasTools || isMarked));
+      const isAmple = isMarked || isLong || outlet.hasTools || size >= AMPLE[kind];
+      return (isFew || !isAmple) && "a chat with this limit may be too short to be cached";
+    }
+    case "stub":
+      if (isBeforeLoop) return "this runs once for a whole tool loop, whose steps then read the cache";
+      return (kept === 1 || kept === "turn") && "only the newest turn may be lost";
+    case "addition":
+      // A marker has paid to write the message, or a whole tool loop is built on it.
+      return !isMarked && !(outlet.hasTools && outlet.runsSteps) && "only the newest message may be lost";
+    case "opening":
+      return false;
+  }
+}
+
+function verdictOn(rewrite: Rewrite, outlet: Outlet, sites: Sites, earlier: readonly Doubt[]): Verdict {
   const stake = stakeOf(sites, outlet);
-  const { kind, at, edit, within, kept, cadence } = rewrite;
-  const { isMarked, isLong, isToy } = stake;
-  const inLoop = rewrite.inLoop || outlet.runsSteps || (outlet.kind !== "call" && outlet.inLoop);
-  const isSmall = {
-    window: Number(kept) <= (isMarked ? GLIMPSE : FEW) && !(inLoop && (outlet.hasTools || isMarked)),
-    fit: false,
-    // Sparing only the newest result or the current turn loses little of the prefix.
-    stub: kept === 1 || kept === "turn",
-    // Only the newest message is lost, unless a marker has paid to write it or a whole tool loop is built on it.
-    addition: !isMarked && !(outlet.hasTools && outlet.runsSteps),
-    opening: false,
-  };
-  const isCut = kind === "window" || kind === "fit";
-  const mayBeShort = isCut && !(isMarked || isLong || outlet.hasTools || Number(kept) >= AMPLE[kind]);
-  const isSafeguard = isCut && Number(kept) > MOST[kind];
+  const { kind, at, edit, within, cadence } = rewrite;
+  const little = littleLost(rewrite, outlet, stake);
   const [message, label, help] = WORDING[kind];
   const primary = { at, label };
   const change =
@@ -66,21 +86,20 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, sites: Sites): Verdict {
   const saving = outlet.target?.models[0]?.read ?? outlet.target?.surface?.mode;
   return {
     kind,
-    impact: isSmall[kind] || isToy ? "note" : "warning",
+    impact: stake.isToy ? "note" : "warning",
     message,
     primary,
     path: [primary, ...change, stepTo(outlet)],
     facts: saving ? [cite(saving)] : [],
     help,
-    inLoop,
+    inLoop: rewrite.inLoop || outlet.runsSteps || (outlet.kind !== "call" && outlet.inLoop),
     cause: `${kind} in ${within.file.path}:${within.start}`,
     doubts: [
       ...rewrite.doubts,
       ...stake.doubts,
-      ...(kind === "opening" ? [] : doubtsOnHistory(sites, outlet)),
+      ...(kind === "opening" ? [] : [...doubtsOnHistory(sites, outlet), ...earlier]),
       ...(cadence === "every-turn" ? [] : [assumed("source", at, "nothing shows that this happens on most turns")]),
-      ...(isSafeguard ? [assumed("loss", at, "few conversations may get as long as this limit")] : []),
-      ...(mayBeShort ? [assumed("loss", at, "a plain chat with this limit may be too short to be cached")] : []),
+      ...(little ? [assumed("loss", at, little)] : []),
     ],
   };
 }
@@ -91,9 +110,17 @@ const rule: Rule = {
   question:
     "Do the earlier messages stay as they were sent on most turns, because this change is rare or is made in large steps and kept?",
   *check(sites) {
-    for (const rewrite of sites.turns.rewrites) {
-      for (const outlet of outletsAt(sites, rewrite.requests)) {
-        if (!stakeOf(sites, outlet).isNothing) yield verdictOn(rewrite, outlet, sites);
+    for (const alike of groupBy(sites.turns.rewrites, ({ at }) => placeOf(at)).values()) {
+      const earlier = earlierBreak(
+        sites,
+        outletsAt(
+          sites,
+          alike.flatMap(({ requests }) => requests),
+        ),
+      );
+      for (const rewrite of alike) {
+        for (const outlet of outletsAt(sites, rewrite.requests))
+          if (!stakeOf(sites, outlet).isNothing) yield verdictOn(rewrite, outlet, sites, earlier);
       }
     }
   },

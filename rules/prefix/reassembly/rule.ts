@@ -20,14 +20,19 @@ function ofSwitch({ what, at, pace, source, outlet, doubts }: Switch, sites: Sit
   return [
     {
       kind: isSection ? what : "parameter",
-      // A last step or an escalation misses the cache once.
-      impact: isSection && pace === "step" && !stake.isToy ? "warning" : "note",
+      impact: isSection && !stake.isToy ? "warning" : "note",
       message: `${subject} between the steps of one conversation, so each change loses the cached history`,
       primary: { at, label: "built anew for each step" },
       path: [source, stepTo(outlet)],
       facts: loss ? [cite(loss)] : [],
       help: HELP[what] ?? `keep ${what} the same for a whole conversation`,
-      doubts: [...doubts, ...stake.doubts],
+      doubts: [
+        ...doubts,
+        ...stake.doubts,
+        ...(pace === "once"
+          ? [assumed("loss", at, "it may change only once, as for a last step or an escalation")]
+          : []),
+      ],
       ...(isSection && stake.fixedTokens > 0 && { tokensLost: stake.fixedTokens, isLowerBound: true }),
       inLoop: outlet.inLoop,
     },

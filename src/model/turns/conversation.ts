@@ -51,6 +51,8 @@ export interface Rewrite {
   readonly isSent: boolean;
   /** It does so from a loop that grows them. */
   readonly inLoop: boolean;
+  /** It stands before that loop, so the steps of the loop only add to what it leaves. */
+  readonly isBeforeLoop: boolean;
   /** How many calls below the run's entry point it stands. More callers show more of when it happens. */
   readonly depth: number;
   readonly doubts: readonly Doubt[];

@@ -39,13 +39,8 @@ export function driverOf(m: Machine, send: Send, values: readonly Value[], picks
       if (value.kind === "text") for (const part of value.parts) visit(part, above);
       if (value.kind !== "term" || above.length > MAX_OPERATIONS || above.includes(value)) continue;
       const driver = send.hook ? inHook(send.hook, value, above) : inLoop(m, send, value, above, picks);
-      const call = above.find(({ op }) => op === "call");
-      const doubts = call
-        ? [assumed("flow", call.made.at, `${call.key}() may give the same result on every step`)]
-        : [];
-      if (driver) found.push({ ...driver, doubts: [...driver.doubts, ...doubts] });
-      else if (PLAIN.has(value.op) || (value.op === "call" && !call))
-        for (const operand of value.args) visit(operand, [...above, value]);
+      if (driver) found.push(driver);
+      else if (PLAIN.has(value.op)) for (const operand of value.args) visit(operand, [...above, value]);
     }
   };
   for (const value of values)
@@ -60,7 +55,7 @@ export function strongest<T extends Driver>(drivers: readonly T[]): T | undefine
 
 /** A count passes a mark once. It gives something new on every step where it is printed, or picks by rotation or index. */
 function counts(at: Span, label: string, above: readonly Term[]): Driver {
-  const isCompared = above.some(({ op }) => ["<", "<=", "==", "~=", "in", "call"].includes(op));
+  const isCompared = above.some(({ op }) => ["<", "<=", "==", "~=", "in"].includes(op));
   const rotates = above.some(({ op }) => op === "%");
   return { pace: isCompared && !rotates ? "once" : "step", source: { at, label }, doubts: [] };
 }
@@ -70,11 +65,9 @@ function inLoop(m: Machine, send: Send, term: Term, above: readonly Term[], pick
   const { op, key, made } = term;
   const isOfLoop = loops.some((loop) => loop === term.loop);
   if (isOfLoop && isCounter(m, term)) return counts(term.loop?.at ?? made.at, "counts the steps", above);
-  if (op === "len" && loops.length > 0 && history.has(m.force(term.args[0] ?? term))) {
-    // `if messages` and `messages[len(messages) - 1]` pick the same thing at any length.
-    const driver = counts(made.at, "grows with each step", above);
-    return picks && !above.some((each) => each.op === "%") ? { ...driver, pace: "once" } : driver;
-  }
+  // `if messages` and `messages[len(messages) - 1]` pick the same thing at any length.
+  if (op === "len" && loops.length > 0 && history.has(m.force(term.args[0] ?? term)))
+    return picks && !above.some((each) => each.op === "%") ? undefined : counts(made.at, "grows with each step", above);
   const owner = op === "state" ? term.receiver : term.args[0];
   const writes =
     op === "carried" && isOfLoop
@@ -89,7 +82,9 @@ function inLoop(m: Machine, send: Send, term: Term, above: readonly Term[], pick
   const changes = writes.filter(({ value, moment, compound }) => {
     const tests = conditionsSince(moment.path, sent.path).map(({ test }) => test);
     const isFill = tests.some((test) => atomsOf(m, test).some((it) => it.args[0] === term && it.args.some(isNullish)));
-    if (!loops.some((loop) => isInside(moment.loop, loop)) || history.has(term) || isFill) return false;
+    // What a callee writes for itself, such as a client or the time of its last check, is no mode of the loop.
+    const isOwn = loops.some((loop) => isInside(moment.loop, loop) && loop.depth === moment.frame.depth);
+    if (!isOwn || history.has(term) || isFill) return false;
     // `this.mode = mode`, after `let { mode } = this` before the loop. It is the variable that changes or does not.
     const options = op === "carried" ? [] : leaves(m, value, 8);
     const isFromHere = (each: Value): boolean =>
@@ -110,10 +105,7 @@ function inLoop(m: Machine, send: Send, term: Term, above: readonly Term[], pick
   // What is only tested for being there stays there, unless a step clears it.
   const isPresence = above.at(-1)?.args.some(isNullish) && !changes.some(({ value }) => isNullish(value));
   const isLatch = isPresence || (constants.size === 1 && last.value.kind === "constant");
-  // What a callee writes for itself, such as a client or the time of its last check, is seldom a mode of the loop.
-  const isOwn = changes.some(({ moment }) => loops.some(({ depth }) => depth === moment.frame.depth));
-  const doubts = isOwn ? [] : [assumed("source", last.moment.at, `the loop itself is not seen to change ${key}`)];
-  return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts };
+  return { pace: isLatch ? "once" : "step", source: { at: last.moment.at, label }, doubts: [] };
 }
 
 /** Whether a moment lies on a way round the loop that adds nothing to the history, where other ways do. */

@@ -175,7 +175,8 @@ function widest(rewrites: readonly Rewrite[]): Rewrite[] {
     const kept = group.some(({ isSent }) => isSent) ? group.filter(({ isSent }) => isSent) : group;
     const isOverruled = ({ depth }: Rewrite): boolean =>
       kept.some((it) => it.depth > depth && it.cadence !== "every-turn");
-    return kept.filter((site) => site.cadence !== "rare" && !isOverruled(site));
+    const isBeforeLoop = kept.some((it) => it.isBeforeLoop) && kept.every((it) => it.isBeforeLoop || !it.inLoop);
+    return kept.flatMap((site) => (site.cadence === "rare" || isOverruled(site) ? [] : { ...site, isBeforeLoop }));
   });
 }
 

@@ -67,7 +67,7 @@ export function limitedQuery(m: Machine, rows: Term): Edit[] {
   return clausesOf(m, rows).flatMap((clause): Edit[] => {
     const { key, args, at } = clause;
     const window = (limit: Edit["limit"], place = at): Edit[] => [
-      { kind: "window", at: place, moment: rows.made, limit, list: rows, isInPlace: false },
+      { kind: "window", at: place, moment: rows.made, limit, list: rows, isInPlace: false, isQuery: true },
     ];
     const [option] = given(argumentsOf(m, clause), limits);
     const isRange = ranges.includes(key) && args[2] !== undefined && numberOf(m.force(args[2])) === -1;

@@ -4,10 +4,10 @@ import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { HistoryPlace } from "../../flow/histories.js";
 import { leaves } from "../../machine/cases.js";
-import { conditionsSince } from "../../machine/conditions.js";
+import { compatible, conditionsSince } from "../../machine/conditions.js";
 import type { AppendEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Condition, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
+import { type Condition, type Frame, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
 import { Boundaries } from "./boundaries.js";
 import type { Rewrite } from "./conversation.js";
@@ -22,7 +22,7 @@ import {
   runningLoops,
 } from "./lineage.js";
 import { byDefault, isSameLimit, isSetting, limitPassed, ordering, usualNumber } from "./measures.js";
-import { isNewestFirst, limitedQuery } from "./queries.js";
+import { roleOf } from "./roles.js";
 import { type Edit, isAside, isHandedAway, type Send } from "./send.js";
 import { assumed } from "./stakes.js";
 import { stubsIn } from "./stubs.js";
@@ -78,7 +78,8 @@ export function rewritesIn(
     const places = reaching.filter(({ value }) => holds(m, value, edit)).map(({ place }) => place);
     const isKept = (edit.isInPlace && !isMadeHere(m, edit)) || places.some((place) => place.isKept);
     const added = isKept ? additionBeside(m, edit) : undefined;
-    const isShown = edit.isBound ?? (isKept ? added !== undefined : true);
+    // With no request in sight, a list is known to be cut on each turn if it is whenever it is added to, or loaded.
+    const isShown = edit.isBound ?? (isKept ? added !== undefined : edit.isQuery === true);
     const witness = { send: undefined, moment: added, isStored: isKept || undefined, isShown };
     const found =
       places.length > 0
@@ -111,35 +112,36 @@ function describe(
   const { send } = witness;
   const cadence = cadenceOf(m, edit, history, witness);
   const [isSent, inLoop] = [send !== undefined, Boolean(send?.loops.length)];
-  const doubts: Doubt[] = [...history].flatMap((value) =>
-    isOp(value, "call") && value.callee?.kind === "closure" && value.made.time > moment.time
-      ? {
-          ...assumed(
-            "flow",
-            value.made.at,
-            `${value.key}() was not followed, and may keep the earlier messages as they were sent`,
-          ),
-          definition: value.callee.fn,
-        }
-      : [],
-  );
+  const isBeforeLoop = inLoop && !isInside(moment.loop, send?.loops[0]);
+  const doubts: Doubt[] = [];
+  // A limit of unknown size may be a safeguard, or make an excerpt for a side question. A memory's own is neither.
+  const isMemory =
+    kind === "window" && (witness.isStored === true || edit.isQuery === true || (inLoop && !isBeforeLoop));
+  if (isCut && kept === undefined && !isMemory) doubts.push(assumed("loss", at, "the size of this limit is not shown"));
   if (send && isAside(m, send)) doubts.push(assumed("loss", send.moment.at, "this request may be sent only once"));
-  if (kind === "fit" && !limit)
-    doubts.push(assumed("loss", at, "with no budget given, this may act only at the model's context limit"));
-  // On its way to a shared client, only its size tells a window from an excerpt for a side question, or a safeguard.
-  const isOwnRequest = send?.outlet !== undefined && (send.hook !== undefined || send.moment.frame.depth === 0);
-  if (kind === "window" && kept === undefined && !inLoop && !isOwnRequest && !witness.isStored && !isQueried(m, edit))
-    doubts.push(assumed("loss", at, "the size of this window is not shown"));
   if (kind === "stub" && picksRepeats(m, edit, history))
     doubts.push(assumed("source", at, "only messages that repeat another may be changed"));
   const { fn: within = at, depth } = moment.frame;
-  return [{ kind, at, edit: edit.edit, within, kept, cadence, requests, isSent, inLoop, depth, doubts }];
+  return [{ kind, at, edit: edit.edit, within, kept, cadence, requests, isSent, inLoop, isBeforeLoop, depth, doubts }];
 }
 
-/** The newest rows of a table are how a stored conversation is loaded. */
-function isQueried(m: Machine, { list }: Edit): boolean {
-  const [rows] = isOp(list, "slice") ? list.args : [];
-  return rows ? isNewestFirst(m, rows) : isOp(list, "call") && limitedQuery(m, list).length > 0;
+/**
+ * Whether an edit only prepares a conversation that goes on without it: the loop, or the function that is handed out,
+ * which adds each of the user's turns and sends it does not hold the edit.
+ */
+function isSetUp(m: Machine, { moment }: Edit, { moment: sent, loops, history }: Send): boolean {
+  const rootOf = (frame: Frame): Frame => (frame.parent ? rootOf(frame.parent) : frame);
+  const root = rootOf(sent.frame);
+  return m.events.appends.some(({ target, items, moment: added }) => {
+    if (!history.has(target) || added.time < moment.time || added.time > sent.time) return false;
+    const isRepeated =
+      loops.some((loop) => added.loop === loop && !isInside(moment.loop, loop)) ||
+      ("made" in target &&
+        [moment, target.made].every(({ frame }) => rootOf(frame) !== root) &&
+        rootOf(added.frame) === root);
+    const isOnTheWay = compatible(conditionsSince(added.path, undefined), conditionsSince(sent.path, undefined));
+    return isRepeated && isOnTheWay && items.some(({ value }) => roleOf(m, m.peek(value)) === "user");
+  });
 }
 
 /** `if key in seen`, where the edit's own loop fills `seen`. */
@@ -192,6 +194,7 @@ function cadenceOf(m: Machine, edit: Edit, history: ReadonlySet<Value>, witness:
   const { moment, kind, limit } = edit;
   const { send, isStored: stored, isShown } = witness;
   if (conditionsSince(moment.path, undefined).some(({ test }) => isOp(test, "raised"))) return "rare";
+  if (send && isSetUp(m, edit, send)) return "rare";
   if (kind === "addition") return stored === undefined ? "unknown" : stored ? "rare" : "every-turn";
   const conditions = conditionsSince(moment.path, send?.hook ? undefined : witness.moment?.path);
   const waits = conditions.flatMap((condition) => {
@@ -218,7 +221,9 @@ function holdsBack(
   const test = m.force(condition.test);
   const inputs = [...inputsOf(m, [test], (term) => term.op === "call" || term.op === "state")];
   // A call on a value that may be either of two lists is run once for each, whatever the test between them.
-  if (condition.at === moment.at || isOp(test, "iterates") || history.has(test)) return false;
+  if (condition.at === moment.at || isOp(test, "iterates")) return false;
+  // `if messages:` holds on every turn. What stands under `if not trimmed:` is a fallback.
+  if (history.has(test)) return !condition.holds;
   // A test of the message at hand picks messages, in whichever loop it stood.
   const walks = loop ? runningLoops(moment.loop).filter((each) => each.source && history.has(each.source)) : [];
   if (inputs.some((each) => each.kind === "term" && [loop, ...walks].some((own) => isInside(each.made.loop, own))))

@@ -113,6 +113,8 @@ export interface Edit {
   readonly isInPlace: boolean;
   /** The older messages are taken out too, as they are for a summary. */
   readonly isSplit?: boolean;
+  /** A database applies it, to the newest rows. That is how a stored conversation is loaded. */
+  readonly isQuery?: boolean;
   /** That list goes on to cut itself whenever it is added to. */
   readonly isBound?: boolean | undefined;
 }

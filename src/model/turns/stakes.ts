@@ -124,13 +124,15 @@ export function doubtsOnHistory(sites: Sites, outlet: Outlet): Doubt[] {
     sites.turns.anchors.some(({ role, requests }) => role !== "first" && requests.some((it) => isSamePlace(it, at)));
   // A request that has markers is written for a model that needs them.
   const needsMarker = isOptIn(target) || markers.length > 0 || stakeOf(sites, outlet).isMarked;
-  const changing = parts.find(({ change, rate, section }) => change && rate === "turn" && section !== "messages");
-  return [
-    ...(needsMarker && !isCovered && !stakeOf(sites, outlet).doubts.some(({ text }) => text === NO_MARKER)
-      ? [assumed("loss", at, NO_MARKER)]
-      : []),
-    ...(changing ? [assumed("loss", changing.at, "this stands before the history and changes on each turn too")] : []),
-  ];
+  const isSaid = stakeOf(sites, outlet).doubts.some(({ text }) => text === NO_MARKER);
+  return needsMarker && !isCovered && !isSaid ? [assumed("loss", at, NO_MARKER)] : [];
+}
+
+/** A part that always stands before the history and changes on each turn. The adapters of one conversation share it. */
+export function earlierBreak(sites: Sites, outlets: readonly Outlet[]): Doubt[] {
+  const parts = outlets.flatMap((outlet) => requestsOf(sites, outlet)).flatMap((request) => request.parts);
+  const part = parts.find((it) => it.change && it.rate === "turn" && it.section !== "messages" && !it.isOptional);
+  return part ? [assumed("loss", part.at, "this stands before the history and changes on each turn too")] : [];
 }
 
 export function stepTo({ at, kind }: Outlet): Step {

@@ -48,7 +48,9 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
       case "text":
         return each.parts;
       case "list":
-        tests.push(...each.items.flatMap((entry) => entry.when.map(({ test }) => test)));
+        // What a step adds to a list from before the loop stays in it, so those tests switch nothing back and forth.
+        if (hook || loops.some((loop) => isInside(each.made.loop, loop)))
+          tests.push(...each.items.flatMap((entry) => entry.when.map(({ test }) => test)));
         return each.items.flatMap((entry) => [
           ...(entry.spread || what === "system" ? [entry.value] : []),
           ...entry.loops.flatMap(({ source }) => (what === "tools" && source) || []),

@@ -74,8 +74,10 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
   if (!isNullish(to) && numberOf(to) !== -1) {
     // The start of a list that has the newest first: `[...log].reverse().slice(0, 30)`, `rows.order_by("-id")[:30]`.
     const isStart = (isNullish(from) || numberOf(from) === 0) && isSetting(m, to) && !fromTheEnd(m, to);
-    const isNewest = isStart && (new Places(m).ofSlice(slice)?.side === "newest" || isNewestFirst(m, base));
-    return isNewest ? [{ kind: "window", at: moment.at, moment, limit: to, list: slice, isInPlace: false }] : [];
+    const isQuery = isStart && isNewestFirst(m, base);
+    return isQuery || (isStart && new Places(m).ofSlice(slice)?.side === "newest")
+      ? [{ kind: "window", at: moment.at, moment, limit: to, list: slice, isInPlace: false, isQuery }]
+      : [];
   }
   const limit = isSearched(m, from) ? undefined : fromTheEnd(m, from);
   if (limit) {

@@ -84,7 +84,9 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
       }
     }
   }
-  return { losses: grouped(gaps), kept };
+  // An input that may be one of several objects is served wherever the tests before a lookup were lost for one of them.
+  const lost = new Set(gaps.map(({ loss }) => identityOf(loss)));
+  return { losses: grouped(gaps), kept: kept.filter((each) => !lost.has(each)) };
 }
 
 /** Where markers are passed on, they are taken to come on text and tool results, and wherever a type declares them. */

@@ -19,7 +19,7 @@ export function grouped(gaps: readonly Gap[]): MarkerLoss[] {
   for (const gap of gaps.toSorted((a, b) => rank(a) - rank(b) || a.loss.at.start - b.loss.at.start)) {
     const { list, kind } = tagsOf(gap);
     const [twice] = [...causes].find(([, { at }]) => placeOf(at) === placeOf(gap.loss.at)) ?? [];
-    const cause = twice ?? (withText.has(list) ? list : `${list} ${kind}`);
+    const cause = twice ?? `${gap.loss.kind} ${withText.has(list) ? list : `${list} ${kind}`}`;
     causes.set(cause, merged(causes.get(cause), gap.loss));
   }
   return [...causes.values()];

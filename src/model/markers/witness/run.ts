@@ -10,9 +10,10 @@ import type { CallEvent, StoreEvent } from "../../../machine/events.js";
 import { splice } from "../../../machine/exact-lists.js";
 import { Machine, World } from "../../../machine/machine.js";
 import type { Oracle } from "../../../machine/oracle.js";
-import { asList, withSteps } from "../../../machine/oracle.js";
+import { asList, settleNow, withSteps } from "../../../machine/oracle.js";
 import type { Closure, Moment, Term, Value } from "../../../machine/values.js";
 import { constant, isOp, loopsBetween, numberOf, stringOf } from "../../../machine/values.js";
+import { accessOf } from "../conditions.js";
 import { placeOf } from "../sites.js";
 import { isGraphState } from "./graph-state.js";
 import type { Plan } from "./plan.js";
@@ -25,7 +26,9 @@ import { isText, MANY, Sample, TEXT } from "./sample.js";
 /** For a call off the markers' path that is handed a list or an object, and for any other. */
 const STEPS = { given: 4_000, other: 150 } as const;
 /** How providers say that the model has called a tool, which keeps an agent's loop going. */
-const TOOL_CALLS = new Set(["tool_use", "tool_calls", "tool-calls", "tool-call", "function_call"]);
+const TOOL_CALLS = new Set(["tool_use", "tool_calls", "toolCalls", "tool-calls", "tool-call", "function_call"]);
+/** What any Claude model's id or provider passes, as in `"claude" in model` or `provider === "anthropic"`. */
+const CLAUDE = /^\W*((anthropic|claude)\W*)+$/i;
 
 /** The markers that leave together, in the order of the prefix. */
 export interface Snapshot {
@@ -58,6 +61,8 @@ export class Witness implements Oracle {
   private readonly outcomes = new Map<string, boolean>();
   private readonly invocations: () => readonly Invocation[];
   private readonly sent = new Map<string, number>();
+  /** The calls that the run over all paths has found to be requests. */
+  private readonly requests: ReadonlyMap<string, Invocation>;
   private isReading = false;
 
   constructor(
@@ -76,6 +81,7 @@ export class Witness implements Oracle {
     this.m.limit = this.m.ceiling = Infinity;
     this.sample = new Sample(this.m, context.libraries, options);
     this.invocations = invocationFinder(this.m, context);
+    this.requests = new Map(run.invocations().flatMap((it) => (it.call ? [[placeOf(it.moment.at), it]] : [])));
   }
 
   /** Runs the entry point, and again with a longer conversation for as long as its markers grow in number. Gives the steps taken. */
@@ -187,10 +193,14 @@ export class Witness implements Oracle {
     this.isReading = true;
     try {
       const request = this.invocations().find((each) => each.call === call);
-      if (!request) return;
+      // The path taken may be one on which the client is injected, and so unknown.
+      const known = request ?? this.requests.get(placeOf(call.moment.at));
+      if (!known) return;
+      const given = [...call.args, ...(call.keywords ? [call.keywords] : [])].map((each) => settleNow(this.m, each));
+      const markers = request ? sentWith(this.m, request) : (promptsIn(this.m, given)[0] ?? []);
       const count = (this.sent.get(placeOf(call.moment.at)) ?? 0) + 1;
       this.sent.set(placeOf(call.moment.at), count);
-      this.snapshots.push({ request, moment: call.moment, markers: sentWith(this.m, request) });
+      this.snapshots.push({ request: known, moment: call.moment, markers });
       this.rounds.push(this.m.world.time);
       if (count === MANY) throw new Finished();
     } finally {
@@ -211,9 +221,11 @@ export class Witness implements Oracle {
     const key = keyOf(test);
     const planned = this.plan.get(key) ?? this.plan.get(placeOf(test.made.at));
     if (planned === true && (test.op === "param" || test.op === "member")) this.switches.add(test);
-    const isToolCall = test.op === "==" && TOOL_CALLS.has(stringOf(other) ?? "");
+    const isToolCall = TOOL_CALLS.has((test.op === "==" ? stringOf(other) : accessOf(test)?.key) ?? "");
     const isLarge = isComparison && (numberOf(other) ?? 0) >= TEXT_LENGTH;
-    const usual = isToolCall || (leaning ?? (isComparison ? !isLarge : isOp(test, "is") && test.key !== "string"));
+    const isForClaude = test.args.some((arg) => CLAUDE.test(stringOf(arg) ?? ""));
+    const usual =
+      isToolCall || isForClaude || (leaning ?? (isComparison ? !isLarge : isOp(test, "is") && test.key !== "string"));
     const holds = this.outcomes.get(key) ?? (typeof planned === "boolean" ? planned : usual);
     // The interpreter's own choices among values all have one key.
     if (test.op !== "unknown" || test.key !== "") this.outcomes.set(key, holds);
