@@ -43,6 +43,16 @@ first question. Where something is absent, give the line that lacks it. It must 
 
 A name alone proves nothing. To hide a real defect is worse than to keep a false alarm: in doubt, say "unsure".
 
+"not_guarded" can turn a hidden note into a warning, so it needs as much proof as "guarded". Say it only if you have \
+seen all three of these, and otherwise say "unsure":
+- The mistake is this one, at the reported line, so that a change there repairs it. A like mistake nearby, or one made \
+earlier on the value's way, does not confirm it.
+- The input really arrives: a caller, a model id that the project uses, or a provider fact supplies it. That a type or \
+an API would allow it is not enough.
+- Someone bears the loss: the very figure that is wrong is shown, stored, billed or decides something, which a log line \
+does not; or the same prefix is sent again within minutes, as in a conversation or a loop. Counts that are handed on \
+unchanged with their cache counts beside them are not wrong.
+
 Do not judge what providers or models support, charge or count: your memory of them is out of date. The facts here \
 and with the finding are true, and all else about providers is unknown.`;
 
