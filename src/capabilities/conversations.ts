@@ -22,6 +22,8 @@ export interface ConversationFacts {
   readonly removers: readonly string[];
   /** The fields in which a message or a block keeps what the model reads. */
   readonly contentFields: readonly string[];
+  /** The fields whose lists hold the pieces of one message or reply, and so are no history. */
+  readonly turnLists: readonly string[];
   readonly hooks: {
     /** The fields by which a hook replaces each section. */
     readonly messages: readonly string[];

@@ -67,6 +67,10 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
   const fileOf = ({ file }: Span): FileHistories =>
     memo(files, file.path, () => ({ places: [], handovers: [], changers: [] }));
   const added = <T>(list: T[], item: T): T => (list.push(item), item);
+  const newPlace = (at: Span): HistoryPlace =>
+    memo(known.places, at, () =>
+      added(fileOf(at).places, { ...spanOf(at), requests: [], isDirect: false, isKept: false }),
+    );
   const sinks = requestsOf(program, libraries);
   const share = MAX_NODES / Math.max(sinks.length, 50);
   for (const [sink, sources] of sinks) {
@@ -85,20 +89,19 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
         (node.path.length === 0 && node.kind !== "uses") ||
         (node.path.length === 1 && node.kind === "value" && node.at.kind === "call")
       ) {
-        const blank = { ...spanOf(node.at), requests: [], isDirect: false, isKept: false };
-        const place = memo(known.places, node.at, () => added(fileOf(node.at).places, blank));
+        const place = known.places.get(node.at) ?? newPlace(node.at);
         reaches(place);
         place[keptFor ? "isKept" : "isDirect"] = true;
       }
-      for (const { to, call, ...edge } of queue.length < share ? flow.sourcesOf(node) : []) {
+      for (const { to, call, keptFor: keptHere } of queue.length < share ? flow.sourcesOf(node) : []) {
         if (queue.length >= share) break;
         // What a function keeps in its own variables, it does not keep for its caller.
-        const kept = keptFor === "call" ? keptFor : (edge.keptFor ?? (call ? undefined : keptFor));
+        const kept = keptFor === "call" ? keptFor : (keptHere ?? (call ? undefined : keptFor));
         const next = { node: to, keptFor: kept, route: call ? [calleeName(call), ...route] : route };
         const argument = call && !kept ? argumentOf(call, to) : undefined;
         if (call && argument) {
-          const blank = { ...spanOf(call), ...argument, requests: [], route: next.route };
-          reaches(memo(known.handovers, call, () => added(fileOf(call).handovers, blank)));
+          const make = (): Handover => ({ ...spanOf(call), ...argument, requests: [], route: next.route });
+          reaches(memo(known.handovers, call, () => added(fileOf(call).handovers, make())));
         }
         const changer = to.kind === "use" && node.kind === "use" && to.stack !== node.stack && to.stack?.call;
         if (changer && !known.changers.has(changer) && known.changers.add(changer))

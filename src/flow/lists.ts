@@ -1,5 +1,6 @@
 // Where the items of a list come from: back through variables, fields, arguments, results, copies and conversions.
 // Unlike a slice, it leaves out whatever only has a part in one item, such as the lines that a text is joined from.
+import { conversationFacts } from "../capabilities/conversations.js";
 import { calleeName, fieldAccess, stringIn } from "../ir/access.js";
 import type { Entry, Expr, FunctionDef, Param, Spread } from "../ir/nodes.js";
 import { walk } from "../ir/walk.js";
@@ -105,6 +106,7 @@ export class ListFlow {
     const target = this.facts.symbols.targetOf(expr);
     if (target) return target.kind === "variable" ? this.ofVariable(target.variable, expr, node) : undefined;
     const access = fieldAccess(expr);
+    if (access && !step && conversationFacts().turnLists.includes(access.name)) return;
     if (access) return this.ofHolder(access.object, [{ kind: "field", name: access.name }, ...path], stack);
     switch (expr.kind) {
       case "await":
@@ -217,7 +219,7 @@ export class ListFlow {
     }
     if (targets.length > 0) return;
     const receiver = callee.kind === "member" && !symbols.targetOf(callee) ? callee.object : undefined;
-    if (TEXT_METHODS.test(name)) return;
+    if (GIVES_NO_LIST.test(name)) return;
     if (receiver && GIVES_ELEMENT.has(name)) return this.from(receiver, [ELEMENT, ...path], stack);
     if (receiver && (KEEPS_RECEIVER.has(name) || /^(map|flatMap|encode)$/.test(name)))
       return [receiver, ...(name === "concat" ? args : [])].forEach((each) => this.from(each, path, stack));
@@ -319,7 +321,7 @@ export class ListFlow {
   }
 }
 
-const TEXT_METHODS = /^(r?strip|trim|replace|toString|join|format|split)$/;
+const GIVES_NO_LIST = /^([lr]?strip|trim|replace|toString|join|format|split|str|String|int|len|range|min|max)$/;
 
 /** What follows a field's name where code may cut or replace its list. It spares parsing the other files. */
 const CHANGE = String.raw`(\s*=[^=]|\.(shift|splice|pop|popleft)\(|\[[^\]\n]*:)`;

@@ -1,4 +1,5 @@
 // Whether code may run more than once in a process.
+import type { SourceFile } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
 import type { Expr, FunctionDef } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
@@ -9,21 +10,39 @@ import { contains, enclosuresOf, expressionsAround, isExit } from "./control.js"
 const COMMAND_LINE = /^(?:click|rich_click|typer|fire|cyclopts|commander|yargs|cac|citty)\b/;
 const SETTLES = new Set(["then", "catch", "finally"]);
 
-/** A loop, a handler or an outside caller stands between this place and the start of the process. */
-export function mayRepeat(facts: Facts, at: Expr, seen = new Map<FunctionDef, boolean>()): boolean {
-  const { symbols } = facts;
+/** How a search up through the callers has ended so far. */
+interface Search {
+  readonly seen: Map<FunctionDef, boolean>;
+  /** The files whose top level gets to the place. */
+  readonly scripts: Set<SourceFile>;
+  /** The files with a function that gets to the place, and that only code outside the project could call. */
+  readonly offers: Set<SourceFile>;
+}
+
+/**
+ * A loop, a handler or an outside caller stands between this place and the start of the process. A file that gets to
+ * the place by being run is a script, and is not taken to have outside callers too.
+ */
+export function mayRepeat(facts: Facts, at: Expr): boolean {
+  const search: Search = { seen: new Map(), scripts: new Set(), offers: new Set() };
+  return isRepeated(facts, at, search) || [...search.offers].some((file) => !search.scripts.has(file));
+}
+
+function isRepeated(facts: Facts, at: Expr, search: Search): boolean {
+  const { seen } = search;
   if (isInLoop(facts, at)) return true;
-  const fn = symbols.functionAt(at);
+  const fn = facts.symbols.functionAt(at);
+  if (!fn) search.scripts.add(at.file);
   const known = fn && seen.get(fn);
   if (!fn || known !== undefined) return known ?? false;
   // A function that is met again on the way up calls itself.
   seen.set(fn, true);
   const callers = facts.callersOf(fn);
-  const isRepeated =
-    callers.some((call) => mayRepeat(facts, call, seen)) ||
-    ((callers.length === 0 || fn.decorators.length > 0) && isCalledFromOutside(facts, fn, callers.length === 0, seen));
-  seen.set(fn, isRepeated);
-  return isRepeated;
+  const repeats =
+    callers.some((call) => isRepeated(facts, call, search)) ||
+    ((callers.length === 0 || fn.decorators.length > 0) && isHandler(facts, fn, callers.length === 0, search));
+  seen.set(fn, repeats);
+  return repeats;
 }
 
 /** A loop that is left as soon as the code has succeeded only tries it again. */
@@ -40,12 +59,7 @@ function isInLoop({ symbols }: Facts, at: Expr): boolean {
   return loops.length > (isRetry && isTried ? 1 : 0);
 }
 
-function isCalledFromOutside(
-  facts: Facts,
-  fn: FunctionDef,
-  isUncalled: boolean,
-  seen: Map<FunctionDef, boolean>,
-): boolean {
+function isHandler(facts: Facts, fn: FunctionDef, isUncalled: boolean, search: Search): boolean {
   const { symbols, contents } = facts;
   const { expr, owner } = symbols.describe(fn) ?? {};
   const isCommandLine = (callee: Expr): boolean =>
@@ -56,10 +70,13 @@ function isCalledFromOutside(
     const parent = symbols.parentOf(use);
     return parent?.kind === "call" ? [parent] : [];
   });
-  // With no parameter and no reference, a function is where a program starts.
-  if (takers.length === 0)
-    return uses.length !== 1 || fn.params.length > 0 || symbols.parentOf(uses[0] as Expr)?.kind !== "declare";
+  if (takers.length === 0) {
+    const isReferred = uses.length !== 1 || symbols.parentOf(uses[0] as Expr)?.kind !== "declare";
+    // With no parameter and no reference, a function is where a program starts.
+    if (!isReferred && fn.params.length > 0) search.offers.add(fn.file);
+    return isReferred;
+  }
   return takers.some((call) =>
-    SETTLES.has(calleeName(call)) ? mayRepeat(facts, call, seen) : !isCommandLine(call.callee),
+    SETTLES.has(calleeName(call)) ? isRepeated(facts, call, search) : !isCommandLine(call.callee),
   );
 }

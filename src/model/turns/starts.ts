@@ -11,7 +11,7 @@ import type { Program } from "../../program/program.js";
 
 /** Code that may count from the end of a list, take from its start, or limit a query. */
 const MAY_CUT =
-  /\[[^\]\n]*:[^\]\n]*\]|\.(slice|splice|shift|popleft|findLast\w*|reverse|toReversed)\(|\.pop\(\d|\b(del|reversed|enumerate|deque|limit|LIMIT|take|l[rR]ange|takeRight|trim_?[mM]essages|pruneMessages)\b|(\blen\([^\n]*\)|\.length) *(-|>)|\[0\][^\n=]* = /;
+  /[\w\])]\[[^\]\n{]*:[^\]\n]*\]|\.(slice|splice|shift|popleft|findLast\w*|reverse|toReversed)\(|\.pop\(\d|\b(del|reversed|enumerate|deque|limit|LIMIT|take|l[rR]ange|takeRight|trim_?[mM]essages|pruneMessages)\b|(\blen\([^\n]*\)|\.length) *(-|>)|\[0\][^\n=]* = /;
 /** A run follows no more calls than this on its way to a request. */
 const MAX_ROUTE = 3;
 
