@@ -7,6 +7,7 @@ const FORMATS = [
   String.raw`[(\[]\s*["']system["'],`,
   String.raw`["']messages["']:|/v1/messages|/chat/completions|stringify\(\{\s*model|bind_?[tT]ools\(|([cC]hain|llm|model)\.a?(invoke|stream)\(|\.a?invoke\(\s*\[|format_?[mM]essages\(|\.override\(`,
   String.raw`\bsystem[:=,](?! ?(str|list|Optional|z\.))(?=[^;]{0,200}?\bmessages[:=,])`,
+  String.raw`\{\s{0,200}model[:,](?=[^;)]{0,200}?\bmessages ?[:,}])`,
   String.raw`\.partial\(|Runnable(Sequence|Map)\.from\(`,
 ];
 
