@@ -11,7 +11,7 @@ const writeElsewhere = "Write through src/files/write.ts, which sees to it that 
 
 export default defineConfig(
   // Demos and fixtures are input for the analyzer, with mistakes made on purpose.
-  globalIgnores(["dist/", "demo/", "test/**/fixtures/"]),
+  globalIgnores(["**/dist/", "demo/", "test/**/fixtures/"]),
   js.configs.recommended,
   typescript.configs.recommended,
   {

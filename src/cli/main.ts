@@ -3,6 +3,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from "commander
 import { isDay } from "../day.js";
 import { InputError } from "../files/errors.js";
 import { SEVERITIES } from "../findings/severity.js";
+import type { ServerOptions } from "../lsp/server.js";
 import { printable } from "../report/printable.js";
 import { VERSION } from "../version.js";
 import type { CapabilitiesFlags } from "./commands/capabilities.js";
@@ -119,6 +120,20 @@ function commands(finish: (code: ExitCode) => void): Command {
     .action(async (model: string | undefined, flags: CapabilitiesFlags) => {
       const { runCapabilities } = await import("./commands/capabilities.js");
       finish(runCapabilities(model, flags));
+    });
+
+  program
+    .command("lsp")
+    .description("serve an editor by the Language Server Protocol")
+    .option("--stdio", "talk on standard input and output, which is the default and the only way")
+    .addOption(new Option("--min-severity <level>", "least severity to show, warning unless given").choices(SEVERITIES))
+    .addOption(config())
+    .addOption(asOf())
+    // Some clients add it, and the protocol's library reads it.
+    .addOption(new Option("--clientProcessId <id>").hideHelp())
+    .action(async (flags: ServerOptions) => {
+      const { runLsp } = await import("./commands/lsp.js");
+      await runLsp(flags);
     });
 
   addTraceCommands(program, finish);

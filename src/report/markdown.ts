@@ -46,7 +46,6 @@ export function renderMarkdown(result: ScanResult, options: MarkdownOptions = {}
 
 function renderFinding(finding: ScanFinding, options: MarkdownOptions): string {
   const excerpt = printable(finding.excerpt.text).trim();
-  const fence = longerRun(excerpt, 3);
   const points = [
     ...finding.flow.map(({ location, label }) => `${place(location, options)}: ${prose(label)}`),
     ...finding.doubts.map(({ location, label }) => `**doubt:** ${prose(label)} (${place(location, options)})`),
@@ -55,7 +54,7 @@ function renderFinding(finding: ScanFinding, options: MarkdownOptions): string {
   return [
     `### ${finding.severity}: ${code(finding.rule)}`,
     `${place(finding.location, options)}: ${prose(finding.message)}`,
-    `${fence}\n${excerpt}\n${fence}`,
+    codeBlock(excerpt),
     points.map((point) => `- ${point}`).join("\n"),
   ].join("\n\n");
 }
@@ -70,6 +69,11 @@ function place(
   // The round trip through UTF-8 replaces lone surrogates, on which encodeURIComponent throws.
   const uri = Buffer.from(file).toString().split("/").map(encodeURIComponent).join("/");
   return `[${text}](<${blobUrl}/${uri}${cell === undefined && line !== undefined ? `#L${line}` : ""}>)`;
+}
+
+export function codeBlock(text: string): string {
+  const fence = longerRun(text, 3);
+  return `${fence}\n${text}\n${fence}`;
 }
 
 /** A run of backticks that nothing in the text can close. */

@@ -72,7 +72,7 @@ function bracketsOf(text: string, { comments, strings }: Lexemes): Reach[] {
   return pairs;
 }
 
-function lineAround(text: string, offset: number): Reach {
+export function lineAround(text: string, offset: number): Reach {
   const end = text.indexOf("\n", offset);
   return { start: offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1, end: end < 0 ? text.length : end };
 }
