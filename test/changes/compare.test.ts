@@ -201,6 +201,34 @@ describe("a request that was cached", () => {
   });
 });
 
+describe("a request whose provider is a setting", () => {
+  const marking = `def marked(text):\n    return [{"type": "text", "text": text${MARKER}}]\n`;
+  const request = (name, prompt) => `
+def ${name}(model, question):
+    return litellm.completion(model=model, messages=[{"role": "system", "content": marked("${prompt}")}, {"role": "user", "content": question}])
+`;
+  const app = (prompt) => ({
+    "cache.py": marking,
+    "app.py": expandLong(
+      `import litellm\nfrom cache import marked\n${request("ask", prompt)}${request("review", prompt)}`,
+    ),
+  });
+  const unmarked = { "cache.py": marking.replace(MARKER, "") };
+
+  test("is reported where its last marker is deleted, as one finding with the others that had it", async () => {
+    expect((await compare(changed(app("@LONG@"), unmarked))).findings).toMatchObject([
+      {
+        message: expect.stringContaining("removes the last cache marker of app.py:5"),
+        flow: [{ location: { line: 8 } }],
+      },
+    ]);
+  });
+
+  test("is not reported where its prompt was short", async () => {
+    expect(await brought(app("Be brief."), unmarked)).toEqual([]);
+  });
+});
+
 describe("the base is analysed", () => {
   const analyses = async (after) => {
     const root = changed({ ...CLOCK, "logo.svg": "<svg/>", "tests/test_a.py": "" }, after);

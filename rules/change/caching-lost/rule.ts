@@ -2,6 +2,8 @@ import { positionOf } from "../../../src/files/positions.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Row } from "../../../src/inventory/row.js";
+import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
+import { USUAL_MINIMUM } from "../../../src/model/prompts/breaks.js";
 import { about } from "../../../src/model/gates/prefixes.js";
 import type { RequestChange, Rule } from "../../rule.js";
 
@@ -11,10 +13,21 @@ export default {
   id: "change/caching-lost",
   summary: "A change turns caching off for a request",
   check: () => [],
-  compare: (changes) => changes.flatMap((change) => cachingLost(change) ?? []),
+  compare(changes) {
+    const lost = changes.flatMap((change) => cachingLost(change) ?? []);
+    return groupsOf(
+      lost.sort((a, b) => doubtsIn(a) - doubtsIn(b) || (b.tokensLost ?? 0) - (a.tokensLost ?? 0)),
+      ({ cause }) => cause,
+    ).map(([first, ...others]) => ({
+      ...first,
+      path: others.map(({ primary: { at } }) => ({ at, label: "the same holds for this request" })),
+    }));
+  },
 } satisfies Rule;
 
-function cachingLost({ then, now, hasNoNewMarker }: RequestChange): Verdict | undefined {
+const doubtsIn = ({ doubts = [] }: Verdict): number => doubts.length;
+
+function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & { cause: string }) | undefined {
   const [marker] = now.markers.length === 0 ? then.markers : [];
   const isSwitched = then.provider !== now.provider || then.model !== now.model;
   const isUnmarked = marker !== undefined && !isSwitched && hasNoNewMarker;
@@ -23,14 +36,18 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): Verdict | un
   if (now.status === "cached" || (then.status !== "cached" && !mayHaveCached)) return undefined;
 
   const { at } = now;
-  const doubt = (link: Doubt["link"], text: string): Doubt[] => [{ link, strength: "assumed", at, text }];
+  const doubt = (holds: boolean, link: Doubt["link"], text: string): Doubt[] =>
+    holds ? [{ link, strength: "assumed", at, text }] : [];
   const isShortened = now.status === "uncached" && !isSwitched && !marker && now.fixedTokens < then.fixedTokens;
-  const doubts =
-    now.status === "unknown" && !isUnmarked
-      ? doubt("flow", "the request may still be cached in a way that was not followed")
-      : isShortened
-        ? doubt("loss", "the prompt is shorter now, which may save more than the cache did")
-        : [];
+  const isAllText = then.parts.every(
+    ({ kind, section }) => kind !== "history" && (kind !== "value" || section === "messages"),
+  );
+  const wasShort = mayHaveCached && isAllText && then.fixedTokens < USUAL_MINIMUM;
+  const doubts = [
+    ...doubt(now.status === "unknown" && !isUnmarked, "flow", "it may still be cached in a way that was not followed"),
+    ...doubt(isShortened, "loss", "the prompt is shorter now, which may save more than the cache did"),
+    ...doubt(wasShort, "loss", "the prompt may have been too short to be cached"),
+  ];
   const tokens = now.status === "unknown" ? then.fixedTokens : Math.min(then.fixedTokens, now.fixedTokens);
   const size = tokens > 0 ? `: ${about(tokens)} on each request` : "";
   const effect = mayHaveCached ? "removes the last cache marker of" : "turns caching off for";
@@ -48,6 +65,8 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): Verdict | un
     facts: [],
     help: `${repair}; ${KEEP}`,
     doubts,
+    // One marker or one model often serves several requests.
+    cause: `caching lost ${isSwitched ? repair : keyOf(marker ?? at)} ${doubts.length}`,
     ...(tokens > 0 && { tokensLost: tokens }),
     isLowerBound: then.parts.slice(0, then.reach).some((part) => part.kind === "history"),
   };
