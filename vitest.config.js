@@ -3,7 +3,14 @@ import { sep } from "node:path";
 import { defineConfig } from "vitest/config";
 
 const ALL = "test/**/*.test.ts";
-const common = { setupFiles: "test/setup.ts", unstubEnvs: true, testTimeout: 60_000, hookTimeout: 120_000 };
+const common = {
+  setupFiles: "test/setup.ts",
+  unstubEnvs: true,
+  testTimeout: 60_000,
+  hookTimeout: 120_000,
+  // Inlining is off as in the command (see src/cli/bin.ts), and most of a small scan's objects die before a collection.
+  execArgv: ["--no-turbo-inlining", "--min-semi-space-size=64", "--max-semi-space-size=64"],
+};
 
 // Loading the analyzer takes longer than most test files do, so they share it, unless they replace one of its modules.
 const mocking = readdirSync(new URL("test", import.meta.url), { recursive: true })

@@ -20,7 +20,18 @@ export interface TableOptions {
   readonly overrides?: readonly ProviderDocument[];
 }
 
+/** By day. Weak, since a table remembers the spellings that it was asked about, which are scanned text. */
+const shippedTables = new Map<string, WeakRef<Table>>();
+
+/** Reading the facts is half of a small scan's work, so the analyses of one process share the shipped table. */
 export function loadTable({ asOf, overrides = [] }: TableOptions): Table {
+  if (overrides.length > 0) return readTable(asOf, overrides);
+  const table = shippedTables.get(asOf)?.deref() ?? readTable(asOf, []);
+  shippedTables.set(asOf, new WeakRef(table));
+  return table;
+}
+
+function readTable(asOf: string, overrides: readonly ProviderDocument[]): Table {
   if (!isDay(asOf)) throw new InputError(`"${asOf}" is not a day in the form YYYY-MM-DD`);
   for (const { version } of overrides as readonly { version: unknown }[]) {
     if (version !== 1) throw new InputError(`a capability override needs "version": 1, not ${JSON.stringify(version)}`);

@@ -48,7 +48,14 @@ interface NodeKind {
   readonly role: "branch" | "leaf" | "token" | "dropped";
 }
 
-export async function loadParser(): Promise<ParseSyntax> {
+let loaded: Promise<ParseSyntax> | undefined;
+
+/** Once for the process, since the runtime never frees a grammar. */
+export function loadParser(): Promise<ParseSyntax> {
+  return (loaded ??= createParser());
+}
+
+async function createParser(): Promise<ParseSyntax> {
   await initRuntime();
   const bundled = fileURLToPath(new URL(GRAMMAR, import.meta.url));
   const path = existsSync(bundled) ? bundled : createRequire(import.meta.url).resolve(`tree-sitter-python/${GRAMMAR}`);
