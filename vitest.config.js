@@ -8,7 +8,7 @@ const common = {
   unstubEnvs: true,
   testTimeout: 60_000,
   hookTimeout: 120_000,
-  // Inlining is off as in the command (see src/cli/bin.ts), and most of a small scan's objects die before a collection.
+  // Less time goes on compiling, as in src/cli/bin.ts, and on collecting the garbage of small scans.
   execArgv: ["--no-turbo-inlining", "--min-semi-space-size=64", "--max-semi-space-size=64"],
 };
 

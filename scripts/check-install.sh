@@ -42,7 +42,7 @@ check() {
     const { findings } = await scan({ paths: ["sample"] });
     if (findings.length < 2) throw new Error("the library entry misses the defects of the demo");'
   echo 'import { scan } from "cachelint"; export const line: number = (await scan()).findings[0]!.location.line;' >typed.mts
-  bare node node_modules/typescript/bin/tsc --noEmit --strict --module nodenext --target es2023 typed.mts
+  bare node node_modules/typescript/bin/tsc --noEmit --strict --skipDefaultLibCheck --module nodenext --target es2023 typed.mts
   echo "installed from $name: ok"
 }
 

@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { vi } from "vitest";
 import { expandLong } from "../../corpus/tools/case-file.js";
-import { main } from "../../src/cli/main.js";
+import { runHere } from "../in-process.js";
 
 export const AS_OF = "2026-12-25";
 
@@ -50,23 +49,5 @@ export function edit(root, path, change) {
   writeFileSync(join(root, path), change(readFileSync(join(root, path), "utf8")));
 }
 
+export const cachelint = (cwd, name, ...args) => runHere(cwd, name, "--as-of", AS_OF, ...args);
 export const command = (cwd, ...args) => cachelint(cwd, "scan", ...args);
-
-/** Runs a command in this process, so that no build is needed. */
-export async function cachelint(cwd, name, ...args) {
-  const home = process.cwd();
-  const chunks = { stdout: [], stderr: [] };
-  const spies = Object.entries(chunks).flatMap(([name, list]) => [
-    vi.spyOn(process[name], "write").mockImplementation((chunk) => list.push(Buffer.from(chunk)) > 0),
-    vi.spyOn(process[name], "on").mockReturnThis(),
-  ]);
-  process.chdir(cwd);
-  try {
-    const status = await main([name, "--as-of", AS_OF, ...args]);
-    const bytes = Buffer.concat(chunks.stdout);
-    return { status, bytes, stdout: bytes.toString(), stderr: Buffer.concat(chunks.stderr).toString() };
-  } finally {
-    process.chdir(home);
-    for (const spy of spies) spy.mockRestore();
-  }
-}

@@ -1,4 +1,4 @@
-// Runs the built command as users do.
+// Runs the built command as users do. The tables of flags run in this process.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -7,6 +7,7 @@ import { describe, expect, test } from "vitest";
 import { InputError, scan } from "../../src/index.js";
 import { allRules as rules } from "../../src/rules.js";
 import { CLI, ROOT } from "../package.js";
+import { runHere } from "../in-process.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const CLEAN = { "app.py": "x = 1\n", "lib/app.ts": "export const x = 1;\n" };
@@ -35,8 +36,8 @@ test.each([
   [["capabilities", "no-such-model"], "no-such-model"],
   [["scna"], "unknown command"],
   [["."], "cachelint scan PATH"],
-])("%j exits 2 with one line", (args, cause) => {
-  const { status, stdout, stderr } = run(temporaryProject({ ...CLEAN, "notes/a.md": "" }), ...args);
+])("%j exits 2 with one line", async (args, cause) => {
+  const { status, stdout, stderr } = await runHere(temporaryProject({ ...CLEAN, "notes/a.md": "" }), ...args);
   expect([status, stdout]).toEqual([2, ""]);
   expect(stderr).toMatch(/^error: .*\n$/);
   expect(stderr).toContain(cause);
@@ -104,8 +105,8 @@ describe.skipIf(!DEMO_RULES.every((wanted) => rules.some(({ id }) => id === want
     [["--select", "accounting,prefix"], 1, DEMO_RULES],
     [["--ignore", "accounting"], 1, ["prefix/volatile-value"]],
     [["--exclude", "*.py"], 1, ["accounting/double-count"]],
-  ])("with %j", (flags, expectedStatus, expectedRules) => {
-    const { status, stdout } = run(ROOT, "scan", "demo", "--format", "sarif", ...flags);
+  ])("with %j", async (flags, expectedStatus, expectedRules) => {
+    const { status, stdout } = await runHere(ROOT, "scan", "demo", "--format", "sarif", ...flags);
     expect(JSON.parse(stdout).runs[0].results.map(({ ruleId }) => ruleId)).toEqual(expectedRules);
     expect(status).toBe(expectedStatus);
   });

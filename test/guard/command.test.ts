@@ -1,8 +1,9 @@
-// The built command, with the real rules.
+// The command, with the real rules.
 import { cpSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { InputError, scan } from "../../src/index.js";
+import { runHere } from "../in-process.js";
 import { temporaryProject } from "../temporary-project.js";
 import { CLI, ROOT } from "../package.js";
 import { node } from "./node.js";
@@ -23,7 +24,8 @@ const FILES = { "day.py": clockApp("day"), "second.py": clockApp("second") };
 
 isolateEnvironment();
 
-const run = (cwd, ...args) => node(cwd, CLI, "scan", ...args);
+const run = (cwd, ...args) => runHere(cwd, "scan", ...args);
+const spawned = (cwd, ...args) => node(cwd, CLI, "scan", ...args);
 const at = (server) => ["--guard-model", "judge", "--guard-base-url", server.url];
 const judge = () =>
   startServer((body) => completion(questionOf(body).includes('"day"') ? guardedBy(body, "stamp =") : NOT_GUARDED));
@@ -31,7 +33,7 @@ const judge = () =>
 test("--guard drops a false alarm, keeps a defect and writes nothing into the project", async () => {
   const [server, folder] = [await judge(), temporaryProject(FILES)];
   vi.stubEnv("OPENAI_LOG", "debug");
-  const { status, stdout } = await run(folder, "--guard", ...at(server), "--format", "json");
+  const { status, stdout } = await spawned(folder, "--guard", ...at(server), "--format", "json");
   expect(status).toBe(1);
   expect(JSON.parse(stdout)).toMatchObject({
     findings: [{ location: { path: "second.py" }, guard: { outcome: "not-guarded" } }],
@@ -39,14 +41,14 @@ test("--guard drops a false alarm, keeps a defect and writes nothing into the pr
   });
   expect(readdirSync(folder).sort()).toEqual([".git", "day.py", "second.py"]);
 
-  const again = await run(folder, "day.py", "--guard", ...at(server), "--guard-show-dropped");
+  const again = await spawned(folder, "day.py", "--guard", ...at(server), "--guard-show-dropped");
   expect([again.status, server.requests.length]).toEqual([0, 2]);
   expect(again.stdout).toContain("dropped prefix/volatile-value at day.py:8, guarded at day.py:8: It cuts");
 });
 
 test("a failure leaves the findings and the exit code as they were, and shows in SARIF", async () => {
   const server = await startServer(() => failure(401, "bad key"));
-  const { status, stdout } = await run(temporaryProject(FILES), "--guard", ...at(server), "--format", "sarif");
+  const { status, stdout } = await spawned(temporaryProject(FILES), "--guard", ...at(server), "--format", "sarif");
   const checks = JSON.parse(stdout).runs[0].results.map(({ properties }) => properties.guard);
   expect([status, checks]).toEqual([1, Array(2).fill({ outcome: "unchecked", reason: "HTTP 401 bad key" })]);
 });
@@ -135,7 +137,8 @@ test("a project's files can neither turn the guard on nor redirect it", async ()
   const config = JSON.stringify({ guard: { model: "judge", baseUrl: other.url } });
   const configured = await run(temporaryProject({ ...FILES, "cachelint.json": config }));
   expect(configured).toMatchObject({ status: 2, stderr: expect.stringContaining("guard") });
-  await run(temporaryProject({ ...FILES, ".env": `OPENAI_BASE_URL=${other.url}\n` }), "--guard", "--guard-model", "m");
+  const withEnvFile = temporaryProject({ ...FILES, ".env": `OPENAI_BASE_URL=${other.url}\n` });
+  await spawned(withEnvFile, "--guard", "--guard-model", "m");
   expect([server.requests.length, other.requests.length]).toEqual([2, 0]);
 });
 

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { runHere } from "../in-process.js";
 import { temporaryProject } from "../temporary-project.js";
 import { ROOT } from "../package.js";
 import { cachelint } from "./command.js";
@@ -43,7 +44,7 @@ describe("trace", () => {
     ["missing.jsonl", 2, "cannot read missing.jsonl"],
     ["folder", 2, "is a folder"],
   ])("%s exits %i", async (args, code, text) => {
-    const { status, stdout, stderr } = await cachelint(temporaryProject(FILES), ["trace", ...args.split(" ")]);
+    const { status, stdout, stderr } = await runHere(temporaryProject(FILES), "trace", ...args.split(" "));
     expect([status, stdout + stderr]).toEqual([code, expect.stringContaining(text)]);
   });
 
