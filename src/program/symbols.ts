@@ -36,6 +36,8 @@ export class Symbols {
   private readonly exported = new Map<Module, Map<string, Target | undefined>>();
   private readonly referenced = new Map<Variable, readonly Expr[]>();
   private readonly fieldReads = new Map<string, readonly FieldRead[]>();
+  private readonly targets = new Map<Variable, Target | undefined>();
+  private last: { readonly file: SourceFile; readonly table: SymbolTable | undefined } | undefined;
 
   constructor(
     private readonly sources: Sources,
@@ -43,8 +45,12 @@ export class Symbols {
   ) {}
 
   tableAt({ file }: Pick<Span, "file">): SymbolTable | undefined {
-    const module = this.sources.module(file.path);
-    return module && symbolTableOf(module);
+    // Nearly every question starts here, and most are about the same file as the last.
+    if (file !== this.last?.file) {
+      const module = this.sources.module(file.path);
+      this.last = { file, table: module && symbolTableOf(module) };
+    }
+    return this.last.table;
   }
 
   /**
@@ -99,7 +105,7 @@ export class Symbols {
     if (expr.kind === "member") return this.inside(this.targetOf(expr.object), expr.name, table.module, "value");
     if (expr.kind !== "name") return undefined;
     const variable = table.variables.get(expr);
-    if (variable) return this.behind(variable, "value");
+    if (variable) return memo(this.targets, variable, () => this.behind(variable, "value"));
     return this.exportOf(table.module, expr.id, "value") ?? { kind: "external", api: expr.id, isGlobal: true };
   }
 

@@ -168,7 +168,9 @@ export class Senders {
     const reaches = ({ at }: Request): boolean => this.sliceOf(at).find((node) => node === write.value) !== undefined;
     const isNear = ({ at }: Request): boolean => at.file === write.at.file;
     return memo(this.strays, write, () => {
-      const takers = [...this.sent.filter(isNear), ...this.sent.filter(takesMarkers)];
+      // An example that takes the marker says nothing of where it goes in the product.
+      const product = this.sent.filter(({ at }) => !this.facts.auxiliary.has(at.file.path));
+      const takers = [...product.filter(isNear), ...product.filter(takesMarkers)];
       return !isAmong(markersOf(this.sent), write.at) && !takers.some(reaches);
     });
   }
