@@ -41,6 +41,8 @@ interface ShapeDocument {
   readonly isClosed?: boolean;
   /** In Python it is a dict, which lacks an optional key where a model has `None`. */
   readonly isPlainData?: boolean;
+  /** A pattern for the library names under which it is such a dict, where it is a model otherwise. */
+  readonly plainDataIn?: string;
   readonly versions?: { readonly package: string; readonly from: string; readonly below?: string };
   /** Before these versions, the input count is not known to hold the writes, or any cached tokens. */
   readonly countsWritesFrom?: Versions;
@@ -63,6 +65,7 @@ interface ShapeDocument {
 interface UsageDocument {
   readonly sources: Readonly<Record<string, Source>>;
   readonly followsProvider: { readonly api: string };
+  readonly hitsNeed: { readonly surfaces: Readonly<Record<string, string>> };
   readonly shapes: readonly ShapeDocument[];
 }
 
@@ -94,6 +97,8 @@ export class UsageShapes {
   readonly all: readonly UsageShape[];
   /** Matches the library names of frameworks whose input count means what their provider's does. */
   readonly followsProvider: RegExp;
+  /** By surface: what a request must name before hits can be expected there. */
+  readonly hitsNeed: ReadonlyMap<string, RegExp>;
   private readonly served = new Map<Surface, UsageShape>();
 
   constructor(private readonly table: Table) {
@@ -102,6 +107,7 @@ export class UsageShapes {
     const reader = new FactReader(table.asOf, document.sources);
     this.all = document.shapes.map((shape) => readShape(shape, table, reader));
     this.followsProvider = new RegExp(document.followsProvider.api);
+    this.hitsNeed = new Map(Object.entries(document.hitsNeed.surfaces).map(([id, it]) => [id, new RegExp(it)]));
   }
 
   /** The shape of a surface's format, with that surface's own fields. Undefined where it reports no counts. */

@@ -6,7 +6,7 @@ import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
 import { isLibraryValue, type Origin } from "../program/origin.js";
-import type { Call, Source } from "../program/symbol-table.js";
+import { type Call, type Source, type Step, valueSource } from "../program/symbol-table.js";
 import { argumentsOf, type RequestCall, RequestCalls } from "./requests.js";
 import { Slice } from "./slice.js";
 
@@ -14,6 +14,8 @@ import { Slice } from "./slice.js";
 const LONG_TEXT = 4000;
 const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base"];
 const URL = /^https?:\/\/[^\s/]+\.[^\s]+$|^https?:\/\/localhost\b/;
+const TEXT: Step = { kind: "field", name: "text" };
+const READS_FILE = /^(?:open|pathlib|(?:node:)?fs|importlib)\b/;
 const PARSER = /^(?:\w*json\.loads|JSON\.parse)$/;
 const HTTP_CLIENT = /^(?:fetch|httpx|requests|aiohttp|axios|ky|got|undici|node-fetch|urllib)\b/;
 
@@ -71,14 +73,17 @@ export class Exchange {
     this.requests = [...new Set(made)].flatMap((call) => this.calls.at(call) ?? []);
   }
 
-  /** A cache marker that may go with the request. */
-  get marker(): Expr | undefined {
-    const { markers } = this.libraries;
-    if (![...markers].some((word) => this.facts.symbols.isMentioned(word))) return undefined;
-    return this.sent.find((node) => {
-      const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
-      return name !== undefined && markers.has(name) && node;
-    });
+  /** Whether one of these markers may go with the request, and if so whether each is only on a short opening text. */
+  marking(markers: readonly string[]): "short" | boolean {
+    if (!markers.some((word) => this.facts.symbols.isMentioned(word))) return false;
+    const isMarker = (node: Expr): boolean => markers.includes(wordIn(node));
+    if (!this.sent.find(isMarker)) return false;
+    return this.sent.find((node) => isMarker(node) && !this.marksShortText(node)) ?? "short";
+  }
+
+  /** Whether a name or string that goes into the request matches. */
+  names(pattern: RegExp): boolean {
+    return this.sent.find((node) => pattern.test(wordIn(node))) ?? false;
   }
 
   /** The request is in sight, with all that goes into it. */
@@ -136,6 +141,30 @@ export class Exchange {
     return makers.length === 0 || makers.some(isGiven);
   }
 
+  /** `system: [{ text: "Be brief.", cache_control }, ...]`, in a request without tools. */
+  private marksShortText(key: Expr): boolean {
+    const { facts, requests, calls } = this;
+    const entry = facts.symbols.parentOf(key);
+    const block = entry?.kind === "entry" ? facts.symbols.parentOf(entry) : undefined;
+    const list = block?.kind === "object" ? facts.symbols.parentOf(block) : undefined;
+    if (block?.kind !== "object" || list?.kind !== "list" || list.items[0] !== block) return false;
+    const given = (part: "system" | "tools"): Origin[] =>
+      requests.flatMap((request) => (request.spelling[part] ?? []).flatMap((name) => calls.option(request, name)));
+    const isSystem = given("system").some((it) => it.kind === "literal" && it.expr === list);
+    return isSystem && given("tools").length === 0 && this.sizeOf(valueSource(block, [TEXT]), 3) < LONG_TEXT;
+  }
+
+  /** The most characters that a text is known to have. A value that is printed into it counts only if it is fixed. */
+  private sizeOf(text: Expr | Source, depth: number, isWhole = true): number {
+    const sizes = this.facts.origins(text).map((origin) => {
+      if (origin.kind !== "literal") return isLibraryValue(origin) && READS_FILE.test(origin.api) ? Infinity : NaN;
+      if (origin.expr.kind !== "template") return stringIn(origin.expr)?.length ?? NaN;
+      return depth > 0 ? origin.expr.parts.reduce((sum, it) => sum + this.sizeOf(it, depth - 1, false), 0) : Infinity;
+    });
+    const isKnown = sizes.length > 0 && !sizes.some(Number.isNaN);
+    return isWhole && !isKnown ? Infinity : Math.max(0, ...sizes.filter((it) => !Number.isNaN(it)));
+  }
+
   private get httpCalls(): Call[] {
     return [...new Set(this.made)].filter((call) => isHttpCall(this.facts, call));
   }
@@ -170,6 +199,10 @@ export function isHttpCall(facts: Facts, call: Call): boolean {
   const isSending = (it: Origin): boolean =>
     isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api));
   return SENDS.test(calleeName(call)) && facts.origins(call.callee).some(isSending);
+}
+
+function wordIn(node: Expr): string {
+  return (node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node)) ?? "";
 }
 
 function isLongText(node: Expr): boolean {

@@ -5,7 +5,7 @@ import { calleeName, stringIn, writtenName } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { isLibraryValue, type Origin } from "../program/origin.js";
-import { type Call, ELEMENT, type Source, type Step, valueSource } from "../program/symbol-table.js";
+import { type Call, type Definition, ELEMENT, type Source, type Step, valueSource } from "../program/symbol-table.js";
 
 /** A call that library data describes as a request. */
 export interface RequestCall {
@@ -17,6 +17,7 @@ export interface RequestCall {
 }
 
 const SERIALISER = /^(?:json\.dumps|JSON\.stringify)\(\)/;
+const TEXT_METHODS = /^(?:join|format|trim|strip|replace|replaceAll|dedent|dumps|stringify)$/;
 const OPENING_ROLES = new Set(["system", "developer", "user"]);
 const OPENING_MESSAGE = /\b(?:Human|System|User)Message\(\)$/;
 
@@ -81,9 +82,11 @@ export class RequestCalls {
         ...this.optionSources(call, name),
         ...bodies.map((it) => valueSource(it, [{ kind: "field", name }])),
       ])
-      .filter((it) => this.facts.localOrigins(it).length > 0);
+      .filter((it) => this.expressionOf(it) ?? this.facts.localOrigins(it).length > 0);
     const isResumed = resumes.some((name) => this.localOption(request, name).length > 0);
-    return !agent && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
+    // A framework that is given tools goes on asking by itself.
+    const loops = !spelling.format && (spelling.tools ?? []).some((name) => this.localOption(request, name).length > 0);
+    return !agent && !loops && !isResumed && lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
   }
 
   /** The same for `fetch(url, { body: JSON.stringify(body) })`, `post(url, json=body)` and `post(url, body)`. */
@@ -114,15 +117,36 @@ export class RequestCalls {
     );
   }
 
-  /** Whether a call of the project's own wrapper gives no history, under the name that the libraries use. */
+  /** Whether a call of the project's own wrapper is given messages, and no history among them. */
   passesSingleTurn(call: Call): boolean {
-    const lists = this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0);
+    const role: Step[] = [ELEMENT, { kind: "field", name: "role" }];
+    const lists = [
+      ...this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0),
+      ...argumentsOf(call).flatMap((it) => (this.facts.localOrigins(valueSource(it, role)).length > 0 ? valueSource(it) : [])),
+    ];
     return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
+  }
+
+  /** `parts.join("\n")`, `template.format(name=name)`, or a variable that only such expressions define. */
+  private isText(value: Expr, depth: number): boolean {
+    if (value.kind === "template" || stringIn(value) !== undefined) return true;
+    if (value.kind === "call") {
+      if (TEXT_METHODS.test(calleeName(value))) return true;
+      const returns = this.facts.targetsOf(value).flatMap((fn) => this.facts.symbols.describe(fn)?.returns ?? []);
+      return depth > 0 && returns.length > 0 && returns.every((it) => this.isText(it, depth - 1));
+    }
+    const { definitions = [], type } = this.facts.symbols.variableOf(value) ?? {};
+    if (type?.kind === "named" && /^str(?:ing)?$/.test(type.name)) return true;
+    const isMade = (it: Definition): boolean =>
+      it.kind === "value" && it.steps.length === 0 && this.isText(it.value, depth - 1);
+    return depth > 0 && definitions.length > 0 && definitions.every(isMade);
   }
 
   /** A text, or a list whose messages are all in sight and none of them the model's. */
   private isWrittenOut(source: Source, depth: number): boolean {
     const { facts } = this;
+    const given = this.expressionOf(source);
+    if (given && this.isText(given, 3)) return true;
     const every = (origins: readonly Origin[], test: (origin: Origin) => boolean): boolean =>
       origins.length > 0 && origins.every(test);
     const isOpening = (origin: Origin): boolean => {
@@ -155,6 +179,16 @@ export class RequestCalls {
       if (mapped) return depth > 0 && this.isWrittenOut(valueSource(mapped), depth - 1);
       return expr.kind === "list" && facts.contents.of(origin, { kind: "element" }).every(isItem);
     });
+  }
+
+  /** What is written for an option: `prompt` in `{ prompt }`. */
+  private expressionOf(source: Source): Expr | undefined {
+    if (source.kind !== "value") return undefined;
+    const { value, steps } = source;
+    const [step, ...others] = steps;
+    if (!step) return value;
+    if (step.kind !== "field" || others.length > 0 || value.kind !== "object") return undefined;
+    return value.entries.findLast((it) => it.kind === "entry" && stringIn(it.key) === step.name)?.value;
   }
 
   /** The expressions behind one option. */

@@ -1,4 +1,4 @@
-import { type Amount, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
+import { type Amount, isInput, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
 import { causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
 import type { Verdict } from "../../../src/findings/finding.js";
@@ -53,9 +53,8 @@ function* records(usage: Usage): Iterable<Verdict> {
     if (!hop || overlapIn(result) !== 1) continue;
     const format = usage.formatOf(write);
     const isApart = format?.isProved === true && !format.shape.isInclusive;
-    const sibling = usage.records
-      .siblingsOf(write)
-      .flatMap((other) => usage.tallies.producedBy(other))
+    const sibling = usage
+      .besides(write)
       .find(
         (it) =>
           it.reading.shape.isInclusive && it.hops.length === 1 && overlapIn(it) === 0 && it.hops[0]?.path === hop.path,
@@ -82,6 +81,32 @@ function* records(usage: Usage): Iterable<Verdict> {
   }
 }
 
+/** `{ uncached_tokens: usage.prompt_tokens, cached_tokens }` */
+function* remainders(usage: Usage): Iterable<Verdict> {
+  const { facts, hints } = usage.known;
+  for (const { write, result, tally } of usage.filled) {
+    const fields = write.fields.map((it) => ({ ...it, value: result.fields.get(it.path) }));
+    const whole = fields.find(({ path }) => hints.roleOf(path) === "uncached");
+    const hasReads = fields.some(({ path, value }) =>
+      result.unknown.has(path) ? hints.roleOf(path) === "read" : isOnly("read", value),
+    );
+    const { value } = whole ?? {};
+    if (!whole || !hasReads || !isInput(value) || !value.input || isOpen(value) || !weightsOf(value)?.read) continue;
+    const at = placeOf(facts, { at: whole.at, from: value.input.at });
+    yield {
+      kind: "uncached",
+      impact: "warning",
+      message: `${whole.path} gets ${value.input.path}, which holds the cached tokens that stand beside it`,
+      primary: { at, label: "holds the cached tokens" },
+      path: [...stepsTo(tally, value.input.at), { at: whole.at, label: `it is stored in ${whole.path}` }],
+      facts: factsOf(tally),
+      help: `subtract the cached tokens from ${whole.path}`,
+      cause: causeOf(facts, "overlap", tally, at),
+      doubts: result.doubts,
+    };
+  }
+}
+
 export default {
   id: "accounting/double-count",
   summary: "Cached tokens are added to a count that already holds them",
@@ -89,5 +114,6 @@ export default {
   *check({ usage }) {
     yield* sums(usage);
     yield* records(usage);
+    yield* remainders(usage);
   },
 } satisfies Rule;

@@ -2,10 +2,11 @@ import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import { hasCounts, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
-import { causeOf, keyOf, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import { causeOf, handoverOf, keyOf, stepsTo } from "../../../src/model/usage/describe.js";
 import { isZero } from "../../../src/model/usage/evaluate.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
 import { fieldFor } from "../../../src/model/usage/readings.js";
+import { type Figure, operandsOf } from "../../../src/model/usage/summary.js";
 import type { Rule } from "../../rule.js";
 
 /** The field of a record that is for a cache count, and what shows it. */
@@ -20,13 +21,13 @@ type Bucket = "read" | "written";
 function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): Room | undefined {
   const { hints, facts } = usage.known;
   const isForIt = (path: string): boolean => hints.looseRoleOf(path) === bucket;
-  for (const sibling of usage.records.siblingsOf(write).filter((it) => facts.bearsOn(it.at, write.at))) {
-    const filled = usage.tallies.producedBy(sibling).flatMap(({ fields }) => [...fields]);
+  for (const { fields, hops } of usage.besides(write)) {
     const [path] =
-      filled.find(
+      [...fields].find(
         ([, value]) => isOnly(bucket, value) && weightsOf(value)?.[bucket === "read" ? "written" : "read"] === 0,
       ) ?? [];
-    if (path !== undefined) return { kind: "sibling", path, at: sibling.fields.find((it) => it.path === path)?.at };
+    const at = hops.at(-1)?.write.fields.find((it) => it.path === path)?.at;
+    if (path !== undefined) return { kind: "sibling", path, at };
   }
   const format = usage.formatOf(write);
   const wire =
@@ -43,7 +44,7 @@ function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): 
   return declared === undefined ? undefined : { kind: "declared", path: declared };
 }
 
-/** The cache count that the source has, if the record gets the input count and nothing reads that one. */
+/** The cache count that the source has, if the record gets the input count and that one is kept nowhere. */
 function unread(
   usage: Usage,
   { write, result, tally, holder, summary }: FilledRecord,
@@ -60,25 +61,18 @@ function unread(
   const alike = summary.holders.filter((it) =>
     usage.tallies.heldBy(it).some(({ reading }) => reading.shape.id === tally.reading.shape.id),
   );
-  const isRead = (path: string): boolean =>
+  const isForIt = (path: string): boolean =>
     available.some((it) => `${it}.`.startsWith(`${path}.`)) || hints.roleOf(path) === bucket;
-  // A count that is only subtracted from the input count is lost all the same.
-  const isSubtracted =
-    bucket === "read" &&
-    values.some((it) => isInput(it) && it.cached && it.read.size === 0) &&
-    summary.writes.length === 1;
-  if (!isSubtracted && alike.some(({ reads }) => reads.some(({ path }) => isRead(path)))) return undefined;
+  // A count that is only logged, or added to the input count or taken from it, is lost all the same.
+  const keepsIt = ({ formula }: Pick<Figure, "formula">): boolean => {
+    const paths = operandsOf(formula).flatMap((it) => (alike.includes(it.holder) ? it.path : []));
+    return paths.some(isForIt) && !paths.some((path) => hints.looseRoleOf(path) === "input");
+  };
+  const isKept = summary.isComplete
+    ? summary.figures.some((it) => it.use === "kept" && keepsIt(it))
+    : alike.some(({ reads }) => reads.some(({ path }) => isForIt(path)));
+  if (isKept) return undefined;
   return tally.hops.length > 0 ? available[0] : fieldFor(tally.reading, bucket)?.path;
-}
-
-/** Code reads the record's other counts by name and never this one, so filling it may change no figure. */
-function isUnused(usage: Usage, { write }: FilledRecord, input: string, room: Room): boolean {
-  const ofProviders = new Set(usage.readings.flatMap(({ holder }) => holder.reads.map(({ at }) => at)));
-  const isRead = (path: string): boolean =>
-    usage.known.facts.symbols
-      .readsOf(path.slice(path.lastIndexOf(".") + 1), write.at.file)
-      .some(({ at }) => !ofProviders.has(at));
-  return room.kind !== "format" && isRead(input) && !isRead(room.path);
 }
 
 export default {
@@ -111,10 +105,8 @@ export default {
         (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
           ? [{ link: "sink", strength: "named", at: hop.at, text }]
           : [];
-      const unused: Doubt[] = isUnused(usage, filled, hop.path, room)
-        ? [{ link: "sink", strength: "assumed", at: hop.at, text: `nothing in the project reads ${room.path}` }]
-        : [];
-      const at = placeOf(usage.known.facts, hop);
+      const unused = room.kind === "format" ? [] : usage.unreadDoubts(write, room.path, hop.path);
+      const at = handoverOf(usage.known.facts, hop, holder);
       yield {
         kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
         impact: "warning",

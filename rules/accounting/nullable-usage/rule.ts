@@ -1,6 +1,6 @@
 import { cite, supportsError } from "../../../src/capabilities/table.js";
 import type { Fact } from "../../../src/capabilities/types.js";
-import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import type { Verdict } from "../../../src/findings/finding.js";
 import { ofNumber } from "../../../src/model/usage/amount.js";
 import { causeOf } from "../../../src/model/usage/describe.js";
 import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
@@ -50,8 +50,11 @@ function failureOf(
   for (const site of summary.strictUses) {
     const holdsIt = (formula: Formula): boolean =>
       operandsOf(formula).some((it) => it.holder === holder && it.path === gap.path);
-    // A test of a value that may be this field or another guards it, whichever it is.
-    if (!holdsIt(site.formula) || site.conditions.some((it) => it.kind === "choice" && holdsIt(it))) continue;
+    // A test of a value that may be this field or another guards it, whichever it is. `hasattr` does not.
+    const guards = (test: Formula): boolean =>
+      holdsIt(test) &&
+      (test.kind === "choice" ? guards(test.then) || guards(test.otherwise) : test.kind !== "operation" || test.op !== "has");
+    if (!holdsIt(site.formula) || site.conditions.some((it) => it.kind === "choice" && guards(it))) continue;
     const values = valuesOf(site);
     // JavaScript adds null as 0.
     const fails = (value: unknown): boolean =>
@@ -72,6 +75,7 @@ export default {
   question: "Is this counter or details object always given a value, or tested, before it reaches this use?",
   *check({ usage }) {
     for (const reading of usage.readings) {
+      if (usage.mayBeOwnRecord(reading) || reading.doubts.some(({ link }) => link === "source")) continue;
       for (const gap of gapsIn(usage.known, reading)) {
         const failure = failureOf(usage, reading, gap);
         if (!failure) continue;
@@ -81,7 +85,6 @@ export default {
         const throws = isPython || use === "member";
         const isCertain =
           reading.basis === "library" && gap.fact.firmness !== "field-report" && supportsError(gap.fact);
-        const doubts: Doubt[] = [...reading.doubts, ...gap.doubts, ...usage.ownRecordDoubts(reading)];
         yield {
           kind: use === "member" ? "details" : reading.event === "delta" ? "later event" : "count",
           impact: throws && isCertain ? "error" : "warning",
@@ -94,7 +97,7 @@ export default {
           facts: [gapIn(gap.fact)],
           help: helpFor(use, isPython),
           cause: causeOf(usage.known.facts, "null", { reading }, read.at),
-          doubts,
+          doubts: reading.doubts,
           ...(use === "arithmetic" && { fix: { at: read.at, before: "(", after: isPython ? " or 0)" : " ?? 0)" } }),
         };
       }

@@ -1,6 +1,7 @@
 import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
+import { lacksUsage } from "../../../src/model/usage/caching.js";
 import { keyOf } from "../../../src/model/usage/describe.js";
 import type { Repairs } from "../../../src/model/repairs.js";
 import type { Usage } from "../../../src/model/usage/index.js";
@@ -73,15 +74,12 @@ function* mishandled(usage: Usage): Iterable<Verdict> {
   }
 }
 
-/** The chunks of a stream have usage only where the request asks for it. */
-function* unasked({ shape, exchange, apis, at: readAt, isSurfaceKnown }: Reading, repairs: Repairs): Iterable<Verdict> {
+function* unasked(reading: Reading, repairs: Repairs): Iterable<Verdict> {
+  const { shape, exchange, at: readAt, isSurfaceKnown } = reading;
   const streaming = shape.surface?.streaming;
   const option = streaming?.value.requires;
-  const { requests, calls } = exchange;
-  const isChunk = apis.some((api) => /^openai\b.*\.create\(\)\[\]/.test(api));
-  const [request] = requests;
-  if (!streaming || option === undefined || !isChunk || !request) return;
-  if (!requests.every((it) => calls.omits(it, [option.split(".")[0] ?? "", "extra_body"]))) return;
+  const [request] = exchange.requests;
+  if (!streaming || !request || !lacksUsage(reading)) return;
   const { call: at } = request;
   const text = "some servers send usage without being asked";
   yield {

@@ -1,4 +1,4 @@
-import { type Amount, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
+import { type Amount, hasCounts, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
 import { causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
 import { fieldFor } from "../../../src/model/usage/readings.js";
@@ -69,7 +69,8 @@ function* formats(usage: Usage): Iterable<Verdict> {
       (it) => (weightsOf(it)?.uncached ?? 0) > 0 && weightsOf(it)?.read,
     );
     if (!format.isProved && ((hasGross && lacking === "cached tokens") || tally.reading.shape.isInclusive)) continue;
-    const caching = usage.cachingOf({ holder, tally });
+    const hasReads = [...result.fields.values()].some((it) => isOnly("read", it));
+    const caching = hasReads && format.isProved ? usage.expectationOf({ holder, tally }) : usage.cachingOf({ holder, tally });
     const named: Doubt = {
       link: "sink",
       strength: "named",
@@ -88,6 +89,51 @@ function* formats(usage: Usage): Iterable<Verdict> {
       cause: causeOf(usage.known.facts, "left out", tally, hop.from),
       doubts: [...result.doubts, ...caching, ...(format.isProved ? [] : [named])],
     };
+  }
+}
+
+/** Another writer of the same record counts the whole prompt in a field, and this one leaves the cached tokens out. */
+function* siblings(usage: Usage): Iterable<Verdict> {
+  const { facts } = usage.known;
+  for (const { write, result, holder, tally } of usage.filled) {
+    const values = [...result.fields.values()];
+    const hop = result.hops.at(-1);
+    // Beside a gross figure, a net one is meant to be net.
+    const hasGross = values.some((it) => hasCounts(it) && it.uncached.size > 0 && !lackOf(it, tally));
+    if (!hop || tally.reading.shape.isInclusive || tally.hops.length > 0 || hasGross) continue;
+    for (const { path, at } of write.fields) {
+      const amount = result.fields.get(path);
+      const lacking = hasCounts(amount) && !isOpen(amount, [path]) && lackOf(amount, tally);
+      if (!lacking || !amount.input) continue;
+      const isTotal = amount.output.size > 0;
+      const others = usage.besides(write).flatMap((other) => {
+        const { uncached = 0, read = 0, output = 0 } = weightsOf(other.fields.get(path)) ?? {};
+        const isAlike = uncached > 0 && output > 0 === isTotal && other.hops.length === 1 && other.doubts.length === 0;
+        // Only a writer that adds or subtracts the cached tokens shows what the field is meant to hold.
+        const converts = other.reading.shape.isInclusive !== read > 0;
+        return isAlike ? [{ other, isGross: read > 0, converts }] : [];
+      });
+      const isLost = !values.some((it) => isOnly("read", it));
+      const model = others.find(({ isGross, converts }) => isGross && (converts || isTotal || isLost));
+      const caching = model && usage.cachingOf({ holder, tally });
+      if (!caching || others.some(({ isGross, converts }) => converts && !isGross)) continue;
+      const filledAt = model.other.hops[0]?.write.fields.find((it) => it.path === path)?.at ?? at;
+      yield {
+        kind: "siblings",
+        impact: "warning",
+        message: `${path} gets ${amount.input.path} without the ${lacking}, which another writer of this record counts in it`,
+        primary: { at: placeOf(facts, { at, from: amount.input.at }), label: "too low whenever the cache is used" },
+        path: [
+          ...stepsTo(tally, amount.input.at),
+          { at: filledAt, label: `here ${path} holds the cached tokens` },
+          { at, label: "the record is filled" },
+        ],
+        facts: factsOf(tally),
+        help: HELP,
+        cause: causeOf(facts, "left out", tally, amount.input.at),
+        doubts: [...result.doubts, ...caching, ...usage.unreadDoubts(write, path, hop.path)],
+      };
+    }
   }
 }
 
@@ -174,6 +220,7 @@ export default {
   *check({ usage }) {
     yield* subtractions(usage);
     yield* formats(usage);
+    yield* siblings(usage);
     yield* figures(usage);
   },
 } satisfies Rule;

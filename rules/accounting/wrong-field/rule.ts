@@ -1,18 +1,23 @@
 import { cite } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { hasCounts, weightsOf } from "../../../src/model/usage/amount.js";
-import { factsOf, keyOf, placeOf } from "../../../src/model/usage/describe.js";
+import { factsOf, keyOf, outermost, placeOf } from "../../../src/model/usage/describe.js";
 import type { Usage } from "../../../src/model/usage/index.js";
 import { fieldFor, has, isDependedOn, type Reading } from "../../../src/model/usage/readings.js";
+import { type Holder, operandsOf } from "../../../src/model/usage/summary.js";
 import type { Rule } from "../../rule.js";
 
 /** A count is read from a path that the usage object lacks, and from none that it has. */
 function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
-  const { shape, holder, summary, isSurfaceKnown } = reading;
-  const { hints, shapes } = usage.known;
+  const { shape, holder, summary, isSurfaceKnown, basis, exchange } = reading;
+  const { facts, hints, shapes } = usage.known;
+  if (usage.mayBeOwnRecord(reading)) return;
   const rivals = usage.readings.filter((it) => it.holder === holder).map((it) => it.shape);
-  // A fallback may be read from another object, such as the provider's metadata.
-  const paths = summary.holders.flatMap(({ reads }) => reads.map(({ path }) => path));
+  // A fallback may be read from another object, such as the provider's metadata. Another request's usage is none.
+  const isApart = (other: Holder): boolean =>
+    other.call !== holder.call &&
+    usage.readings.some((it) => it.holder === other && it.shape.id === shape.id && it.basis === "library");
+  const paths = summary.holders.flatMap((it) => (isApart(it) ? [] : it.reads.map(({ path }) => path)));
   for (const { path, at } of holder.reads) {
     const role = hints.roleOf(path);
     if ((role !== "read" && role !== "written") || rivals.some((it) => has(it, path))) continue;
@@ -25,21 +30,20 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
     if (!right || isCovered || isDialect || (role === "written" && shape.surface && shape.isInclusive)) continue;
     const text = "a gateway or another vendor's server may add this field";
     const isClosed = shape.isClosed ?? (isSurfaceKnown && shape.surface !== undefined);
-    // A helper with another format's name, or code that tries several, is written for more servers than the one that was seen here.
-    const isShared = holder.call === undefined && shapes.all.some((other) => has(other, path));
-    const isChain =
-      isShared ||
-      paths.some((it) => it !== path && hints.roleOf(it) === role && shapes.all.some((other) => has(other, it)));
-    // A field that the format lacks is itself a sign that the object is not of that format.
-    const { basis, exchange } = reading;
-    const isOwnKey = usage.records.all.some(({ fields }) => fields.some((it) => it.path === path));
-    const isTraced = basis === "library" || (!isOwnKey && exchange.requests.length + exchange.urls.length > 0);
-    const untraced: Doubt = {
-      link: "source",
-      strength: "named",
-      at,
-      text: "only its other fields tell its format, so this may be a record of the project's own",
-    };
+    // Code that tries several formats' names is written for more servers than the one that was seen here.
+    const isForeign = (it: string): boolean => shapes.all.some((other) => has(other, it));
+    const isChain = paths.some((it) => it !== path && hints.roleOf(it) === role && isForeign(it));
+    // A helper that reads only another format's fields is meant for that format.
+    const isHelper = !exchange.requests.some(({ call }) => outermost(facts, call) === outermost(facts, at));
+    const isForOther = isHelper && isForeign(path) && !holder.reads.some((it) => has(shape, it.path));
+    // A field that the format lacks is itself a sign that the object is a record of the project's.
+    const isOwnKey =
+      isHelper &&
+      usage.records.all.some(({ fields }) =>
+        fields.some((it) => it.path === path && !operandsOf(it.formula).some((read) => read.path === path)),
+      );
+    const isTraced = basis === "library" || exchange.requests.length + exchange.urls.length > 0;
+    if (isForOther || isOwnKey || !isTraced) continue;
     const caching = usage.cachingOf({ holder, tally: { reading } });
     if (!caching) continue;
     yield {
@@ -53,8 +57,6 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
       cause: `missing ${keyOf(reading.at)}`,
       doubts: [
         ...reading.doubts,
-        ...usage.ownRecordDoubts(reading),
-        ...(isTraced ? [] : [untraced]),
         ...(isClosed && (!isChain || parts.length > 0)
           ? []
           : [{ link: "provider", strength: "assumed", at, text } as const]),

@@ -26,35 +26,50 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
     "the request has no history, and no fixed text that is known to be long enough to cache",
   );
   const isSeen = exchange.requests.length > 0;
+  if (lacksUsage(reading)) return undefined;
 
   if (needsMarker(known, reading)) {
-    if (exchange.marker) return exchange.isShortAndSingle ? tooSmall : [];
+    const marked = exchange.marking(markersFor(known, reading));
+    if (marked === "short") return doubt("loss", "assumed", "the marked text may be too short to cache");
+    if (marked) return exchange.isShortAndSingle ? tooSmall : [];
     const text = "the code reads the cache counters, but its request is not in sight";
     return readsCache && !isSeen && !exchange.isClosed ? doubt("loss", "named", text) : undefined;
   }
 
   const { urls } = exchange;
-  const served = urls.filter((url) => (known.table.surfaceAt(url)?.usage.length ?? 0) > 0);
+  const isServed = (url: string): boolean => {
+    const { usage = [], id = "" } = known.table.surfaceAt(url) ?? {};
+    const needed = known.shapes.hitsNeed.get(id);
+    return usage.length > 0 && (!needed || exchange.names(needed));
+  };
   const isOtherSdk =
     apis.some((api) => VENDOR_SDK.test(api) && !known.libraries.ownerOf(api)) &&
     !apis.some((api) => shape.api !== undefined && new RegExp(shape.api).test(api));
   const isOpenFormat = shape.surface?.format === "openai-chat" || shape.surface?.format === "openai-realtime";
-  const isVendorUnknown = isOtherSdk || (urls.length > 0 ? served.length === 0 : basis === "format" && isOpenFormat);
+  const isVendorUnknown = isOtherSdk || (urls.length > 0 ? !urls.some(isServed) : basis === "format" && isOpenFormat);
   return [
     ...(isVendorUnknown && !readsCache ? doubt("provider", "assumed", "this server may not report cached tokens") : []),
-    ...(!isVendorUnknown && !readsCache && served.length < urls.length
-      ? doubt(
-          "provider",
-          "named",
-          "only some of the servers that this client is given are known to report cached tokens",
-        )
-      : []),
-    ...(exchange.isShortAndSingle
-      ? tooSmall
-      : !isSeen && basis === "format" && !readsCache && urls.length === 0
-        ? doubt("loss", "assumed", "the request is not in sight, and may be too small to cache")
-        : []),
+    ...(exchange.isShortAndSingle ? tooSmall : []),
   ];
+}
+
+/** The chunks of a stream have usage only where the request asks for it. */
+export function lacksUsage({ shape, exchange: { requests, calls }, apis }: Reading): boolean {
+  const option = shape.surface?.streaming?.value.requires?.split(".")[0];
+  const isChunk = apis.some((api) => /^openai\b.*\.create\(\)\[\]/.test(api));
+  return (
+    option !== undefined &&
+    isChunk &&
+    requests.length > 0 &&
+    requests.every((it) => calls.omits(it, [option, "extra_body"]))
+  );
+}
+
+/** Converse takes `cachePoint` alone, and Anthropic `cache_control`. A framework has its own words for them. */
+function markersFor({ libraries: { markers } }: Knowledge, { shape, exchange }: Reading): string[] {
+  const own = shape.isInclusive ? [] : (shape.surface?.directives ?? []).filter(({ key }) => markers.has(key));
+  const isDirect = own.length > 0 && exchange.requests.every(({ spelling }) => spelling.format);
+  return isDirect ? own.map(({ key }) => key) : [...markers];
 }
 
 /** Claude needs a marker through any client. */

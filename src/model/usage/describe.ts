@@ -2,10 +2,12 @@
 import { cite } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { CitedFact, Doubt, Step } from "../../findings/finding.js";
+import { contains } from "../../flow/control.js";
 import type { Facts } from "../../program/facts.js";
 import type { Amount } from "./amount.js";
 import type { Supply, WorkedFigure } from "./index.js";
 import { fieldFor } from "./readings.js";
+import type { Holder } from "./summary.js";
 import type { Hop, Tally } from "./tallies.js";
 
 /** The provider's name for the input count, as this code reads it. */
@@ -36,6 +38,14 @@ export function factsOf({ reading }: Tally): CitedFact[] {
 /** Where a count is handed to shared code, the mistake is the caller's. */
 export function placeOf(facts: Facts, { at, from }: Pick<Hop, "at" | "from">): Span {
   return at.file === from.file && outermost(facts, at) === outermost(facts, from) ? at : from;
+}
+
+/** Where the counts go into a record, in the innermost function that both reads them and fills it, by itself or by calls. */
+export function handoverOf(facts: Facts, { write, at, from }: Hop, { reads }: Holder): Span {
+  const toRead = [from, ...(reads.find((it) => it.at === from)?.stack ?? [])];
+  const functions = toRead.map((it) => outermost(facts, it));
+  const place = [at, ...write.stack].find((it) => functions.includes(outermost(facts, it))) ?? from;
+  return place !== at && contains(place, from) ? from : place;
 }
 
 export function outermost({ symbols }: Facts, at: Span): object {

@@ -1,8 +1,7 @@
 // Works out a formula for one content of a holder. Where a setting chooses between arms, each arm is an outcome.
-import type { StreamEvent } from "../../capabilities/usage-shapes.js";
 import type { Primitive } from "../../ir/nodes.js";
 import { add, type Amount, hasCounts, inverse, isAmount, multiply, ofNumber, ofSymbol, sizeOf } from "./amount.js";
-import type { Formula, Holder, Operation, Unknown } from "./summary.js";
+import { type Formula, type Holder, holdersIn, type Operation, type Unknown } from "./summary.js";
 
 export const OBJECT = { isObject: true } as const;
 
@@ -14,7 +13,8 @@ export interface Situation {
   fieldOf(holder: Holder, path: string): { readonly value: Result } | undefined;
   /** Whether a test of the provider's name, or of the event's, holds. */
   holds(words: readonly string[]): boolean | undefined;
-  readonly event?: StreamEvent | undefined;
+  /** The holder of which some field is supposed to have no value. */
+  readonly lacking?: Holder | undefined;
 }
 
 const MAX_OUTCOMES = 16;
@@ -112,6 +112,9 @@ class Evaluation {
     }
     if (!this.settings.has(subject)) {
       const [one, other] = [this.value(then), this.value(otherwise)];
+      // Where a value comes from one response or another, the one that lacks a field is meant.
+      const [mine, theirs] = [then, otherwise].map((arm) => holdersIn(arm).some((it) => it === this.situation.lacking));
+      if (mine !== theirs && holdersIn(mine ? otherwise : then).length > 0) return mine ? one : other;
       // `price.cached or price.input`: one unknown price, whichever it is.
       if (!hasCounts(one) && !hasCounts(other)) return isAmount(other) && isZero(one) ? other : one;
       if (isPassing(subject)) return hasCounts(one) && (!hasCounts(other) || bulk(one) >= bulk(other)) ? one : other;

@@ -23,14 +23,18 @@ const CONVERSIONS = /^(toNumber|toFixed|toLocaleString|toString|quantize|Decimal
 /** The fields that say which event of a stream an object is. */
 const EVENT_FIELD = /^(type|event|event_?type|kind|object)$/i;
 
-const MAX_NODES = 300;
+const MAX_NODES = 500;
+const MAX_SETTING = 24;
 
 const ZERO: Formula = { kind: "constant", value: 0 };
 const PRESENT: Formula = { kind: "object" };
 
 export class Formulas {
+  /** Some value with counts in it was too large. */
+  isCutShort = false;
   private readonly known = new Map<Value, Formula>();
   private readonly bounded = new Map<Formula, Formula>();
+  private readonly tests = new Map<Formula, Formula>();
   private readonly ids = new Map<Value | string, string>();
   /** Whether a formula has anything to do with a holder, an event or a provider. */
   private readonly telling = new WeakSet<Formula>();
@@ -44,9 +48,12 @@ export class Formulas {
 
   /** A value that so many tests and operations go into is no sum of counts that could be judged. */
   readonly of = (value: Value): Formula =>
-    memo(this.bounded, this.whole(value), () =>
-      isLarge(this.whole(value)) ? this.unknown(value, "") : this.whole(value),
-    );
+    memo(this.bounded, this.whole(value), () => {
+      const formula = this.whole(value);
+      if (nodesOf(formula, MAX_NODES).size <= MAX_NODES) return formula;
+      this.isCutShort ||= operandsOf(formula).length > 0;
+      return this.unknown(value, "");
+    });
 
   private readonly whole = (given: Value): Formula => {
     const value = this.m.peek(given);
@@ -69,9 +76,15 @@ export class Formulas {
     return found;
   }
 
-  knowsAllTests({ path }: Pick<Moment, "path">): boolean {
-    for (let step = path; step; step = step.parent) if (this.of(step.test) !== this.whole(step.test)) return false;
-    return true;
+  /** Whether a test that is too large to work out looks at a field that this formula holds. */
+  mayBeTested(formula: Formula, { path }: Pick<Moment, "path">): boolean {
+    const isOperand = (node: Formula): boolean =>
+      node.kind === "field" && operandsOf(formula).some((it) => it.holder === node.holder && it.path === node.path);
+    for (let step = path; step; step = step.parent) {
+      const test = this.whole(step.test);
+      if (this.of(step.test) !== test && [...nodesOf(test)].some(isOperand)) return true;
+    }
+    return false;
   }
 
   private convert(value: Value): Formula {
@@ -90,12 +103,18 @@ export class Formulas {
     }
   }
 
+  /** A search of a price table is a long test that looks at no count, and is as good as any setting. */
+  private testOf(value: Value): Formula {
+    return memo(this.tests, this.whole(value), () => {
+      const nodes = [...nodesOf(this.whole(value), MAX_NODES)];
+      const isSetting = nodes.length > MAX_SETTING && nodes.every(({ kind }) => kind !== "field");
+      return isSetting ? this.unknown(value, "") : this.whole(value);
+    });
+  }
+
   private ofChoice(value: Choice): Formula {
-    const [test, then, otherwise] = [value.test, value.then, value.otherwise].map(this.whole) as [
-      Formula,
-      Formula,
-      Formula,
-    ];
+    const [then, otherwise] = [this.whole(value.then), this.whole(value.otherwise)];
+    const test = value.test === value.then || value.test === value.otherwise ? this.whole(value.test) : this.testOf(value.test);
     const isTelling = [then, otherwise].some((arm) => this.telling.has(arm));
     const isTest = [then, otherwise].every(
       (arm) => arm === test || (arm.kind === "constant" && typeof arm.value === "boolean"),
@@ -193,13 +212,13 @@ function wordsIn(m: Machine, { op, key, args }: Term): string[] {
   });
 }
 
-function isLarge(formula: Formula): boolean {
+function nodesOf(formula: Formula, limit = Infinity): Set<Formula> {
   const nodes = new Set([formula]);
   for (const node of nodes) {
-    if (nodes.size > MAX_NODES) return true;
+    if (nodes.size > limit) break;
     const parts =
       node.kind === "choice" ? [node.test, node.then, node.otherwise] : node.kind === "operation" ? node.args : [];
     for (const part of parts) nodes.add(part);
   }
-  return false;
+  return nodes;
 }

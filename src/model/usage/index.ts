@@ -3,6 +3,7 @@ import { Hints } from "../../capabilities/hints.js";
 import type { Libraries } from "../../capabilities/libraries.js";
 import type { Table } from "../../capabilities/types.js";
 import { UsageShapes } from "../../capabilities/usage-shapes.js";
+import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import { Exchanges } from "../../flow/exchange.js";
 import { memo } from "../../program/memo.js";
@@ -53,6 +54,8 @@ export class Usage {
   readonly figures: readonly WorkedFigure[];
   readonly filled: readonly FilledRecord[];
   private readonly caching = new Map<Reading, Doubt[] | undefined>();
+  private readonly siblings = new Map<Write, Tally[]>();
+  private ofProviders: ReadonlySet<Span> | undefined;
   private readonly formats = new Map<Write, Format | undefined>();
 
   constructor(
@@ -139,11 +142,32 @@ export class Usage {
   }
 
   /** Where the same place may also hold a record of the project's own, it may well have other fields than the provider's. */
-  ownRecordDoubts({ holder, at }: Reading): Doubt[] {
-    const isOwn = this.tallies.heldBy(holder).some(({ hops }) => hops.length > 0);
-    return isOwn
-      ? [{ link: "source", strength: "assumed", at, text: "this may be a record of the project's own" }]
-      : [];
+  mayBeOwnRecord({ holder }: Reading): boolean {
+    return this.tallies.heldBy(holder).some(({ hops }) => hops.length > 0);
+  }
+
+  /** The doubt that a field matters, where code reads another field of the record by name and never this one. */
+  unreadDoubts({ at }: Write, path: string, other: string): Doubt[] {
+    const ofProviders = (this.ofProviders ??= new Set(
+      this.readings.flatMap(({ holder }) => holder.reads.map((read) => read.at)),
+    ));
+    const isRead = (dotted: string): boolean =>
+      this.known.facts.symbols
+        .readsOf(dotted.slice(dotted.lastIndexOf(".") + 1), at.file)
+        .some((read) => !ofProviders.has(read.at));
+    const text = `nothing in the project reads ${path}`;
+    return isRead(other) && !isRead(path) ? [{ link: "sink", strength: "assumed", at, text }] : [];
+  }
+
+  /** What the other writers of a record make it hold. */
+  besides(write: Write): Tally[] {
+    const { facts } = this.known;
+    return memo(this.siblings, write, () =>
+      this.records
+        .siblingsOf(write)
+        .filter(({ at }) => facts.bearsOn(at, write.at))
+        .flatMap((it) => this.tallies.producedBy(it)),
+    );
   }
 
   formatOf(write: Write): Format | undefined {

@@ -1,9 +1,10 @@
 // Summarises a finished run: the records that it fills, and the figures that leave it.
 import type { Hints } from "../../capabilities/hints.js";
 import type { Span } from "../../files/source.js";
-import { writtenName } from "../../ir/access.js";
-import type { Expr, FunctionDef } from "../../ir/nodes.js";
+import { calleeName, writtenName } from "../../ir/access.js";
+import type { Expr, FunctionDef, Stmt } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
+import { enter } from "../../machine/calls.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import { isOp, type Moment, stringOf, type Value } from "../../machine/values.js";
@@ -20,7 +21,7 @@ import {
   type Summary,
   type Update,
 } from "./summary.js";
-import { objectsIn, writesIn } from "./writes.js";
+import { objectsIn, stackOf, writesIn } from "./writes.js";
 
 /** A helper that only unwraps its argument is no longer than this, in characters. */
 export const ACCESSOR_SIZE = 600;
@@ -43,7 +44,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     for (const arm of holders.armsOf(result)) {
       const { holder, path = "" } = holders.locate(arm) ?? {};
       if (!holder || !path.endsWith(key)) continue;
-      holder.reads.push({ path, at: moment.at, style: styleOf(moment.at), conditions: formulas.conditionsAt(moment) });
+      holder.reads.push({ path, at: moment.at, style: styleOf(moment.at), stack: stackOf(moment), conditions: formulas.conditionsAt(moment) });
       holder.isDumped ||= holders.isDumped(arm);
     }
   }
@@ -60,6 +61,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     figures: run.figures(fn),
     updates: run.updates(),
     strictUses: run.strictUses(),
+    isComplete: !formulas.isCutShort,
     entered: m.ran,
     dependsOnCallers:
       isConverter && (isGiven || (writes.length > 0 && result !== undefined && result.kind !== "constant")),
@@ -69,6 +71,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
 
 /** Makes the calls that were put off, if they are handed counts or may read some. */
 function followCounts(m: Machine, holders: Holders, hints: Hints, wanted: Set<FunctionDef>): void {
+  const retried = new Set<Value>();
   for (let round = 0, isChanged = true; isChanged; round++) {
     // A field of a result that was not known yet may be known now.
     for (const { result, base } of m.events.reads) if (m.peek(base) !== base) m.force(result);
@@ -87,6 +90,9 @@ function followCounts(m: Machine, holders: Holders, hints: Hints, wanted: Set<Fu
       const given = [...args, ...(keywords?.fields.values() ?? [])];
       if (given.some((it) => isCount(it)) || (receiver?.kind === "object" && isCount(receiver))) return true;
       const isHandedUsage = given.some(isCarrier);
+      // `toCount(0)`, where the same helper has been given counts.
+      const isHelper = node !== undefined && given.length > 0 && [...wanted].some(({ name }) => name === calleeName(node));
+      if (isHelper && m.program.targetsOf(node).some((it) => wanted.has(it))) return true;
       if (!node || !(isHandedUsage || (given.length > 0 && isCarrier(result)))) return false;
       const targets = m.program.targetsOf(node);
       const readsCounts = ({ file, start, end }: FunctionDef): boolean =>
@@ -94,10 +100,20 @@ function followCounts(m: Machine, holders: Holders, hints: Hints, wanted: Set<Fu
       return targets.some((it) => it.end - it.start < ACCESSOR_SIZE || (isHandedUsage && readsCounts(it)));
     };
     for (const call of [...m.events.calls]) {
-      if (call.result.kind !== "term" || !call.result.pending || !isWorthMaking(call)) continue;
+      const result = m.peek(call.result);
+      if (result.kind !== "term") continue;
+      const { callee, args, keywords, made } = result;
+      // A call that was made before its arguments were known to be counts has been passed over.
+      const isPassedOver = callee?.kind === "closure" && m.unentered.has(result) && !retried.has(call.result);
+      if (!(isPassedOver || (result === call.result && result.pending)) || !isWorthMaking(call)) continue;
       for (const target of call.node ? m.program.targetsOf(call.node) : []) wanted.add(target);
+      if (isPassedOver) {
+        retried.add(call.result);
+        wanted.add(callee.fn);
+        result.pending = () => enter(m, callee, args, keywords, made.at, call);
+      }
       m.renewBudget();
-      m.force(call.result);
+      m.force(result);
       isChanged = true;
     }
   }
@@ -227,7 +243,7 @@ class Observation {
         formula.kind === "operation" ||
         operandsOf(formula).length === 0 ||
         isHandled(moment) ||
-        !formulas.knowsAllTests(moment)
+        formulas.mayBeTested(formula, moment)
       )
         return;
       found.push({ formula, use, at: moment.at, conditions: formulas.conditionsAt(moment) });
@@ -261,17 +277,25 @@ class Observation {
   }
 }
 
-/** Whether an error at this moment is caught in its own function. */
+/** Whether an error at this moment is caught in its own function, and loses nothing but the counts or a log line. */
 function isHandled({ at, frame }: Moment): boolean {
   let isCaught = false;
   walk(frame.fn?.body ?? [], (node) => {
     if (node.start > at.start || node.end < at.end) return false;
-    const isInBody = node.kind === "try" && at.end <= (node.body.at(-1)?.end ?? 0);
+    const isInBody = node.kind === "try" && node.handlers.length > 0 && at.end <= (node.body.at(-1)?.end ?? 0);
     // A handler around a whole request is for the provider's errors, and would lose the reply too.
-    isCaught ||= isInBody && node.handlers.length > 0 && node.end - node.start < ACCESSOR_SIZE;
+    isCaught ||= isInBody && (node.end - node.start < ACCESSOR_SIZE || onlyLogsAfter(node.body, at));
     return true;
   });
   return isCaught;
+}
+
+function onlyLogsAfter(body: readonly Stmt[], at: Span): boolean {
+  return body.every((it) => {
+    if (it.end <= at.start) return true;
+    if (it.kind === "if") return onlyLogsAfter([...it.then, ...it.otherwise], at);
+    return it.kind === "expr" && it.value.kind === "call" && LOGGERS.test(writtenName(it.value.callee));
+  });
 }
 
 function styleOf(at: Span): Read["style"] {

@@ -17,6 +17,8 @@ export interface Read {
   readonly at: Span;
   /** `usage["x"]`, `usage.get("x")`, or else `usage.x` and `getattr(usage, "x")`. */
   readonly style: "subscript" | "get" | "attribute";
+  /** The calls through which the run came here, innermost first. */
+  readonly stack: readonly Span[];
   readonly conditions: readonly Formula[];
 }
 
@@ -75,6 +77,8 @@ export interface WrittenField {
 /** Counts that are put into one object together. */
 export interface Write extends Site {
   readonly fields: readonly WrittenField[];
+  /** The calls through which the run came here, innermost first. */
+  readonly stack: readonly Span[];
   /** Where the object is made; or else the object that is stored into, whose other fields are not known. */
   readonly made: Expr | undefined;
   readonly cls: ClassDef | undefined;
@@ -121,6 +125,8 @@ export interface Summary {
   readonly figures: readonly Figure[];
   readonly updates: readonly Update[];
   readonly strictUses: readonly StrictUse[];
+  /** No value was too large to be turned into a formula. */
+  readonly isComplete: boolean;
   /** The functions that the run went into. */
   readonly entered: ReadonlySet<FunctionDef>;
   /** The counts come in through a parameter or go out as the result, so its callers show more. */

@@ -98,6 +98,7 @@ export class Tallies {
   situation(holder: Holder, tally: Tally, { event, missing }: Variation = {}): Situation {
     const { shape } = tally.reading;
     return {
+      lacking: missing && holder,
       fieldOf: (other, path) => {
         if (other === holder && missing && `${path}.`.startsWith(`${missing.path}.`)) {
           return { value: path === missing.path ? missing.value : undefined };
@@ -146,7 +147,7 @@ export class Tallies {
       .writersOf(holder)
       .filter(
         (write) =>
-          !summary.writes.includes(write) || !holdersIn(...write.fields.map((it) => it.formula)).includes(holder),
+          !summary.writes.includes(write) || holdersIn(...write.fields.map((it) => it.formula)).some((it) => it !== holder),
       )
       .filter((write) => at && facts.bearsOn(write.at, at) && write.fields.some(({ path }) => paths.has(path)));
     const adjustment = all.find(isAdjustment);

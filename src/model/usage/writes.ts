@@ -1,8 +1,9 @@
 // Finds the objects that a run puts counts into.
 import type { Hints } from "../../capabilities/hints.js";
+import type { Span } from "../../files/source.js";
 import type { Expr } from "../../ir/nodes.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Moment, type Obj, object as emptyObject, stringOf, type Term, type Value } from "../../machine/values.js";
+import { type Frame, type Moment, type Obj, object as emptyObject, stringOf, type Term, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Formulas } from "./formulas.js";
 import type { Holders } from "./holders.js";
@@ -61,6 +62,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
     return [
       {
         at: first.at,
+        stack: stackOf(first),
         conditions: formulas.conditionsAt(first),
         fields,
         made: !target && (node.kind === "object" || node.kind === "call") ? (node as Expr) : undefined,
@@ -98,6 +100,12 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
       return write(emptyObject(first), first, fields, target);
     }),
   ];
+}
+
+export function stackOf({ frame }: Moment): Span[] {
+  const sites: Span[] = [];
+  for (let each: Frame | undefined = frame; each?.site; each = each.parent) sites.push(each.site);
+  return sites;
 }
 
 /** A key as written, or the attribute that one of OpenTelemetry's constants stands for. */
