@@ -92,6 +92,12 @@ export class Exchange {
     return isSent && this.sent.find(() => false) === undefined && !this.sent.isOpen;
   }
 
+  /** Options that the project does not see pass through to the request, as in `create(**kwargs)` of a library. */
+  get isRelayed(): boolean {
+    const { requests, calls } = this;
+    return requests.some((it) => !calls.omits(it, [])) && !this.isClosed && !this.sent.isCutShort;
+  }
+
   /** No history goes with any of the requests. */
   get isSingleTurn(): boolean {
     const { requests, calls, httpCalls } = this;

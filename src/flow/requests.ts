@@ -55,7 +55,9 @@ export class RequestCalls {
         it.kind === "entry" ? !names.includes(stringIn(it.key) ?? names[0] ?? "") : isWithout(it.value, depth),
       );
     const isWithout = (bag: Expr, depth: number): boolean => {
+      // A declared type says nothing of which keys are given.
       const origins = depth > 0 ? this.facts.localOrigins(bag) : [];
+      const isTyped = (it: Origin): boolean => it.kind === "collection" || it.kind === "record";
       const isPassedOn = (expr: Expr): boolean =>
         this.facts.contents
           .aliasesOf(expr)
@@ -66,7 +68,7 @@ export class RequestCalls {
         lacks(it.expr.entries, depth - 1) &&
         !isPassedOn(it.expr) &&
         names.every((name) => this.facts.contents.of(it, { kind: "field", name }).length === 0);
-      return origins.length > 0 && origins.every(isPlain);
+      return origins.some(isPlain) && origins.every((it) => isTyped(it) || isPlain(it));
     };
     return lacks(call.keywords, 3) && call.args.slice(0, 1).every((arg) => arg.kind !== "spread" && isWithout(arg, 3));
   }

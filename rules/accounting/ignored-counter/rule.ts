@@ -89,7 +89,7 @@ export default {
       const noun = hasReads ? "cache writes" : "cache reads";
       const available = unread(usage, filled, bucket);
       const room = available === undefined ? undefined : roomIn(usage, filled, bucket);
-      const caching = room && usage.cachingOf({ holder, tally });
+      const caching = room && usage.cachingIn(filled);
       if (
         !hop ||
         !room ||

@@ -73,8 +73,12 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const doubt = (link: Doubt["link"], text: string): Doubt => ({ link, strength: "assumed", at, text });
     const isFallback =
       holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
+    // Callers that pass no cached count, where others do, are mostly side jobs.
+    const isSideJob =
+      isOmission && priced.some((it) => it.tally.reading.at === tally.reading.at && it.amounts[0]?.priced === at);
     const weak = [
       ...caching,
+      ...(isSideJob ? [doubt("loss", "other callers price this provider's cached tokens, and this one may have none")] : []),
       ...(isOmission && isOpen(amount, figure.names)
         ? [doubt("flow", "another amount is added, which may correct it")]
         : []),

@@ -56,7 +56,8 @@ function lackOf(amount: Amount, { reading }: Tally): "cached tokens" | "cache wr
 
 /** A format's input count is for the whole prompt, and gets less. */
 function* formats(usage: Usage): Iterable<Verdict> {
-  for (const { write, result, holder, tally } of usage.filled) {
+  for (const filled of usage.filled) {
+    const { write, result, tally } = filled;
     const hop = result.hops.at(-1);
     const amount = hop && (result.fields.get(hop.path) as Amount);
     const lacking = amount && lackOf(amount, tally);
@@ -69,8 +70,7 @@ function* formats(usage: Usage): Iterable<Verdict> {
       (it) => (weightsOf(it)?.uncached ?? 0) > 0 && weightsOf(it)?.read,
     );
     if (!format.isProved && ((hasGross && lacking === "cached tokens") || tally.reading.shape.isInclusive)) continue;
-    const hasReads = [...result.fields.values()].some((it) => isOnly("read", it));
-    const caching = hasReads && format.isProved ? usage.expectationOf({ holder, tally }) : usage.cachingOf({ holder, tally });
+    const caching = usage.cachingIn(filled);
     const named: Doubt = {
       link: "sink",
       strength: "named",
@@ -96,11 +96,12 @@ function* formats(usage: Usage): Iterable<Verdict> {
 function* siblings(usage: Usage): Iterable<Verdict> {
   const { facts } = usage.known;
   for (const { write, result, holder, tally } of usage.filled) {
-    const values = [...result.fields.values()];
+    if (tally.reading.shape.isInclusive || tally.hops.length > 0) continue;
     const hop = result.hops.at(-1);
+    const values = usage.tallies.fill(write, holder, tally).flatMap(({ fields }) => [...fields.values()]);
     // Beside a gross figure, a net one is meant to be net.
     const hasGross = values.some((it) => hasCounts(it) && it.uncached.size > 0 && !lackOf(it, tally));
-    if (!hop || tally.reading.shape.isInclusive || tally.hops.length > 0 || hasGross) continue;
+    if (!hop || hasGross) continue;
     for (const { path, at } of write.fields) {
       const amount = result.fields.get(path);
       const lacking = hasCounts(amount) && !isOpen(amount, [path]) && lackOf(amount, tally);
@@ -108,12 +109,15 @@ function* siblings(usage: Usage): Iterable<Verdict> {
       const isTotal = amount.output.size > 0;
       const others = usage.besides(write).flatMap((other) => {
         const { uncached = 0, read = 0, output = 0 } = weightsOf(other.fields.get(path)) ?? {};
-        const isAlike = uncached > 0 && output > 0 === isTotal && other.hops.length === 1 && other.doubts.length === 0;
+        const isAlike = uncached > 0 && output > 0 === isTotal && other.hops.length === 1 && other.doubts.every(({ link }) => link === "provider");
         // Only a writer that adds or subtracts the cached tokens shows what the field is meant to hold.
-        const converts = other.reading.shape.isInclusive !== read > 0;
+        const converts = other.doubts.length === 0 && other.reading.shape.isInclusive !== read > 0;
         return isAlike ? [{ other, isGross: read > 0, converts }] : [];
       });
-      const isLost = !values.some((it) => isOnly("read", it));
+      // Where the record has a field for the cache reads, accounting/ignored-counter has the cause.
+      const isLost = ![...values, ...usage.besides(write).flatMap(({ fields }) => [...fields.values()])].some((it) =>
+        isOnly("read", it),
+      );
       const model = others.find(({ isGross, converts }) => isGross && (converts || isTotal || isLost));
       const caching = model && usage.cachingOf({ holder, tally });
       if (!caching || others.some(({ isGross, converts }) => converts && !isGross)) continue;

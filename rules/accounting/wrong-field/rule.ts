@@ -66,10 +66,12 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
 }
 
 /** A library sets the count to 0 when it fills others. */
-function* zeroed({ known }: Usage, { shape, holder, summary, doubts }: Reading): Iterable<Verdict> {
+function* zeroed({ known }: Usage, { shape, holder, summary, apis, doubts }: Reading): Iterable<Verdict> {
   const read = holder.reads.find(({ path }) => path === shape.zeroed?.field);
   const by = read && shape.zeroed?.by.find((name) => known.program.libraryVersion(read.at.file.path, name));
   const paths = summary.holders.flatMap(({ reads }) => reads.map(({ path }) => path));
+  // A stream's counts come from its last event, which has no split by TTL.
+  if (apis.some((api) => /stream/.test(api))) return;
   if (!read || !by || read.at.file.language !== "python" || paths.some((path) => /ephemeral/.test(path))) return;
   yield {
     kind: "zeroed",
@@ -145,7 +147,7 @@ function* swapped(usage: Usage): Iterable<Verdict> {
         facts: factsOf(tally),
         help: `give it the count of cache ${role === "read" ? "reads" : "writes"}`,
         cause: `swapped ${keyOf(tally.reading.at)}`,
-        doubts: [...result.doubts, ...(usage.formatOf(write)?.isProved ? [] : [named])],
+        doubts: [...result.doubts, ...(role === "written" || usage.formatOf(write)?.isProved ? [] : [named])],
       };
     }
   }

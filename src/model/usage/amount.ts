@@ -98,7 +98,9 @@ export function multiply(one: Amount, other: Amount, at: Span): Amount | undefin
       const terms = [...rate].map(([own, value]): [string, number] => [product(own, symbols), value * by]);
       return minus(sum, new Map(terms), 1);
     }, NONE);
-  return { ...count, ...build((part) => scale(count[part])), at, priced: count.priced ?? (count.input && at) };
+  // A share of the input count that is handed to another module is priced there.
+  const isFirst = !count.priced || (count.priced.file !== at.file && count.output.size === 0);
+  return { ...count, ...build((part) => scale(count[part])), at, priced: isFirst ? count.input && at : count.priced };
 }
 
 export function inverse(amount: Amount): Amount | undefined {

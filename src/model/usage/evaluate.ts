@@ -1,7 +1,7 @@
 // Works out a formula for one content of a holder. Where a setting chooses between arms, each arm is an outcome.
 import type { Primitive } from "../../ir/nodes.js";
 import { add, type Amount, hasCounts, inverse, isAmount, multiply, ofNumber, ofSymbol, sizeOf } from "./amount.js";
-import { type Formula, type Holder, holdersIn, type Operation, type Unknown } from "./summary.js";
+import { type Formula, type Holder, operandsOf, type Operation, type Unknown } from "./summary.js";
 
 export const OBJECT = { isObject: true } as const;
 
@@ -13,8 +13,8 @@ export interface Situation {
   fieldOf(holder: Holder, path: string): { readonly value: Result } | undefined;
   /** Whether a test of the provider's name, or of the event's, holds. */
   holds(words: readonly string[]): boolean | undefined;
-  /** The holder of which some field is supposed to have no value. */
-  readonly lacking?: Holder | undefined;
+  /** The holder whose content is supposed. */
+  readonly holder: Holder;
 }
 
 const MAX_OUTCOMES = 16;
@@ -106,15 +106,16 @@ class Evaluation {
     // In `a or b`, the value that `a` comes to decides.
     const known = this.truth(test) ?? (then === test && isZero(this.value(test)) ? false : undefined);
     if (known !== undefined) return this.value(known ? then : otherwise);
+    // Where a value comes from one response or another, the supposed one is meant.
+    const [mine, theirs] = [then, otherwise].map((arm) => operandsOf(arm).some((it) => it.holder === this.situation.holder));
+    if (mine !== theirs && operandsOf(mine ? otherwise : then).length > 0 && !hasCounts(this.value(mine ? otherwise : then)))
+      return this.value(mine ? then : otherwise);
     let [subject, isNegated] = [test, false];
     while (subject.kind === "operation" && subject.op === "not" && subject.args[0]) {
       [subject, isNegated] = [subject.args[0], !isNegated];
     }
     if (!this.settings.has(subject)) {
       const [one, other] = [this.value(then), this.value(otherwise)];
-      // Where a value comes from one response or another, the one that lacks a field is meant.
-      const [mine, theirs] = [then, otherwise].map((arm) => holdersIn(arm).some((it) => it === this.situation.lacking));
-      if (mine !== theirs && holdersIn(mine ? otherwise : then).length > 0) return mine ? one : other;
       // `price.cached or price.input`: one unknown price, whichever it is.
       if (!hasCounts(one) && !hasCounts(other)) return isAmount(other) && isZero(one) ? other : one;
       if (isPassing(subject)) return hasCounts(one) && (!hasCounts(other) || bulk(one) >= bulk(other)) ? one : other;

@@ -8,7 +8,7 @@ import type { Doubt } from "../../findings/finding.js";
 import { Exchanges } from "../../flow/exchange.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
-import { type Amount, hasCounts } from "./amount.js";
+import { type Amount, hasCounts, isOnly } from "./amount.js";
 import { cachingDoubts } from "./caching.js";
 import { outcomes, type Result } from "./evaluate.js";
 import { type Format, formatOf } from "./formats.js";
@@ -123,15 +123,32 @@ export class Usage {
     if (doubts?.length !== 0 || holder === reading.holder) return doubts;
     const { exchange, shape } = reading;
     // Where only a marked text is cached, a caller's long text may well be another.
-    const isSmall =
-      (!shape.isInclusive && exchange.isSingleTurn) || (holder.call && exchange.isShortAndSingleAt(holder.call));
+    const { call } = holder;
+    const isSmall = shape.isInclusive
+      ? call && exchange.isShortAndSingleAt(call)
+      : exchange.isSingleTurn || (call && exchange.calls.passesSingleTurn(call));
     const text = "this call sends no history, and may have nothing that is long enough to cache";
     return isSmall ? [{ link: "loss", strength: "assumed", at: holder.call ?? reading.at, text }] : doubts;
   }
 
+  /** The same for a record. An adapter that answers in a standard format passes on its callers' markers too. */
+  cachingIn(filled: FilledRecord): Doubt[] | undefined {
+    const { write, result, tally } = filled;
+    const doubts = this.cachingOf(filled);
+    if (doubts?.length === 0 || !this.formatOf(write)?.isProved) return doubts;
+    const { shape, exchange } = tally.reading;
+    const hasReads = [...result.fields.values()].some((it) => isOnly("read", it));
+    const isExpected = exchange.requests.length === 0 ? hasReads : !doubts && !shape.isInclusive && exchange.isRelayed;
+    return isExpected ? [] : doubts;
+  }
+
   private work(supply: Supply, figure: Figure): Pick<WorkedFigure, "amounts" | "isChosen"> {
     const situation = this.tallies.situation(supply.holder, supply.tally);
-    const isChosen = figure.conditions.flatMap(namesTestedIn).some((words) => situation.holds(words) === undefined);
+    // A platform's name that is left undecided is that of one which counts as this supply's does.
+    const isOpen = (words: readonly string[]): boolean =>
+      situation.holds(words) === undefined &&
+      !(supply.tally.reading.shape.surface && words.some((word) => this.known.hints.platformIn(word)));
+    const isChosen = figure.conditions.flatMap(namesTestedIn).some(isOpen);
     return { amounts: this.values(supply, figure).filter(hasCounts), isChosen };
   }
 

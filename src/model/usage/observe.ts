@@ -254,11 +254,10 @@ class Observation {
         for (const arg of result.args) add(arg, moment, "arithmetic");
     }
     for (const { base, style, moment } of m.events.reads) {
-      // `getattr(None, "x", 0)` gives 0, but `None.get("x", 0)` throws.
-      if (style === "plain" || styleOf(moment.at) === "get") add(base, moment, "member");
+      if (style === "plain") add(base, moment, "member");
     }
     for (const { receiver, node, moment } of m.events.calls) {
-      // `count.toFixed(0)`
+      // `count.toFixed(0)`, or `details.get("cached_tokens", 0)`
       if (receiver && node?.callee.kind === "member" && !node.callee.optional) add(receiver, moment, "member");
     }
     for (const { cls, fields, writes, made } of objectsIn(m)) {

@@ -98,7 +98,7 @@ export class Tallies {
   situation(holder: Holder, tally: Tally, { event, missing }: Variation = {}): Situation {
     const { shape } = tally.reading;
     return {
-      lacking: missing && holder,
+      holder,
       fieldOf: (other, path) => {
         if (other === holder && missing && `${path}.`.startsWith(`${missing.path}.`)) {
           return { value: path === missing.path ? missing.value : undefined };
