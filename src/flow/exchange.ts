@@ -22,7 +22,7 @@ const HTTP_CLIENT = /^(?:fetch|httpx|requests|aiohttp|axios|ky|got|undici|node-f
 /** Many reads of one response share the search for its request. */
 export class Exchanges {
   private readonly known = new Map<string, Exchange>();
-  private readonly senders = new Map<Call, Call | undefined>();
+  private readonly senders = new Map<Call, Call[]>();
 
   constructor(
     private readonly facts: Facts,
@@ -42,17 +42,21 @@ export class Exchanges {
     );
   }
 
-  /** `json.loads(reply["body"].read())`: the call whose reply is parsed. */
+  /** `json.loads(reply["body"].read())`: the calls whose reply is parsed. */
   private sendersOf(made: readonly Call[]): Call[] {
     const { facts } = this;
     const requests = new RequestCalls(facts, this.libraries);
     const isSender = (node: Expr): Call | false =>
       node.kind === "call" && (requests.at(node) !== undefined || isHttpCall(facts, node)) && node;
+    const behind = (parser: Call): Call[] => {
+      const texts = argumentsOf(parser);
+      const reached = texts.flatMap((it) => facts.localOrigins(it)).flatMap((it) => (it.kind === "path" ? it.calls : []));
+      const direct = reached.filter(isSender);
+      return direct.length > 0 ? direct : [new Slice(facts, texts, () => false).find(isSender) ?? []].flat();
+    };
     return [...new Set(made)]
       .filter((call) => PARSER.test(writtenName(call.callee)))
-      .flatMap(
-        (call) => memo(this.senders, call, () => new Slice(facts, argumentsOf(call), () => false).find(isSender)) ?? [],
-      );
+      .flatMap((call) => memo(this.senders, call, () => behind(call)));
   }
 }
 

@@ -84,7 +84,7 @@ function* records(usage: Usage): Iterable<Verdict> {
 /** `{ uncached_tokens: usage.prompt_tokens, cached_tokens }` */
 function* remainders(usage: Usage): Iterable<Verdict> {
   const { facts, hints } = usage.known;
-  for (const { write, result, tally } of usage.filled) {
+  for (const { write, result, holder, tally } of usage.filled) {
     const fields = write.fields.map((it) => ({ ...it, value: result.fields.get(it.path) }));
     const whole = fields.find(({ path }) => hints.roleOf(path) === "uncached");
     const hasReads = fields.some(({ path, value }) =>
@@ -92,6 +92,10 @@ function* remainders(usage: Usage): Iterable<Verdict> {
     );
     const { value } = whole ?? {};
     if (!whole || !hasReads || !isInput(value) || !value.input || isOpen(value) || !weightsOf(value)?.read) continue;
+    // The whole count may stand in for the uncached one where the response has no split.
+    const contents = usage.tallies.heldBy(holder).filter(({ reading }) => reading === tally.reading);
+    const outcomes = contents.flatMap((it) => usage.tallies.fill(write, holder, it));
+    if (outcomes.some((it) => weightsOf(it.fields.get(whole.path))?.read === 0)) continue;
     const at = placeOf(facts, { at: whole.at, from: value.input.at });
     yield {
       kind: "uncached",

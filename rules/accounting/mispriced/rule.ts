@@ -1,5 +1,5 @@
 import { type Amount, isOnly, isOpen, minus, type Rate } from "../../../src/model/usage/amount.js";
-import { causeOf, factsOf, faultsIn, stepsTo } from "../../../src/model/usage/describe.js";
+import { causeOf, factsOf, faultsIn, outermost, stepsTo } from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
@@ -59,7 +59,10 @@ function faultIn(amount: Amount, { tally }: WorkedFigure): Kind | false | undefi
 function* costs(usage: Usage): Iterable<Verdict> {
   const { facts, hints } = usage.known;
   const faults = faultsIn(facts, usage.figures, ({ priced }) => priced, faultIn);
-  const priced = usage.figures.filter((it) => it.amounts.every((amount) => faultIn(amount, it) === false));
+  const priced = usage.figures.filter((it) => {
+    const verdicts = it.amounts.map((amount) => faultIn(amount, it));
+    return verdicts.includes(false) && !verdicts.some(Boolean);
+  });
   for (const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } of faults) {
     const isOmission = kind !== "twice" && kind !== "negative";
     const caching = isOmission ? usage.cachingOf({ holder, tally }) : usage.expectationOf({ holder, tally });
@@ -74,8 +77,10 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const isFallback =
       holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
     // Callers that pass no cached count, where others do, are mostly side jobs.
+    const isHere = ({ priced: place }: Amount): boolean =>
+      place !== undefined && outermost(facts, place) === outermost(facts, at);
     const isSideJob =
-      isOmission && priced.some((it) => it.tally.reading.at === tally.reading.at && it.amounts[0]?.priced === at);
+      isOmission && priced.some((it) => it.tally.reading.shape.id === tally.reading.shape.id && it.amounts.some(isHere));
     const weak = [
       ...caching,
       ...(isSideJob ? [doubt("loss", "other callers price this provider's cached tokens, and this one may have none")] : []),
@@ -111,6 +116,8 @@ function* pricers(usage: Usage): Iterable<Verdict> {
     const caching = isCalled && !write.isPartial && usage.cachingOf({ holder, tally });
     if (!hop || !caching || write.fields.some(({ path }) => pricer.cached.includes(path))) continue;
     const kind = tally.reading.shape.isInclusive ? "full rate" : "free";
+    const text = "this runs only after an error, and may only stand in for the true cost";
+    const fallback: Doubt[] = write.isRecovery ? [{ link: "loss", strength: "assumed", at: hop.at, text }] : [];
     yield {
       kind,
       impact: "warning",
@@ -119,7 +126,7 @@ function* pricers(usage: Usage): Iterable<Verdict> {
       primary: { at: hop.at, label: "priced here" },
       path: stepsTo(result),
       facts: factsOf(tally),
-      doubts: [...result.doubts, ...caching],
+      doubts: [...result.doubts, ...caching, ...fallback],
     };
   }
 }

@@ -47,14 +47,17 @@ function failureOf(
       style === "subscript" && valuesOf({ formula: { kind: "object" }, conditions }).length > 0,
   );
   if (isPython && gap.value === undefined && subscript) return { use: "key", read: subscript, at: subscript.at };
+  const holdsIt = (formula: Formula): boolean =>
+    operandsOf(formula).some((it) => it.holder === holder && it.path === gap.path);
+  // A test of a value that may be this field or another guards it, whichever it is. `hasattr` does not.
+  const guards = (test: Formula): boolean =>
+    test.kind === "choice"
+      ? [test.then, test.otherwise].some(guards)
+      : holdsIt(test) && (test.kind !== "operation" || test.op !== "has");
+  const testsChoice = (test: Formula): boolean =>
+    test.kind === "operation" ? test.args.some(testsChoice) : test.kind === "choice" && guards(test);
   for (const site of summary.strictUses) {
-    const holdsIt = (formula: Formula): boolean =>
-      operandsOf(formula).some((it) => it.holder === holder && it.path === gap.path);
-    // A test of a value that may be this field or another guards it, whichever it is. `hasattr` does not.
-    const guards = (test: Formula): boolean =>
-      holdsIt(test) &&
-      (test.kind === "choice" ? guards(test.then) || guards(test.otherwise) : test.kind !== "operation" || test.op !== "has");
-    if (!holdsIt(site.formula) || site.conditions.some((it) => it.kind === "choice" && guards(it))) continue;
+    if (!holdsIt(site.formula) || site.conditions.some(testsChoice)) continue;
     const values = valuesOf(site);
     // JavaScript adds null as 0.
     const fails = (value: unknown): boolean =>

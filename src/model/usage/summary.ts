@@ -85,6 +85,8 @@ export interface Write extends Site {
   readonly target: Subject | undefined;
   /** It may have other fields. */
   readonly isPartial: boolean;
+  /** It is made in the handler of an error. */
+  readonly isRecovery: boolean;
   /** Holders that go into it whole. */
   readonly wholes: readonly Holder[];
   /** The keys and constant `=values` of the object that holds this one, and the call that it is given to. */

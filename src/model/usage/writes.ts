@@ -3,7 +3,7 @@ import type { Hints } from "../../capabilities/hints.js";
 import type { Span } from "../../files/source.js";
 import type { Expr } from "../../ir/nodes.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Frame, type Moment, type Obj, object as emptyObject, stringOf, type Term, type Value } from "../../machine/values.js";
+import { type Frame, isOp, type Moment, type Obj, object as emptyObject, stringOf, type Term, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Formulas } from "./formulas.js";
 import type { Holders } from "./holders.js";
@@ -58,7 +58,10 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
     if (!fields.some(({ formula }) => operandsOf(formula).length > 0)) return [];
     const node = object.made.at as Partial<Expr>;
     const parent = outer.get(object);
-    const values = [...object.fields.values(), ...object.rest].flatMap((value) => holders.armsOf(value));
+    const values = [...object.fields.values(), ...object.rest]
+      .flatMap((value) => holders.armsOf(value))
+      // `Object.entries(usage)`
+      .flatMap((arm) => (arm.kind === "list" ? arm.items.flatMap(({ value }) => (isOp(value, "view") ? value.args : [])) : [arm]));
     return [
       {
         at: first.at,
@@ -69,6 +72,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
         cls: object.cls?.def,
         target: target && holders.subjectOf(target),
         isPartial: target !== undefined || object.rest.length > 0,
+        isRecovery: isRecovery(first),
         wholes: values.flatMap((value) => (holders.locate(value)?.path === "" && holders.locate(value)?.holder) || []),
         envelope: [...(parent?.fields ?? [])]
           .flatMap(([key, value]) => [key, `=${stringOf(value)}`])
@@ -106,6 +110,11 @@ export function stackOf({ frame }: Moment): Span[] {
   const sites: Span[] = [];
   for (let each: Frame | undefined = frame; each?.site; each = each.parent) sites.push(each.site);
   return sites;
+}
+
+function isRecovery({ path }: Moment): boolean {
+  for (let step = path; step; step = step.parent) if (step.holds && isOp(step.test, "raised")) return true;
+  return false;
 }
 
 /** A key as written, or the attribute that one of OpenTelemetry's constants stands for. */
