@@ -50,7 +50,9 @@ export class Exchanges {
       node.kind === "call" && (requests.at(node) !== undefined || isHttpCall(facts, node)) && node;
     const behind = (parser: Call): Call[] => {
       const texts = argumentsOf(parser);
-      const reached = texts.flatMap((it) => facts.localOrigins(it)).flatMap((it) => (it.kind === "path" ? it.calls : []));
+      const reached = texts
+        .flatMap((it) => facts.localOrigins(it))
+        .flatMap((it) => (it.kind === "path" ? it.calls : []));
       const direct = reached.filter(isSender);
       return direct.length > 0 ? direct : [new Slice(facts, texts, () => false).find(isSender) ?? []].flat();
     };
@@ -77,12 +79,15 @@ export class Exchange {
     this.requests = [...new Set(made)].flatMap((call) => this.calls.at(call) ?? []);
   }
 
+  /** A cache marker that may go with the request. */
+  get marker(): Expr | undefined {
+    return this.markerAmong([...this.libraries.markers]);
+  }
+
   /** Whether one of these markers may go with the request, and if so whether each is only on a short opening text. */
   marking(markers: readonly string[]): "short" | boolean {
-    if (!markers.some((word) => this.facts.symbols.isMentioned(word))) return false;
-    const isMarker = (node: Expr): boolean => markers.includes(wordIn(node));
-    if (!this.sent.find(isMarker)) return false;
-    return this.sent.find((node) => isMarker(node) && !this.marksShortText(node)) ?? "short";
+    if (!this.markerAmong(markers)) return false;
+    return this.markerAmong(markers, (node) => !this.marksShortText(node)) ? true : "short";
   }
 
   /** Whether a name or string that goes into the request matches. */
@@ -149,6 +154,11 @@ export class Exchange {
         (it) => it.kind === "spread" || URL_OPTIONS.includes(stringIn(it.key) ?? ""),
       ) || args.some(({ kind }) => kind !== "object");
     return makers.length === 0 || makers.some(isGiven);
+  }
+
+  private markerAmong(markers: readonly string[], test: (node: Expr) => boolean = () => true): Expr | undefined {
+    if (!markers.some((word) => this.facts.symbols.isMentioned(word))) return undefined;
+    return this.sent.find((node) => markers.includes(wordIn(node)) && test(node) && node);
   }
 
   /** `system: [{ text: "Be brief.", cache_control }, ...]`, in a request without tools. */

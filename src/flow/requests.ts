@@ -124,7 +124,9 @@ export class RequestCalls {
     const role: Step[] = [ELEMENT, { kind: "field", name: "role" }];
     const lists = [
       ...this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0),
-      ...argumentsOf(call).flatMap((it) => (this.facts.localOrigins(valueSource(it, role)).length > 0 ? valueSource(it) : [])),
+      ...argumentsOf(call).flatMap((it) =>
+        this.facts.localOrigins(valueSource(it, role)).length > 0 ? valueSource(it) : [],
+      ),
     ];
     return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
   }

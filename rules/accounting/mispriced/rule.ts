@@ -80,10 +80,13 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const isHere = ({ priced: place }: Amount): boolean =>
       place !== undefined && outermost(facts, place) === outermost(facts, at);
     const isSideJob =
-      isOmission && priced.some((it) => it.tally.reading.shape.id === tally.reading.shape.id && it.amounts.some(isHere));
+      isOmission &&
+      priced.some((it) => it.tally.reading.shape.id === tally.reading.shape.id && it.amounts.some(isHere));
     const weak = [
       ...caching,
-      ...(isSideJob ? [doubt("loss", "other callers price this provider's cached tokens, and this one may have none")] : []),
+      ...(isSideJob
+        ? [doubt("loss", "other callers price this provider's cached tokens, and this one may have none")]
+        : []),
       ...(isOmission && isOpen(amount, figure.names)
         ? [doubt("flow", "another amount is added, which may correct it")]
         : []),

@@ -109,7 +109,11 @@ function* siblings(usage: Usage): Iterable<Verdict> {
       const isTotal = amount.output.size > 0;
       const others = usage.besides(write).flatMap((other) => {
         const { uncached = 0, read = 0, output = 0 } = weightsOf(other.fields.get(path)) ?? {};
-        const isAlike = uncached > 0 && output > 0 === isTotal && other.hops.length === 1 && other.doubts.every(({ link }) => link === "provider");
+        const isAlike =
+          uncached > 0 &&
+          output > 0 === isTotal &&
+          other.hops.length === 1 &&
+          other.doubts.every(({ link }) => link === "provider");
         // Only a writer that adds or subtracts the cached tokens shows what the field is meant to hold.
         const converts = other.doubts.length === 0 && other.reading.shape.isInclusive !== read > 0;
         return isAlike ? [{ other, isGross: read > 0, converts }] : [];

@@ -107,8 +107,14 @@ class Evaluation {
     const known = this.truth(test) ?? (then === test && isZero(this.value(test)) ? false : undefined);
     if (known !== undefined) return this.value(known ? then : otherwise);
     // Where a value comes from one response or another, the supposed one is meant.
-    const [mine, theirs] = [then, otherwise].map((arm) => operandsOf(arm).some((it) => it.holder === this.situation.holder));
-    if (mine !== theirs && operandsOf(mine ? otherwise : then).length > 0 && !hasCounts(this.value(mine ? otherwise : then)))
+    const [mine, theirs] = [then, otherwise].map((arm) =>
+      operandsOf(arm).some((it) => it.holder === this.situation.holder),
+    );
+    if (
+      mine !== theirs &&
+      operandsOf(mine ? otherwise : then).length > 0 &&
+      !hasCounts(this.value(mine ? otherwise : then))
+    )
       return this.value(mine ? then : otherwise);
     let [subject, isNegated] = [test, false];
     while (subject.kind === "operation" && subject.op === "not" && subject.args[0]) {

@@ -114,7 +114,8 @@ export class Formulas {
 
   private ofChoice(value: Choice): Formula {
     const [then, otherwise] = [this.whole(value.then), this.whole(value.otherwise)];
-    const test = value.test === value.then || value.test === value.otherwise ? this.whole(value.test) : this.testOf(value.test);
+    const test =
+      value.test === value.then || value.test === value.otherwise ? this.whole(value.test) : this.testOf(value.test);
     const isTelling = [then, otherwise].some((arm) => this.telling.has(arm));
     const isTest = [then, otherwise].every(
       (arm) => arm === test || (arm.kind === "constant" && typeof arm.value === "boolean"),

@@ -44,7 +44,13 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     for (const arm of holders.armsOf(result)) {
       const { holder, path = "" } = holders.locate(arm) ?? {};
       if (!holder || !path.endsWith(key)) continue;
-      holder.reads.push({ path, at: moment.at, style: styleOf(moment.at), stack: stackOf(moment), conditions: formulas.conditionsAt(moment) });
+      holder.reads.push({
+        path,
+        at: moment.at,
+        style: styleOf(moment.at),
+        stack: stackOf(moment),
+        conditions: formulas.conditionsAt(moment),
+      });
       holder.isDumped ||= holders.isDumped(arm);
     }
   }
@@ -91,7 +97,8 @@ function followCounts(m: Machine, holders: Holders, hints: Hints, wanted: Set<Fu
       if (given.some((it) => isCount(it)) || (receiver?.kind === "object" && isCount(receiver))) return true;
       const isHandedUsage = given.some(isCarrier);
       // `toCount(0)`, where the same helper has been given counts.
-      const isHelper = node !== undefined && given.length > 0 && [...wanted].some(({ name }) => name === calleeName(node));
+      const isHelper =
+        node !== undefined && given.length > 0 && [...wanted].some(({ name }) => name === calleeName(node));
       if (isHelper && m.program.targetsOf(node).some((it) => wanted.has(it))) return true;
       if (!node || !(isHandedUsage || (given.length > 0 && isCarrier(result)))) return false;
       const targets = m.program.targetsOf(node);

@@ -147,7 +147,8 @@ export class Tallies {
       .writersOf(holder)
       .filter(
         (write) =>
-          !summary.writes.includes(write) || holdersIn(...write.fields.map((it) => it.formula)).some((it) => it !== holder),
+          !summary.writes.includes(write) ||
+          holdersIn(...write.fields.map((it) => it.formula)).some((it) => it !== holder),
       )
       .filter((write) => at && facts.bearsOn(write.at, at) && write.fields.some(({ path }) => paths.has(path)));
     const adjustment = all.find(isAdjustment);

@@ -3,7 +3,16 @@ import type { Hints } from "../../capabilities/hints.js";
 import type { Span } from "../../files/source.js";
 import type { Expr } from "../../ir/nodes.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Frame, isOp, type Moment, type Obj, object as emptyObject, stringOf, type Term, type Value } from "../../machine/values.js";
+import {
+  type Frame,
+  isOp,
+  type Moment,
+  type Obj,
+  object as emptyObject,
+  stringOf,
+  type Term,
+  type Value,
+} from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Formulas } from "./formulas.js";
 import type { Holders } from "./holders.js";
@@ -61,7 +70,9 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
     const values = [...object.fields.values(), ...object.rest]
       .flatMap((value) => holders.armsOf(value))
       // `Object.entries(usage)`
-      .flatMap((arm) => (arm.kind === "list" ? arm.items.flatMap(({ value }) => (isOp(value, "view") ? value.args : [])) : [arm]));
+      .flatMap((arm) =>
+        arm.kind === "list" ? arm.items.flatMap(({ value }) => (isOp(value, "view") ? value.args : [])) : [arm],
+      );
     return [
       {
         at: first.at,
