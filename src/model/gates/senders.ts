@@ -1,7 +1,7 @@
 // For each place that sends a request: whether a marker can get to it, and whether it is sent again. All by flow.
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import type { Part, Request } from "../prompts/request.js";
+import { type Part, type Request, requestsAt } from "../prompts/request.js";
 import { contains, expressionsAround } from "../../flow/control.js";
 import { isHttpCall } from "../../flow/exchange.js";
 import { mayRepeat } from "../../flow/repetition.js";
@@ -13,7 +13,6 @@ import { walk } from "../../ir/walk.js";
 import type { Facts } from "../../program/facts.js";
 import type { Call } from "../../program/symbol-table.js";
 import { memo } from "../../program/memo.js";
-import { keyOf } from "./places.js";
 import { hasHistory, leavesHistoryOut, takesMarkers } from "./prefixes.js";
 import type { SendOptions } from "./sends.js";
 import { markerNames, type MarkerWrite } from "./writes.js";
@@ -63,7 +62,7 @@ export class Senders {
   /** Those whose request may lack a marker, or have one in vain. */
   all(): Sender[] {
     return this.sends.flatMap((send) => {
-      const requests = this.sent.filter(({ at }) => keyOf(at) === keyOf(send.at));
+      const requests = requestsAt(this.sent, send.at);
       const taker = requests.find(takesMarkers);
       const isInQuestion = taker
         ? !requests.some(marksHistory) && this.isAddressed(send, taker)

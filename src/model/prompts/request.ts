@@ -1,6 +1,7 @@
 import type { Model, Section, Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Step, Wrap } from "../../findings/finding.js";
+import { finderBy } from "../by-place.js";
 
 /** Where a request goes, as far as the code shows. */
 export interface Target {
@@ -119,6 +120,9 @@ export interface Request {
   /** The run used up its steps before it had followed all of the tools and the system prompt. */
   readonly isCutShort?: boolean;
 }
+
+/** One for each calling context. */
+export const requestsAt = finderBy(({ at }: Request) => at);
 
 export function isSamePlace(one: Span | undefined, other: Span | undefined): boolean {
   return one?.file === other?.file && one?.start === other?.start;

@@ -2,7 +2,7 @@ import type { Sites } from "../sites.js";
 import type { Span } from "../../files/source.js";
 import type { Part, Request, Target } from "../prompts/request.js";
 import { isSamePlace } from "./lineage.js";
-import { isOptIn, minimumOf } from "./stakes.js";
+import { isOptIn, minimumOf, outletsAt } from "./stakes.js";
 
 /** A request whose cache entries end where no later request can use them. */
 export interface Placement {
@@ -35,11 +35,12 @@ function hasBreakpoints({ models }: Target): boolean {
   return models.length > 0 && models.every(({ caching, vendor }) => caching?.value === "both" && vendor === "openai");
 }
 
-export function placementsIn({ requests, turns }: Sites): Placement[] {
+export function placementsIn(sites: Sites): Placement[] {
+  const { requests, turns } = sites;
   const sent = requests.filter(({ kind }) => kind === "call" || kind === "body");
   const hookMarks = turns.outlets.filter(({ kind, marksEachStep }) => kind !== "call" && marksEachStep);
   const placements = sent.flatMap((request) => {
-    const own = turns.outlets.filter(({ at }) => isSamePlace(at, request.at));
+    const own = outletsAt(sites, [request.at]);
     const advances =
       own.some(({ marksEachStep }) => marksEachStep) ||
       hookMarks.some((hook) => !hook.request || isSamePlace(hook.request, request.at));

@@ -5,8 +5,9 @@ import type { Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Link, Step } from "../../findings/finding.js";
 import { memo } from "../../program/memo.js";
+import { finderBy } from "../by-place.js";
 import { USUAL_MINIMUM } from "../prompts/breaks.js";
-import type { Request, Target } from "../prompts/request.js";
+import { type Request, requestsAt, type Target } from "../prompts/request.js";
 import type { Outlet } from "./conversation.js";
 import { isSamePlace } from "./lineage.js";
 
@@ -50,13 +51,16 @@ export function minimumOf(target: Target | undefined): number {
   return minimums.length > 0 ? Math.min(...minimums) : USUAL_MINIMUM;
 }
 
+const outletsByPlace = finderBy(({ at }: Outlet) => at);
+const outletsByRequest = finderBy(({ request, at }: Outlet) => request ?? at);
+
 /** The outlets at these places, once for each run that saw them. */
 export function outletsAt({ turns }: Sites, places: readonly Span[]): Outlet[] {
-  return turns.outlets.filter(({ at }) => places.some((place) => isSamePlace(place, at)));
+  return [...new Set(places.flatMap((place) => outletsByPlace(turns.outlets, place)))];
 }
 
 export function requestsOf({ requests }: Sites, { request }: Outlet): Request[] {
-  return requests.filter(({ at, kind }) => (kind === "call" || kind === "body") && isSamePlace(at, request));
+  return requestsAt(requests, request).filter(({ kind }) => kind === "call" || kind === "body");
 }
 
 const stakes = new WeakMap<Sites, Map<Outlet, Stake>>();
@@ -76,9 +80,7 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
   const isMarked =
     own.some(({ automaticMarker }) => automaticMarker) ||
     markers.some(({ section }) => section === "messages") ||
-    sites.turns.outlets.some(
-      (each) => each.marksEachStep && isSamePlace(each.request ?? each.at, outlet.request ?? at),
-    );
+    outletsByRequest(sites.turns.outlets, outlet.request ?? at).some(({ marksEachStep }) => marksEachStep);
   const sizes = own.map(({ parts }) => parts.reduce((sum, { tokens }) => sum + tokens, 0));
   const fixedTokens = Math.round(Math.max(0, ...sizes));
   const isLong = fixedTokens >= minimumOf(target);
@@ -115,7 +117,7 @@ export function doubtsOnHistory(sites: Sites, outlet: Outlet): Doubt[] {
   const own = requestsOf(sites, outlet);
   const parts = own.flatMap((request) => request.parts);
   const markers = parts.filter(({ kind }) => kind === "marker");
-  const alike = sites.turns.outlets.filter((each) => isSamePlace(each.request ?? each.at, outlet.request ?? at));
+  const alike = outletsByRequest(sites.turns.outlets, outlet.request ?? at);
   const isOfSystem = (marker: Span): boolean => sites.turns.systemMarkers.some((it) => isSamePlace(it, marker));
   const isCovered =
     own.some(({ automaticMarker }) => automaticMarker) ||
