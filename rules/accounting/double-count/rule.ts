@@ -91,7 +91,8 @@ function* remainders(usage: Usage): Iterable<Verdict> {
       result.unknown.has(path) ? hints.roleOf(path) === "read" : isOnly("read", value),
     );
     const { value } = whole ?? {};
-    if (!whole || !hasReads || !isInput(value) || !value.input || isOpen(value) || !weightsOf(value)?.read) continue;
+    if (!whole || !hasReads || !isInput(value) || !value.input || isOpen(value) || (weightsOf(value)?.read ?? 0) <= 0)
+      continue;
     // The whole count may stand in for the uncached one where the response has no split.
     const contents = usage.tallies.heldBy(holder).filter(({ reading }) => reading === tally.reading);
     const outcomes = contents.flatMap((it) => usage.tallies.fill(write, holder, it));
