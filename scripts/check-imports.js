@@ -64,7 +64,9 @@ const MAY_IMPORT = {
     "src/findings",
     "src/frontends/index",
   ],
+  "src/prices": ["src/capabilities"],
   "src/inventory": [
+    "src/prices",
     "src/judge",
     "src/rules",
     "src/model",
@@ -86,7 +88,15 @@ const MAY_IMPORT = {
     "src/findings",
     "rules/rule",
   ],
-  "src/trace": ["src/model/prompts/request", "src/files", "src/findings", "src/capabilities", "src/version", "src/day"],
+  "src/trace": [
+    "src/prices",
+    "src/model/prompts/request",
+    "src/files",
+    "src/findings",
+    "src/capabilities",
+    "src/version",
+    "src/day",
+  ],
   rules: ["src/model", "src/inventory/row", ...FILE_TYPES, "src/capabilities", "src/findings"],
   "src/report": [
     "src/inventory",

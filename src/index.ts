@@ -2,12 +2,15 @@
 export { InputError } from "./files/errors.js";
 export type { Confidence, Severity } from "./findings/finding.js";
 export type {
+  RequestStatus,
+  ScanCost,
   ScanCoverage,
   ScanFact,
   ScanFinding,
   ScanLeftOut,
   ScanLocation,
   ScanOmissions,
+  ScanRequest,
   ScanResult,
   ScanSkip,
   ScanStep,

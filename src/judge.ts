@@ -80,7 +80,7 @@ export function judge({ project, program, configs, rules, options, views, lex, o
 }
 
 /** What these rules find, each weighed by its evidence. */
-export function findingsOf(rules: readonly Rule[], { program, views }: Pick<Case, "program" | "views">): Finding[] {
+function findingsOf(rules: readonly Rule[], { program, views }: Pick<Case, "program" | "views">): Finding[] {
   const standingOf = (at: Span): Standing => program.facts.standingOf(at);
   return views.flatMap(({ sites, covers }) =>
     rules

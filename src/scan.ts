@@ -24,6 +24,9 @@ import { selectRules } from "./findings/selection.js";
 import { isReported } from "./findings/severity.js";
 import { withSafeFixes } from "./fixes/offer.js";
 import { type Lex, loadFrontends } from "./frontends/index.js";
+import { withCosts } from "./inventory/cost.js";
+import { describeRow } from "./inventory/describe.js";
+import { inventoryOf } from "./inventory/index.js";
 import { judge, type View } from "./judge.js";
 import { checkOptions, type ScanOptions } from "./options.js";
 import { budgetNotices } from "./model/prompts/notices.js";
@@ -102,14 +105,15 @@ export async function concluder(
   const guard = options.guard && (await import("./guard/index.js")).prepareGuard(options.guard, allRules, options.cwd);
   return async ({ judgement, understanding }) => {
     const result = summarise(judgement, understanding);
-    if (!guard) return result;
+    const priced = (it: ScanResult): Promise<ScanResult> => withCosts(it, inventoryOf(understanding, judgement));
+    if (!guard) return priced(result);
     const { program, lex, configs } = understanding;
     const notes = judgement.findings.filter((finding) => {
       const { path } = finding.primary.at.file;
       const isHeldDown = configs.at(path).levelOf(finding.rule, path) === "note";
       return finding.severity === "note" && !isHeldDown && options.minSeverity !== "error";
     });
-    return guard({ result, notes: notes.map(described), program, lex }, announce);
+    return priced(await guard({ result, notes: notes.map(described), program, lex }, announce));
   };
 }
 
@@ -209,7 +213,8 @@ function described(finding: JudgedFinding): ScanFinding {
   return { ...describeFinding(finding), ...(finding.failOn && { failOn: finding.failOn }) };
 }
 
-export function summarise({ findings, omitted, baseline }: Judgement, understanding: Understanding): ScanResult {
+export function summarise(judgement: Judgement, understanding: Understanding): ScanResult {
+  const { findings, omitted, baseline } = judgement;
   const { project, views, asOf, rules, options } = understanding;
   const shown = findings.filter((finding) => isReported(finding, options.minSeverity));
   const files = project.sources.filter((path) => project.isTarget(path)).length;
@@ -237,6 +242,7 @@ export function summarise({ findings, omitted, baseline }: Judgement, understand
     omitted: { ...omitted, belowMinSeverity: findings.length - shown.length },
     ...(baseline ? { baseline } : {}),
     coverage: { files, requests: new Set(places).size, usageReads: new Set(reads.map(({ at }) => at)).size },
+    requests: inventoryOf(understanding, judgement).map(describeRow),
     skipped: project.skips.map(({ path, line, reason }) => ({
       path,
       ...(line === undefined ? {} : { line }),

@@ -37,6 +37,7 @@ export function fromRepository(result: ScanResult, workspace: string, repository
       doubts: finding.doubts.map(located),
       ...(finding.fix ? { fix: located(finding.fix) } : {}),
     })),
+    requests: result.requests.map((it) => ({ ...located(it), ...(it.cause && { cause: moved(it.cause) }) })),
     skipped: result.skipped.map(moved),
   };
 }

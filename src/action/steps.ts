@@ -8,6 +8,7 @@ import { fails } from "../findings/severity.js";
 import { manuals } from "../manuals.js";
 import { NO_COLORS } from "../report/colors.js";
 import { renderGithub } from "../report/github.js";
+import { renderInventoryMarkdown } from "../report/inventory/markdown.js";
 import { renderMarkdown } from "../report/markdown.js";
 import { counted } from "../report/quantity.js";
 import { renderSarif } from "../report/sarif.js";
@@ -42,7 +43,8 @@ export async function scanStep(): Promise<number> {
   writeOutput({ path: resultFile, kind: REPORT }, JSON.stringify(result));
 
   log(renderText(result, { colors: NO_COLORS, cwd: repository }));
-  addToSummary(renderMarkdown(result, { blobUrl: blobUrl() }));
+  const links = { blobUrl: blobUrl() };
+  addToSummary(`${renderMarkdown(result, links)}\n${renderInventoryMarkdown(result, links)}`);
   const count = (severity: Severity): number => result.findings.filter((it) => it.severity === severity).length;
   setOutputs({
     findings: result.findings.length,

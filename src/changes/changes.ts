@@ -103,7 +103,7 @@ function isSaid({ at, findings }: Row, { candidates }: Judgement): boolean {
   return candidates.some(({ finding, reported, silencedBy }) =>
     silencedBy === "comment"
       ? !finding.rule.startsWith("accounting/") && [finding.primary, ...finding.path].some((step) => isHere(step.at))
-      : reported !== undefined && findings.includes(reported),
+      : reported !== undefined && findings.some((it) => defectKey(it) === defectKey(reported)),
   );
 }
 

@@ -92,14 +92,19 @@ function commands(finish: (code: ExitCode) => void): Command {
 
   program
     .command("explain")
-    .description("show what the analysis understood of each request in a file")
-    .argument("<file[:line]>", "a source file, or one line of it")
-    .option("--include-tests", "follow values into test code too")
+    .description("list every request and whether it is cached, or show those of one file in detail")
+    .argument("[paths...]", "files and folders (default: the working directory), or one FILE[:LINE]")
+    .addOption(
+      new Option("--format <format>", "output format").choices(["text", "json", "markdown", "html"]).default("text"),
+    )
+    .option("--output <file>", "write the report to a file", filled)
+    .option("--exclude <glob>", "list nothing in matching files (repeatable)", repeated)
+    .option("--include-tests", "read test code too")
     .addOption(config())
     .addOption(asOf())
-    .action(async (place: string, flags: ExplainFlags) => {
+    .action(async (paths: string[], flags: ExplainFlags) => {
       const { runExplain } = await import("./commands/explain.js");
-      finish(await runExplain(place, flags));
+      finish(await runExplain(paths, flags));
     });
 
   program

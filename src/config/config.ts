@@ -30,8 +30,17 @@ export interface Config {
   readonly failOn?: Severity | "never";
   readonly providers?: readonly string[];
   readonly models?: readonly string[];
+  /** By path or glob. */
+  readonly requests?: Readonly<Record<string, Declaration>>;
   readonly libraries?: readonly LibraryDocument[];
   readonly capabilities?: readonly ProviderDocument[];
+}
+
+/** What a project knows of the requests in some files, and the code does not show. Only the inventory reads it. */
+export interface Declaration {
+  readonly provider?: string;
+  readonly model?: string;
+  readonly fixedTokens?: number;
 }
 
 export interface ConfigSearch {
@@ -77,7 +86,8 @@ export function loadConfig({ root, folder = root, cwd, given, rules, asOf }: Con
   checkRules(config.rules);
   config.overrides?.forEach((override, index) => checkRules(override.rules, "overrides", index));
   checkPaths(config, folder, document);
-  if (config.capabilities || config.providers || config.models || config.libraries) checkNames(config, asOf, document);
+  if (config.capabilities || config.providers || config.models || config.libraries || config.requests)
+    checkNames(config, asOf, document);
   return config;
 }
 
@@ -161,7 +171,7 @@ function checkPaths({ paths = [], exclude = [], overrides = [] }: Config, root: 
 }
 
 function checkNames(
-  { capabilities, providers = [], models = [], libraries = [] }: Config,
+  { capabilities, providers = [], models = [], libraries = [], requests: declared = {} }: Config,
   asOf: string,
   document: Document,
 ): void {
@@ -185,6 +195,8 @@ function checkNames(
     );
   };
   providers.forEach((name, index) => check(["providers", index], "provider", name, platforms));
+  for (const [path, { provider }] of Object.entries(declared))
+    check(["requests", path, "provider"], "provider", provider, platforms);
   libraries.forEach(({ requests = [] }, at) =>
     requests.forEach(({ platform, format }, index) => {
       const route = ["libraries", at, "requests", index];

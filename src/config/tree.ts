@@ -4,7 +4,7 @@ import picomatch from "picomatch";
 import { excludeMatcher, pathsMatcher } from "../files/exclude.js";
 import type { Scope } from "../files/project.js";
 import type { Severity } from "../findings/finding.js";
-import { CONFIG_NAMES, type Config, type ConfigSearch, levelOf, loadConfig } from "./config.js";
+import { CONFIG_NAMES, type Config, type ConfigSearch, type Declaration, levelOf, loadConfig } from "./config.js";
 
 type Level = Severity | "off" | undefined;
 
@@ -36,6 +36,14 @@ export class Subtree {
       (level, override) => (override.matches(path) && levelOf(override, id)) || level,
       levelOf(this.config, id),
     );
+  }
+
+  /** Of the entries under `requests` that match the file, a later one wins for each of its keys. */
+  declaredFor(path: string): Declaration {
+    const own = path.slice(this.prefix.length);
+    return Object.entries(this.config.requests ?? {})
+      .filter(([glob]) => glob === own || excludeMatcher([glob], undefined)(own))
+      .reduce((all, [, declared]) => ({ ...all, ...declared }), {});
   }
 
   mayRun(id: string): boolean {

@@ -50,7 +50,7 @@ export function describeFinding(finding: JudgedFinding): ScanFinding {
   };
 }
 
-function locationOf({ file, start, end }: Span): ScanLocation {
+export function locationOf({ file, start, end }: Span): ScanLocation {
   const { line, column, cell } = positionOf(file, start);
   const last = positionOf(file, Math.max(start, end));
   // Lines count within a cell, so a range cannot leave its own.

@@ -23,6 +23,8 @@ export interface ScanResult {
   /** With a baseline: how many of its entries, within what was scanned, match no finding any more. */
   readonly baseline?: { readonly stale: number };
   readonly coverage: ScanCoverage;
+  /** The inventory, the broken ones first. No baseline or other filter of findings changes it. */
+  readonly requests: readonly ScanRequest[];
   readonly skipped: readonly ScanSkip[];
   /** What was left out on purpose under the given paths. A kind of which there is none is not listed. */
   readonly leftOut: readonly ScanLeftOut[];
@@ -49,6 +51,44 @@ export interface ScanCoverage {
   readonly requests: number;
   /** Places that read a provider's token counters. */
   readonly usageReads: number;
+}
+
+/**
+ * `cached`: the analysis sees a stable prefix that the provider will cache. `broken`: caching is asked for or automatic,
+ * and something defeats it. `uncached`: it is not asked for, or there is too little to cache.
+ */
+export type RequestStatus = "broken" | "uncached" | "unknown" | "cached";
+
+/** In the order of the inventory. */
+export const STATUSES: readonly RequestStatus[] = ["broken", "uncached", "unknown", "cached"];
+
+/** One place that sends a request. */
+export interface ScanRequest {
+  readonly location: ScanLocation;
+  /** A platform's id in the capability table, such as `anthropic` or `bedrock`, or the host of one that it lacks. */
+  readonly provider: string | null;
+  /** The others that the code can choose. The row speaks of `provider` alone. */
+  readonly otherProviders?: readonly string[];
+  /** As the code spells it. Of several, the first. */
+  readonly model: string | null;
+  readonly status: RequestStatus;
+  /** The estimated size of the fixed text that the cache holds, or of all fixed text if the request is not cached. */
+  readonly fixedTokens: number;
+  readonly reason: string;
+  /** The place that the reason speaks of, where that is not the request. */
+  readonly cause?: ScanLocation;
+  /** For `unknown`: a line of cachelint.json that says what the code does not show. Its values are examples. */
+  readonly setting?: string;
+  /** False in an example, a script that the product does not import, or a function that nothing refers to. */
+  readonly isProduction: boolean;
+}
+
+/** What a finding's lost tokens cost beyond the price of reading them from the cache. */
+export interface ScanCost {
+  readonly usdPer1000Requests: number;
+  readonly model: string;
+  /** YYYY-MM-DD: the day of the price list. */
+  readonly pricedOn: string;
 }
 
 /** A file, or with `line` one site in it, that the scan gave up. */
@@ -129,6 +169,8 @@ export interface ScanFinding extends ScanStep {
   readonly tokensLost?: number;
   /** Set where a history or text of unknown size is lost too, so that `tokensLost` is the least. */
   readonly isLowerBound?: true;
+  /** Where `tokensLost`, the model and its price are known. */
+  readonly cost?: ScanCost;
   /** The request is sent from an agent loop, so the loss recurs on every step. */
   readonly inLoop: boolean;
   /** A repair that cannot change what a prompt says: the code at `location` is put between two texts. */

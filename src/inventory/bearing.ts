@@ -96,3 +96,13 @@ export function markersOf({ parts, automaticMarker }: Request): Span[] {
 function overlap(one: Span, other: Span): boolean {
   return isSamePlace(one, other) || contains(other, one);
 }
+
+/** The requests whose history is seen to get a marker from code that their parts do not show. */
+export function historyMarks({ turns, markedPrompts }: Sites): Span[] {
+  const places = [
+    ...turns.outlets.flatMap((it) => (it.marksHistory || it.marksEachStep ? (it.request ?? it.at) : [])),
+    ...turns.anchors.flatMap(({ requests }) => requests),
+  ];
+  const witnessed = markedPrompts.filter(({ markers }) => markers.some(({ section }) => section === "messages"));
+  return [...places, ...witnessed.flatMap(({ destination }) => destination.request ?? [])];
+}

@@ -1,37 +1,44 @@
+import type { Model } from "../capabilities/table.js";
 import type { Span } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
-import type { Part } from "../model/prompts/request.js";
+import type { RequestStatus } from "../findings/result.js";
+import type { Part, Request } from "../model/prompts/request.js";
 import type { Standing } from "../program/facts.js";
 
-/**
- * `cached`: the analysis sees a stable prefix that the provider will cache. `broken`: caching is asked for or automatic,
- * and something defeats it. `uncached`: it is not asked for, or there is too little to cache.
- */
-export type Status = "broken" | "uncached" | "unknown" | "cached";
-
-/** In the order of the inventory. */
-export const STATUSES: readonly Status[] = ["broken", "uncached", "unknown", "cached"];
+export type Status = RequestStatus;
 
 /** One place that sends a request. Its texts hold scanned code as it is, secrets included. */
 export interface Row {
   readonly at: Span;
-  /** A platform's id in the capability table, such as `anthropic` or `bedrock`. */
+  /** A platform's id in the capability table, such as `anthropic` or `bedrock`, or the host of one that it lacks. */
   readonly provider: string | undefined;
+  /** The others that the code can choose. The row speaks of `provider` alone. */
+  readonly otherProviders: readonly string[];
   /** As the code spells it. Of several, the first. */
   readonly model: string | undefined;
+  /** That model in the table. */
+  readonly served: Model | undefined;
   readonly library: string;
   readonly status: Status;
-  /** The estimated size of the fixed text that the cache holds, or would hold if the request were cached. */
+  /** The estimated size of the fixed text that the cache holds, or of all fixed text if the request is not cached. */
   readonly fixedTokens: number;
   /** One line, with no full stop. */
   readonly reason: string;
-  /** In wire order, as the calling context that decides the status shows them. */
+  /** The place that the reason speaks of, where that is not the request. */
+  readonly cause?: Span | undefined;
+  /** For `unknown`: a line of cachelint.json that says what the code does not show. */
+  readonly setting?: string | undefined;
+  /** The calling context that decides the status. */
+  readonly request: Request;
+  /** Its parts, in wire order. */
   readonly parts: readonly Part[];
   readonly markers: readonly Span[];
   /** How many of `parts`, from the first, a later request reads from the cache. */
   readonly reach: number;
   /** The errors and warnings that bear on it. A `broken` row has at least one, and a `cached` row has none. */
   readonly findings: readonly Finding[];
+  /** Of all the findings that bear on it, notes included. */
+  readonly fingerprints: readonly string[];
   /** Only a `live` request runs in production. */
   readonly standing: Standing;
 }

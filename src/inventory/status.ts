@@ -1,59 +1,248 @@
-// The status of a request in one calling context, where no finding decides it.
-import type { Caching } from "../capabilities/table.js";
+// The status of a request where no finding decides it.
 import type { Span } from "../files/source.js";
-import { about, sizeOf, tokensOf } from "../model/gates/prefixes.js";
+import { about, hasHistory, sizeOf, tokensOf } from "../model/gates/prefixes.js";
 import { USUAL_MINIMUM } from "../model/prompts/breaks.js";
-import type { Request, Target } from "../model/prompts/request.js";
+import type { Part, Request } from "../model/prompts/request.js";
 import { markersOf } from "./bearing.js";
-import { prefixOf } from "./prefix.js";
+import type { Destination } from "./destination.js";
+import type { Feed } from "./feed.js";
+import { CAUSES } from "./parts.js";
+import { hiddenPart, prefixOf } from "./prefix.js";
 import type { Row } from "./row.js";
 
-export interface Outcome extends Pick<Row, "status" | "reason" | "reach" | "fixedTokens"> {
-  /** The provider caches unasked, or the request asks. */
-  readonly isAsked: boolean;
+export interface Outcome extends Pick<Row, "status" | "reason" | "cause" | "reach" | "fixedTokens"> {
+  /** The calling context that decides. */
+  readonly request: Request;
+  /** It is cached only because its history grows. */
+  readonly restsOnHistory?: boolean;
 }
 
-const MODES = { "opt-in": "markers", implicit: "implicit", both: "both", none: "none" } as const;
-
-function cachingOf({ models, surface }: Target): Caching | undefined {
-  if (surface?.mode?.value === "none") return "none";
-  return models[0]?.caching?.value ?? (surface?.mode && MODES[surface.mode.value]);
+export interface Evidence {
+  readonly contexts: readonly [Request, ...Request[]];
+  readonly destination: Destination;
+  /** Asked only where the parts leave something open. */
+  readonly feed: () => Feed;
+  /** Code that the parts do not show puts a marker on the history. */
+  readonly marksHistory: boolean;
 }
 
-/** `farMarker` finds a marker that goes with the request, where its parts show none. */
-export function outcomeOf(request: Request, farMarker: () => Span | undefined): Outcome {
-  const { parts, target, automaticMarker } = request;
-  const { stable, end, grows } = prefixOf(request);
-  const fixedTokens = tokensOf(parts);
-  const caching = cachingOf(target);
-  const not = (status: Row["status"], reason: string, isAsked = true): Outcome => ({
-    status,
-    reason,
-    reach: 0,
-    fixedTokens,
-    isAsked,
-  });
-  if (!caching) return not("unknown", "the provider could not be followed");
-  if (caching === "none") return not("uncached", "this model does not cache here", false);
-  const isMarked = markersOf(request).length > 0;
-  if (caching === "markers" && !isMarked && !farMarker())
-    return not("uncached", "the provider caches only up to a marker, and there is none", false);
+const READS_FILE = /^(read(_text|File(Sync)?)?|load\w*|render|template)$/;
 
-  const isUpToMarker = caching === "markers" && isMarked && !automaticMarker;
+export function minimumOf({ served }: Destination): number {
+  return served?.minimum?.value ?? USUAL_MINIMUM;
+}
+
+/** The provider caches unasked, or the request asks. */
+export function isAsked({ contexts, destination: { caching }, feed, marksHistory }: Evidence): boolean {
+  if (caching !== "markers") return caching !== "none";
+  return marksHistory || contexts.some((it) => markersOf(it).length > 0) || feed().marker !== undefined;
+}
+
+export function outcomeOf(evidence: Evidence): Outcome {
+  const { contexts, destination } = evidence;
+  const { caching, provider, model } = destination;
+  const fullest = contexts.reduce((best, each) => (tokensOf(each.parts) > tokensOf(best.parts) ? each : best));
+  if (caching === "none") return without(fullest, "uncached", `${model ?? "this API"} does not cache on ${provider}`);
+  if (!isAsked(evidence))
+    return without(
+      fullest,
+      "uncached",
+      `${provider} caches ${model ?? "a prompt"} only up to a marker, and there is none`,
+    );
+
+  const outcome = ofPrompt(evidence, fullest);
+  if (caching !== undefined || (outcome.status === "uncached" && provider !== undefined)) return outcome;
+  const reason =
+    provider === undefined
+      ? "the provider is a setting with no default in sight"
+      : model === undefined && destination.isGateway
+        ? `the model is a setting, and caching on ${provider} depends on it`
+        : `nothing is known of how ${provider} caches${destination.isGateway ? ` ${model}` : ""}`;
+  return without(outcome.request, "unknown", reason);
+}
+
+/** A wrapper is cached if it is for any of its callers. Those that a run saw speak for the runs that saw none. */
+function ofPrompt(evidence: Evidence, fullest: Request): Outcome {
+  const { contexts } = evidence;
+  const laidOut = contexts.filter((it) => it.parts.length > 0 && !hiddenPart(it));
+  // The parameters of a narrower run are what a wider one has filled in.
+  const isFilled = (one: Request): boolean =>
+    prefixOf(one, false).end?.section === "system" && laidOut.some((other) => other.distance > one.distance);
+  const own = laidOut.filter((it) => !isFilled(it)).map((it) => inContext(it, evidence));
+  const best = (status: Outcome["status"]): Outcome | undefined =>
+    own
+      .filter((it) => it.status === status)
+      .sort(
+        (a, b) => Number(a.restsOnHistory ?? 0) - Number(b.restsOnHistory ?? 0) || b.fixedTokens - a.fixedTokens,
+      )[0];
+  const cached = best("cached");
+  if (cached) return cached;
+  const hidden = contexts.filter((it) => !laidOut.includes(it)).map((it) => byFlow(it, laidOut, evidence));
+  const open =
+    hidden.find(({ status }) => status === "cached") ??
+    best("unknown") ??
+    hidden.find(({ status }) => status === "unknown");
+  return open ?? best("uncached") ?? hidden[0] ?? without(fullest, "unknown", "the prompt could not be followed");
+}
+
+/** Whether the next request is the next turn of the same conversation. */
+function grows(request: Request, { contexts, feed }: Evidence): boolean {
+  if (request.continuation !== "conversation") return false;
+  if (!hasHistory(request)) {
+    const hasTools = request.parts.some(({ section }) => section === "tools");
+    const isPlainAgent =
+      !hasTools && request.parts.some(({ section }) => section === "system") && markersOf(request).length === 0;
+    return !isPlainAgent || request.parts.some(({ section }) => section === "messages") || feed().isContinued;
+  }
+  // A caller's loop may grow a history that this request only quotes.
+  const isWrittenOut = (it: Request): boolean =>
+    it.distance === 0 && it.continuation === "none" && !it.isOpen && it.parts.some(({ role }) => role === "user");
+  if (request.distance > 0 && contexts.some(isWrittenOut)) return false;
+  return request.inLoop || !feed().isSingleTurn;
+}
+
+function inContext(request: Request, evidence: Evidence): Outcome {
+  const { destination, marksHistory, feed } = evidence;
+  const isGrowing = grows(request, evidence);
+  const { stable, end } = prefixOf(request, isGrowing);
+  const isUpToMarker =
+    destination.caching === "markers" && !request.automaticMarker && !marksHistory && markersOf(request).length > 0;
   const held = isUpToMarker ? stable.slice(0, stable.findLastIndex(({ kind }) => kind === "marker") + 1) : stable;
-  const minimum = target.models[0]?.minimum?.value ?? USUAL_MINIMUM;
-  const cached = (reason: string): Outcome => ({
-    status: "cached",
-    reason,
-    reach: held.length,
-    fixedTokens: tokensOf(held),
-    isAsked: true,
-  });
-  if (sizeOf(held) >= minimum) return cached(`${about(tokensOf(held))} of fixed text open each request`);
-  if (grows && !end?.change && (!isUpToMarker || held.some(({ section }) => section === "messages")))
-    return cached("each request repeats the conversation so far");
-  const open = parts.find(({ kind, section }) => kind === "history" || (kind === "value" && section !== "messages"));
-  if (open || sizeOf(parts) >= minimum || parts.length === 0)
-    return not("unknown", "part of the prompt could not be followed");
-  return not("uncached", "there is too little fixed text to cache");
+  const minimum = minimumOf(destination);
+  const isBare = destination.caching === "markers" && markersOf(request).length === 0 && !marksHistory;
+  if (isBare && evidence.contexts.some((it) => markersOf(it).length > 0))
+    return without(request, "uncached", "this caller sets no marker");
+  const cached = { request, status: "cached", reach: held.length, fixedTokens: tokensOf(held) } as const;
+  const holdsHistory =
+    isGrowing &&
+    end?.section !== "system" &&
+    end?.section !== "tools" &&
+    (!isUpToMarker || held.some(({ section }) => section === "messages"));
+  // A request-level marker stands behind the newest input, so only a next turn reads what it wrote.
+  const isReusable =
+    isGrowing ||
+    destination.caching !== "markers" ||
+    !request.automaticMarker ||
+    request.parts.some(({ kind }) => kind === "marker") ||
+    !end;
+  if (sizeOf(held) >= minimum && isReusable)
+    return {
+      ...cached,
+      reason: `each request repeats ${about(tokensOf(held))} of fixed text${holdsHistory ? ", and the conversation so far" : ""}`,
+    };
+  if (holdsHistory) return { ...cached, restsOnHistory: true, reason: growing(minimum) };
+
+  const behind = request.parts.slice(stable.length);
+  if (end?.change && (isGrowing || tokensOf(request.parts) >= minimum) && end.section !== "messages")
+    return without(
+      request,
+      "unknown",
+      `${CAUSES[end.change.cause]} ends the stable prefix, and it is not clear how often that changes`,
+      end.change.source,
+    );
+  if (end && !end.change && end.section === "system" && tokensOf(request.parts) >= minimum && tokensOf(behind) > 0)
+    return without(
+      request,
+      "unknown",
+      `it is not known whether ${nameOf(end)}, ahead of most fixed text, repeats`,
+      end.at,
+    );
+  const isMarked = markersOf(request).length > 0;
+  const unsized = held.find(
+    ({ kind, change, section, text }) =>
+      kind === "value" && !change && (READS_FILE.test(text) || (section === "tools" && isGrowing && isMarked)),
+  );
+  if (unsized) return without(request, "unknown", `the size of ${nameOf(unsized)} could not be followed`, unsized.at);
+  const hasLargeValue =
+    isMarked &&
+    held.some(({ kind, section }) => kind === "value" && section === "system") &&
+    (feed().file ?? feed().longest >= minimum);
+  if (hasLargeValue) return without(request, "unknown", "the size of the marked text could not be followed");
+  const size = tokensOf(held) > 0 ? `only ${about(tokensOf(held))} repeat` : "no fixed text opens the prompt";
+  return without(
+    request,
+    "uncached",
+    `${size}${isUpToMarker ? " up to a marker" : ""}, and caching starts at ${grouped(minimum)}`,
+  );
+}
+
+/** The prompt comes from callers, or from code that the run did not follow. */
+function byFlow(request: Request, laidOut: readonly Request[], evidence: Evidence): Outcome {
+  const feed = evidence.feed();
+  const minimum = minimumOf(evidence.destination);
+  const hidden = hiddenPart(request);
+  const mayGrow = request.parts.length === 0 ? !feed.isSingleTurn : grows(request, evidence);
+  // An adapter's own converter speaks of the model's messages whether or not any caller has them.
+  const hasTurns = feed.turns.some(({ file }) => laidOut.length === 0 || file !== request.at.file);
+  const isFromOutside = laidOut.length === 0 && hasHistory(request) && (feed.isOpen || feed.prose < USUAL_MINIMUM / 10);
+  const hasTools = request.parts.some(({ section }) => section === "tools");
+  const isAgent = request.continuation === "conversation" && !hasHistory(request);
+  const markers = request.parts.filter(({ kind }) => kind === "marker");
+  const coversHistory =
+    evidence.destination.caching !== "markers" ||
+    evidence.marksHistory ||
+    !!request.automaticMarker ||
+    markers.length === 0 ||
+    markers.some(({ section }) => section === "messages");
+  const cached = { request, status: "cached", reach: 0 } as const;
+  if (
+    mayGrow &&
+    coversHistory &&
+    (request.inLoop || isAgent || hasTurns || isFromOutside || (hasTools && laidOut.length === 0))
+  )
+    return {
+      ...cached,
+      reach: prefixOf(request, true).stable.length,
+      fixedTokens: tokensOf(request.parts),
+      restsOnHistory: true,
+      reason: growing(minimum),
+    };
+
+  const seen = Math.max(0, ...laidOut.map(({ parts }) => tokensOf(parts)));
+  const isLonger = feed.longest >= minimum && feed.longest > seen;
+  const fixedTokens = Math.round(feed.longest);
+  if (isLonger && hidden?.section === "system")
+    return {
+      ...cached,
+      reach: request.parts.indexOf(hidden) + 1,
+      fixedTokens,
+      reason: `the system prompt is given a fixed text of ${about(fixedTokens)}`,
+    };
+  const mayBeLong =
+    isLonger ||
+    (laidOut.length === 0 &&
+      (feed.prose >= minimum ||
+        feed.file !== undefined ||
+        markers.length > 0 ||
+        (feed.isOpen && hidden?.section === "system")));
+  if (mayBeLong)
+    return without(
+      request,
+      "unknown",
+      `${hidden ? nameOf(hidden) : "the prompt"} could not be followed to its text`,
+      hidden?.at,
+    );
+  return without(
+    request,
+    "uncached",
+    `nothing long repeats: no history, and less fixed text than the ${grouped(minimum)} tokens where caching starts`,
+  );
+}
+
+function growing(minimum: number): string {
+  return `each request repeats the conversation so far, which is cached from ${grouped(minimum)} tokens on`;
+}
+
+export function without(request: Request, status: Outcome["status"], reason: string, cause?: Span): Outcome {
+  return { request, status, reason, cause, reach: 0, fixedTokens: tokensOf(request.parts) };
+}
+
+function nameOf({ text, section }: Part): string {
+  return /^[\w.]{1,40}$/.test(text)
+    ? `\`${text}\``
+    : `a value in the ${section === "system" ? "system prompt" : section}`;
+}
+
+function grouped(count: number): string {
+  return count.toLocaleString("en-US");
 }

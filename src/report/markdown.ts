@@ -59,7 +59,7 @@ function renderFinding(finding: ScanFinding, options: MarkdownOptions): string {
   ].join("\n\n");
 }
 
-function place(
+export function place(
   { path, cell, line }: Pick<ScanLocation, "path"> & Partial<ScanLocation>,
   { prefix = "", blobUrl }: MarkdownOptions,
 ): string {
@@ -81,7 +81,7 @@ function longerRun(text: string, least: number): string {
   return "`".repeat([...text.matchAll(/`+/g)].reduce((most, [run]) => Math.max(most, run.length + 1), least));
 }
 
-function code(written: string): string {
+export function code(written: string): string {
   const text = printable(written);
   const ticks = longerRun(text, 1);
   return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `${ticks}${text}${ticks}`;
@@ -91,7 +91,7 @@ function code(written: string): string {
  * A sentence that may quote scanned code. A word that could be markup, a link, a mention or an emoji becomes a code
  * span, since GitHub finds the last three even where they are escaped.
  */
-function prose(text: string): string {
+export function prose(text: string): string {
   return printable(text).replace(/(?:`[^`]+`|\S)+/g, (word) => {
     if (!/[\\`*_[\]<>&~|#@$]|:\S|www\./i.test(word)) return word;
     const [, lead = "", core = "", tail = ""] =

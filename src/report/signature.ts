@@ -10,6 +10,10 @@ const SIGNATURES = [
   // Text and annotations start with a finding, a skip or the tally, and hold the summary.
   /^(?:(?:error|warning|note)[[:]|::|skipped |Found \d|No findings\.)(?=[^]*\nScanned [\d,]+ files?\b)/,
   /^## cachelint\s+(?:Found \d|No findings\.)/,
+  // An inventory as text, as Markdown and as a page.
+  /^(?:status +request +provider +model +fixed tokens\n|No request was recognised)/,
+  /^## Requests\s+(?:[\d,]+ requests?: |No request was recognised)/,
+  /^<!doctype html>[^]{0,1000}<title>cachelint explain<\/title>/,
   // A trace as text, and as a page.
   /^(?:(?:warning|note)\[|skipped |trajectory |\d)(?=[^]*\brequests? in [\d,]+ trajector(?:y|ies): )/i,
   /^<!doctype html>[^]{0,1000}<title>cachelint trace<\/title>/,

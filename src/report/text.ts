@@ -6,7 +6,16 @@ import type { Colors } from "./colors.js";
 import { guardSummary } from "./guard.js";
 import { printable } from "./printable.js";
 import { counted } from "./quantity.js";
-import { asides, coverage, leftOutCounts, NOTHING_RECOGNISED, recognisedNothing, remarksOn, tally } from "./wording.js";
+import {
+  asides,
+  coverage,
+  leftOutCounts,
+  NOTHING_RECOGNISED,
+  recognisedNothing,
+  remarksOn,
+  statusCounts,
+  tally,
+} from "./wording.js";
 
 const SEVERITY_COLOR = { error: "red", warning: "yellow", note: "cyan" } as const satisfies Record<Severity, string>;
 /** A longer flow is shown by its two ends. */
@@ -45,12 +54,13 @@ export function renderSummary(result: ScanResult, { colors, cwd }: TextOptions):
     coverage(result),
     ...leftOutCounts(result),
     ...guardSummary(result, showPath).map(printable),
+    ...statusCounts(result),
   ];
   if (recognisedNothing(result)) lines.push(colors.yellow(NOTHING_RECOGNISED));
   return `${lines.join("\n")}\n`;
 }
 
-function pathsFrom(cwd: string, root: string): ShowPath {
+export function pathsFrom(cwd: string, root: string): ShowPath {
   const climbs = (path: string): boolean => path.split(sep)[0] === ".." || isAbsolute(path);
   const isInProject = !climbs(relative(resolve(cwd, root), cwd));
   return (path) => {

@@ -1,5 +1,5 @@
 // The sentences that every report for people shares.
-import type { ScanFact, ScanFinding, ScanResult, ScanSkip } from "../findings/result.js";
+import { type ScanFact, type ScanFinding, type ScanResult, type ScanSkip, STATUSES } from "../findings/result.js";
 import { SEVERITIES } from "../findings/severity.js";
 import { guardRemark } from "./guard.js";
 import { counted, grouped, roughly } from "./quantity.js";
@@ -35,8 +35,23 @@ export function summaryLines(result: ScanResult): string[] {
     [tally(result), ...asides(result)].join(" "),
     coverage(result),
     ...leftOutCounts(result),
+    ...statusCounts(result),
     ...(recognisedNothing(result) ? [NOTHING_RECOGNISED] : []),
   ];
+}
+
+/** `3 requests: 1 broken, 2 cached` */
+export function byStatus({ requests }: Pick<ScanResult, "requests">): string {
+  const counts = STATUSES.flatMap((status) => {
+    const count = requests.filter((request) => request.status === status).length;
+    return count > 0 ? `${grouped(count)} ${status}` : [];
+  });
+  return `${counted(requests.length, "request")}: ${counts.join(", ")}`;
+}
+
+/** One sentence, or none if there is no request. */
+export function statusCounts(result: ScanResult): string[] {
+  return result.requests.length > 0 ? [`${byStatus(result)} (cachelint explain).`] : [];
 }
 
 export function tally({ findings }: ScanResult): string {
@@ -65,11 +80,14 @@ export function asides({ findings, omitted, baseline }: ScanResult): string[] {
   ];
 }
 
-function cost({ tokensLost, isLowerBound, inLoop }: ScanFinding): string[] {
+function cost({ tokensLost, isLowerBound, inLoop, cost: price }: ScanFinding): string[] {
   if (!tokensLost) return [];
-  return [
-    `${isLowerBound ? "at least" : "about"} ${roughly(tokensLost)} tokens lose the cache on each ${inLoop ? "step of an agent loop" : "request"}`,
-  ];
+  const about = isLowerBound ? "at least" : "about";
+  const tokens = `${about} ${roughly(tokensLost)} tokens lose the cache on each ${inLoop ? "step of an agent loop" : "request"}`;
+  if (!price) return [tokens];
+  const usd = price.usdPer1000Requests;
+  const amount = usd >= 10 ? roughly(usd) : usd >= 0.01 ? Number(usd.toPrecision(2)).toFixed(2) : usd.toPrecision(1);
+  return [`${tokens}: ${about} $${amount} per 1,000 requests (${price.model}, list price of ${price.pricedOn})`];
 }
 
 function dated({ text, since, checked }: ScanFact): string {

@@ -1,5 +1,5 @@
-// List prices from the genai-prices catalogue, in the copy that ships with cachelint. Nothing is fetched.
 import { calcPrice, type ModelPrice } from "@pydantic/genai-prices";
+import { listPrice, ratesOf } from "../prices.js";
 import type { Call } from "./call.js";
 import type { Destination } from "./policy.js";
 import type { Tokens } from "./result.js";
@@ -16,21 +16,9 @@ export class Prices {
   /** What the lost tokens cost beyond the price of reading them, in US dollars. */
   loss(call: Call, { read, written, uncached }: Tokens, lost: number): number | undefined {
     const listed = this.listed(call.destination, call.time ?? this.now);
-    const rate = (key: string): number | undefined => {
-      const price = listed?.[key];
-      if (typeof price !== "object") return price;
-      return price.tiers.findLast(({ start }) => read + written + uncached > start)?.price ?? price.base;
-    };
-    const input = rate("input_mtok");
-    if (input === undefined) return undefined;
-    const { model } = call.destination;
-    const times = (factor: number | undefined): number | undefined =>
-      factor === undefined ? undefined : factor * input;
-    const reading = rate("cache_read_mtok") ?? times(model?.read?.value);
-    if (reading === undefined) return undefined;
-    const ttl = call.markers.at(-1)?.ttl ?? "";
-    const writing =
-      rate(`cache_write_${ttl}_mtok`) ?? times(model?.write?.value[ttl]) ?? rate("cache_write_mtok") ?? input;
+    const rates = ratesOf(listed, call.destination.model, read + written + uncached, call.markers.at(-1)?.ttl);
+    if (!rates) return undefined;
+    const { input, reading, writing } = rates;
     // A request is read, then written, then uncached, so the tokens after the last one read are the written ones.
     const rewritten = Math.min(lost, written);
     return dollars((rewritten * (writing - reading) + (lost - rewritten) * (input - reading)) * PER_TOKEN);
@@ -51,8 +39,7 @@ function lookUp({ modelName, model, origin, surface, isKnown }: Destination, tim
   const atHost = origin === undefined ? null : calcPrice({}, modelName, { providerApiUrl: origin, timestamp });
   // Behind a gateway, a model that the table knows is taken at its maker's price. A local server has no price.
   if (atHost || !model || (isKnown && model.platform !== surface.platform)) return atHost?.model_price;
-  const providerId = model.platform === "bedrock" ? "aws" : model.platform;
-  return (calcPrice({}, modelName, { providerId, timestamp }) ?? calcPrice({}, model.id, { timestamp }))?.model_price;
+  return listPrice(modelName, model, timestamp);
 }
 
 /** Without the noise of binary fractions. */

@@ -94,6 +94,7 @@ export function guard(server, findings, options = {}, { root = temporaryProject(
     findings: described.filter((finding) => showsNotes || !notes.includes(finding)),
     omitted: { belowMinSeverity: showsNotes ? 0 : notes.length },
     coverage: { files: 1, requests: 1, usageReads: 0 },
+    requests: [],
     skipped: [],
     leftOut: [],
     notices: [],

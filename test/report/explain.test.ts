@@ -1,15 +1,12 @@
-import colors from "picocolors";
 import { expect, test } from "vitest";
-import { renderExplanation } from "../../src/report/explain.js";
-import { open, understand } from "../../src/scan.js";
+import { cachelint } from "../adopting/samples.js";
 import { BOT } from "../findings/leaky-bot.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const LONG = "Answer with care. ".repeat(400);
 
 async function explain(files, path, line?) {
-  const { sites } = await understand(open({ cwd: temporaryProject(files), asOf: "2026-12-25" }), path);
-  return renderExplanation(sites, path, line, colors.createColors(false));
+  return (await cachelint(temporaryProject(files), "explain", line ? `${path}:${line}` : path)).stdout;
 }
 
 const claude = (system, more = "") => `from datetime import datetime
@@ -36,7 +33,8 @@ test("shows the provider, the parts in wire order, and where the cache ends", as
       system                      app.py:5  marker (cache_control)
       messages  per turn  ?       app.py:4  history
 
-      cache     nothing: a clock at app.py:5 stands before every marker
+      status    broken: a timestamp that changes every minute is in the system prompt, so nothing after it is cached (app.py:5)
+      cache     nothing
     "
   `);
 });
@@ -48,7 +46,7 @@ test("says how far a marker reaches", async () => {
 });
 
 test("says that an opt-in provider caches nothing without a marker", async () => {
-  expect(await explain({ "app.py": claude(`"${LONG}"`) }, "app.py")).toContain("caches only up to a marker");
+  expect(await explain({ "app.py": claude(`"${LONG}"`) }, "app.py")).toContain("status    uncached");
 });
 
 test("shows a wrapper's request with what its callers put in", async () => {
@@ -68,6 +66,11 @@ export const chat = (text) => send([{ role: "user", content: "Translate this:" }
 
 test("does not pass control characters on", async () => {
   expect(await explain({ "app.py": claude('"\\x1b[2Jhello"') }, "app.py")).not.toContain("\x1b");
+});
+
+test("shows a request that no run laid out", async () => {
+  const source = `import httpx\n\ndef send(body):\n    return httpx.post("https://api.anthropic.com/v1/messages", json=body)\n`;
+  expect(await explain({ "app.py": source }, "app.py", 4)).toMatch(/^request at app.py:4\n +provider +anthropic/);
 });
 
 test("says so where it sees no request", async () => {

@@ -43,6 +43,7 @@ export function result(findings, changes = {}) {
     findings: identify(findings).map(describeFinding),
     omitted: { belowMinSeverity: 0 },
     coverage: { files: 1200, requests: 1, usageReads: 0 },
+    requests: [],
     leftOut: [],
     skipped: [],
     notices: [],

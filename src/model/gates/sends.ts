@@ -4,10 +4,10 @@ import type { Span } from "../../files/source.js";
 import type { Context, Run } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
-import { alternatives, apiOf, calleeApi, typeOf } from "../../machine/types.js";
+import { apiOf, calleeApi } from "../../machine/types.js";
 import type { Obj, Value } from "../../machine/values.js";
-import { isNullish, isOp, stringOf } from "../../machine/values.js";
-import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
+import { isOp, stringOf } from "../../machine/values.js";
+import { argumentsOf, fieldAt, makersOf, mayBeUnset, stringsOf } from "../prompts/fields.js";
 import type { Invocation } from "../prompts/invocations.js";
 
 /** Fields of a content block, and options of a request, that bring in tokens which a prompt's parts do not show. */
@@ -95,17 +95,6 @@ function holdsServerToolsOnly(m: Machine, list: Value): boolean {
   return list.items.every(({ value }) => {
     const tool = m.force(value);
     return tool.kind === "object" && SERVER_TOOL.test(stringOf(tool.fields.get("type")) ?? "");
-  });
-}
-
-/** `None`, an optional field or parameter, `os.getenv(...)`, `process.env.NAME` */
-function mayBeUnset(m: Machine, value: Value | undefined): boolean {
-  return (value ? leaves(m, value, 8) : []).some((leaf) => {
-    if (leaf.kind !== "term") return isNullish(leaf);
-    if (leaf.usual) return isNullish(leaf.usual);
-    const typed = typeOf(m, leaf);
-    const isOptional = typed && alternatives(m, typed).some(({ ref }) => ref.kind === "literal" && !ref.value);
-    return isOptional === true || /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(apiOf(m, leaf) ?? "");
   });
 }
 

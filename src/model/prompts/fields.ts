@@ -2,6 +2,7 @@ import { leaves } from "../../machine/cases.js";
 import { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";
 import { member } from "../../machine/members.js";
+import { alternatives, apiOf, typeOf } from "../../machine/types.js";
 import type { Obj, Term, Value } from "../../machine/values.js";
 import { isNullish, isOp } from "../../machine/values.js";
 
@@ -61,5 +62,16 @@ export function makersOf(m: Machine, value: Value | undefined, depth = 0): Term[
     if (isOp(leaf, "call")) return [leaf, ...makersOf(m, leaf.receiver ?? leaf.callee, depth + 1)];
     const passesOn = isOp(leaf, "member") || isOp(leaf, "state") || isOp(leaf, "|");
     return passesOn ? leaf.args.slice(0, 2).flatMap((arg) => makersOf(m, arg, depth + 1)) : [];
+  });
+}
+
+/** `None`, an optional field or parameter, `os.getenv(...)`, `process.env.NAME` */
+export function mayBeUnset(m: Machine, value: Value | undefined): boolean {
+  return (value ? leaves(m, value, 8) : []).some((leaf) => {
+    if (leaf.kind !== "term") return isNullish(leaf);
+    if (leaf.usual) return isNullish(leaf.usual);
+    const typed = typeOf(m, leaf);
+    const isOptional = typed && alternatives(m, typed).some(({ ref }) => ref.kind === "literal" && !ref.value);
+    return isOptional === true || /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(apiOf(m, leaf) ?? "");
   });
 }

@@ -15,6 +15,12 @@ export interface Target {
   readonly models: readonly Model[];
   /** It can be no model but those. */
   readonly isModelFixed: boolean;
+  /** The platform of the client, where it is given no address. */
+  readonly client?: string | undefined;
+  /** The client is given an address; the texts that it may be; and whether it may also be unset. */
+  readonly hasAddress?: boolean;
+  readonly addresses?: readonly string[];
+  readonly mayLackAddress?: boolean;
 }
 
 export const NO_TARGET: Target = {

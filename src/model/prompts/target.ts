@@ -5,11 +5,11 @@ import type { Machine } from "../../machine/machine.js";
 import { apiOf } from "../../machine/types.js";
 import type { List, Obj, Term, Value } from "../../machine/values.js";
 import { isOp } from "../../machine/values.js";
-import { argumentsOf, fieldAt, makersOf, stringsOf } from "./fields.js";
+import { argumentsOf, fieldAt, makersOf, mayBeUnset, stringsOf } from "./fields.js";
 import type { Target } from "./request.js";
 
-const MODEL_OPTIONS = ["model", "model_name", "modelName", "model_id", "modelId", "id"];
-const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base", "configuration.baseURL"];
+export const MODEL_OPTIONS = ["model", "model_name", "modelName", "model_id", "modelId", "id"];
+export const URL_OPTIONS = ["base_url", "baseURL", "baseUrl", "api_base", "openai_api_base", "configuration.baseURL"];
 
 export interface Evidence {
   readonly library: LibraryDocument;
@@ -80,6 +80,12 @@ export function targetOf(
       ? [...models, ...ids.flatMap((id, index) => (known[index] ? [] : table.unlisted(id, surface)))]
       : models,
     isModelFixed,
+    client:
+      (chosen === undefined ? undefined : (table.platform(chosen)?.id ?? table.surface(chosen)?.platform)) ??
+      layout.platform,
+    hasAddress: base !== undefined,
+    addresses,
+    mayLackAddress: mayBeUnset(m, base),
   };
 }
 

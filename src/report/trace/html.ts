@@ -1,4 +1,3 @@
-// One file with no script and no outside resource. Every piece of traffic passes through `escaped`.
 import type {
   Difference,
   Miss,
@@ -9,7 +8,7 @@ import type {
   Trajectory,
 } from "../../trace/result.js";
 import { byLoss } from "../../trace/totals.js";
-import { printable } from "../printable.js";
+import { Markup, markup, type Piece, POLICY } from "../markup.js";
 import { counted, grouped, roughly } from "../quantity.js";
 import { STYLE } from "./html-style.js";
 import {
@@ -34,30 +33,6 @@ import {
 const MAX_REQUESTS = 5000;
 /** Context of this length was cut from a longer text. */
 const CUT_CONTEXT = 79;
-const POLICY = "default-src 'none'; style-src 'unsafe-inline'";
-
-/** Markup that is safe to emit. */
-class Markup {
-  constructor(readonly text: string) {}
-}
-
-type Piece = string | number | Markup | undefined | false | readonly Piece[];
-
-/** A template in which whatever is not markup already is text. */
-function markup(fixed: TemplateStringsArray, ...pieces: Piece[]): Markup {
-  return new Markup(fixed.map((text, index) => text + escaped(pieces[index])).join(""));
-}
-
-function escaped(piece: Piece): string {
-  if (piece instanceof Markup) return piece.text;
-  if (typeof piece === "object") return piece.map(escaped).join("");
-  if (piece === undefined || piece === false) return "";
-  return String(piece)
-    .split("\n")
-    .map(printable)
-    .join("\n")
-    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
-}
 
 export function renderTraceHtml(result: TraceResult): string {
   const { totals, causes, skipped } = result;

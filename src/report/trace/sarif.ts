@@ -35,6 +35,7 @@ export function renderTraceSarif(result: TraceResult, manuals: readonly RuleManu
     root: ".",
     omitted: { belowMinSeverity: 0 },
     coverage: { files: 0, requests: 0, usageReads: 0 },
+    requests: [],
     leftOut: [],
     notices: [],
     rules: ids,

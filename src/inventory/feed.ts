@@ -1,0 +1,83 @@
+// What flow says may go into a request, for the parts of it that no run laid out.
+import type { Libraries } from "../capabilities/libraries.js";
+import type { Span } from "../files/source.js";
+import { expressionsAround } from "../flow/control.js";
+import { RequestCalls } from "../flow/requests.js";
+import { Slice } from "../flow/slice.js";
+import { calleeName, stringIn } from "../ir/access.js";
+import type { Expr } from "../ir/nodes.js";
+import { tokensIn } from "../model/prompts/pieces.js";
+import type { Facts } from "../program/facts.js";
+import type { Call } from "../program/symbol-table.js";
+import type { Send } from "./sends.js";
+
+export interface Feed {
+  readonly marker: Span | undefined;
+  /** The places that make a message of the model or of a tool. */
+  readonly turns: readonly Span[];
+  /** Every caller writes its messages out, and none of them is the model's. */
+  readonly isSingleTurn: boolean;
+  /** An agent is later given tools or a history. */
+  readonly isContinued: boolean;
+  /** In tokens: the longest text with no hole in it, and all prose together. */
+  readonly longest: number;
+  readonly prose: number;
+  /** Where text is read from a file. */
+  readonly file: Span | undefined;
+  /** Part of it comes from callers that the project does not hold. */
+  readonly isOpen: boolean;
+}
+
+const TURNS = new Set(["role assistant", "role model", "role tool", "type tool_result", "type function_call_output"]);
+const READS_FILE = /^(read_text|readFile(Sync)?|readTextFile|open|get_template|get_prompt|getPrompt)$/;
+const CONTINUES = /tool|history|session|thread|messages/i;
+/** In characters. Anything shorter is a key or a label. */
+const PROSE = 30;
+
+export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libraries): Feed {
+  const requestCalls = new RequestCalls(facts, libraries);
+  // What another request was given has no part in this one, though its reply may.
+  const isOther = (call: Call): boolean => call !== at && !calls.includes(call) && requestCalls.at(call) !== undefined;
+  const uses = facts.contents.aliasesOf(at).map((use) => {
+    const [method, call] = expressionsAround(facts.symbols, use);
+    return method?.kind === "member" ? (call?.kind === "call" ? call : method) : use;
+  });
+  const request = at.kind === "call" ? requestCalls.at(at) : undefined;
+  const isAgent = request?.spelling.agent === true;
+  const slice = new Slice(facts, [at, ...roots, ...(isAgent ? uses : [])], isOther);
+  const nodes: Expr[] = [];
+  slice.find((node) => void nodes.push(node));
+
+  const isTurn = (node: Expr): boolean => {
+    if (node.kind === "call") return ["assistant", "tool"].includes(libraries.roles.get(calleeName(node)) ?? "");
+    const entry = stringIn(node) === undefined ? undefined : facts.symbols.parentOf(node);
+    if (entry?.kind !== "entry" || entry.key !== node) return false;
+    return TURNS.has(
+      `${stringIn(node)} ${stringIn(entry.value.kind === "cast" ? entry.value.value : entry.value) ?? ""}`,
+    );
+  };
+  const namesOf = (use: Expr): string[] =>
+    use.kind === "call"
+      ? [calleeName(use), ...use.keywords.map((it) => (it.kind === "entry" && stringIn(it.key)) || "")]
+      : [nameOf(use) ?? ""];
+  const sizes = nodes
+    .map((node) => stringIn(node) ?? "")
+    .filter((text) => text.length >= PROSE && text.includes(" "))
+    .map(tokensIn);
+  return {
+    marker: nodes.find((node) => libraries.markers.has(nameOf(node) ?? "")),
+    turns: nodes.filter(isTurn),
+    isSingleTurn: request
+      ? requestCalls.isSingleTurn(request)
+      : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it)),
+    isContinued: isAgent && uses.flatMap(namesOf).some((name) => CONTINUES.test(name)),
+    longest: sizes.reduce((most, size) => Math.max(most, size), 0),
+    prose: sizes.reduce((sum, size) => sum + size, 0),
+    file: nodes.find((node) => node.kind === "call" && READS_FILE.test(calleeName(node))),
+    isOpen: slice.isOpen,
+  };
+}
+
+function nameOf(node: Expr): string | undefined {
+  return node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
+}
