@@ -20,6 +20,7 @@ import { withSteps } from "./oracle.js";
 import { isAbstract, standIns } from "./overrides.js";
 import { bindArguments, bindUnknown } from "./parameters.js";
 import type { Scope } from "./scope.js";
+import { askEachRow } from "./tables.js";
 import { CHANGES } from "./scope.js";
 import { execute, giveResult } from "./statements.js";
 import { annotate, calleeApi, classesOf } from "./types.js";
@@ -169,7 +170,7 @@ function dispatch(m: Machine, call: CallEvent): Value {
     if (isNullish(one)) return MEMBERSHIP.test(call.key) ? UNDEFINED : undefined;
     return call.receiver ? callMethod(m, one, call) : callValue(m, one, call);
   };
-  return renderNamed(m, call) ?? runCases(m, subject, call.moment.at, each) ?? opaqueCall(m, call);
+  return renderNamed(m, call) ?? askEachRow(m, call) ?? runCases(m, subject, call.moment.at, each) ?? opaqueCall(m, call);
 }
 
 function callValue(m: Machine, callee: Value, call: CallEvent): Value {

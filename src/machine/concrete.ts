@@ -1,7 +1,7 @@
 import type { Concrete, Folded } from "./fold.js";
 import { foldBinary, foldMember, foldMethod, foldSlice, isArray, UNKNOWN } from "./fold.js";
 import type { Machine } from "./machine.js";
-import type { Choice, Condition, List, Term, Value } from "./values.js";
+import type { Choice, Condition, List, Op, Term, Value } from "./values.js";
 import { isMany, isOp } from "./values.js";
 
 const DEPTH = 1200;
@@ -9,29 +9,44 @@ const DEPTH = 1200;
 /** Gives a term's supposed value, or undefined to leave the term to the evaluator. Asked before the term is forced. */
 export type Supposition = (term: Term) => { readonly value: Folded } | undefined;
 
+const BINARY: readonly Op[] = ["+", "-", "*", "/", "//", "%", "==", "~=", "<", "<="];
+/** The operations whose result follows from their operands. */
+const FOLDED = new Set<Op>([...BINARY, "method", "member", "slice", "index", "len", "copy", "is"]);
+
+/** What is known of one value, or of its truth. */
+interface Entry<Result> {
+  result: Result;
+  /** It rests on no supposition, so it is the same for each evaluator. */
+  isCommon: boolean;
+  /** The evaluator whose result this is. It is unknown while that one works on it. */
+  by: Evaluator;
+  /** The results of the evaluators that came before. */
+  earlier: Map<Evaluator, Result> | undefined;
+}
+
 /** What has been worked out. */
 export class Results {
-  readonly values = new Map<Value, Folded>();
-  readonly truths = new Map<Value, boolean | undefined>();
+  readonly values = new Map<Value, Entry<Folded>>();
+  readonly truths = new Map<Value, Entry<boolean | undefined>>();
 }
 
 /** Works out values under suppositions about some unknowns, such as "the model is this id". */
 export class Evaluator {
-  private readonly own = new Results();
   /** Grows with each use of a supposition, or of a result that rests on one. */
   private uses = 0;
   private depth = 0;
 
-  /** Evaluators that suppose something of the same terms may have in `common` the results that rest on none of them. */
+  /** Evaluators that suppose something of the same terms may share `results`, and so the work that rests on none. */
   constructor(
     private readonly m: Machine,
     private readonly supposition: Supposition = () => undefined,
-    private readonly common = new Results(),
+    private readonly results = new Results(),
   ) {}
 
   /** True, false or unknown. It may be known where the value is not, as for `unknown and false`. */
   truth(value: Value): boolean | undefined {
-    return this.once(value, this.own.truths, this.common.truths, undefined, (it) => this.decide(it));
+    if (value.kind === "constant") return Boolean(value.value);
+    return this.once(value, this.results.truths, undefined, Evaluator.decide);
   }
 
   holds(conditions: readonly Condition[]): boolean | undefined {
@@ -46,25 +61,31 @@ export class Evaluator {
 
   value(value: Value): Folded {
     if (value.kind === "constant") return value.value;
-    return this.once(value, this.own.values, this.common.values, UNKNOWN, (it) => this.compute(it));
+    return this.once(value, this.results.values, UNKNOWN, Evaluator.compute);
   }
 
-  private once<T>(value: Value, own: Map<Value, T>, common: Map<Value, T>, unknown: T, work: (value: Value) => T): T {
+  private once<T>(value: Value, entries: Map<Value, Entry<T>>, unknown: T, work: (evaluator: Evaluator, value: Value) => T): T {
     this.m.look();
-    if (common.has(value)) return common.get(value) as T;
-    if (own.has(value) || this.depth > DEPTH) {
+    let entry = entries.get(value);
+    if (entry?.isCommon) return entry.result;
+    if (entry?.by === this || entry?.earlier?.has(this) || this.depth > DEPTH) {
       this.uses++;
-      return own.has(value) ? (own.get(value) as T) : unknown;
+      return entry?.by === this ? entry.result : entry?.earlier?.has(this) ? (entry.earlier.get(this) as T) : unknown;
     }
+    if (entry) (entry.earlier ??= new Map()).set(entry.by, entry.result);
+    else entries.set(value, (entry = { result: unknown, isCommon: false, by: this, earlier: undefined }));
+    entry.by = this;
+    entry.result = unknown;
     const { uses } = this;
-    own.set(value, unknown);
     this.depth++;
-    const result = work(value);
+    entry.result = work(this, value);
     this.depth--;
-    if (this.uses === uses) own.delete(value);
-    (this.uses === uses ? common : own).set(value, result);
-    return result;
+    entry.isCommon = this.uses === uses;
+    return entry.result;
   }
+
+  private static readonly decide = (evaluator: Evaluator, value: Value): boolean | undefined => evaluator.decide(value);
+  private static readonly compute = (evaluator: Evaluator, value: Value): Folded => evaluator.compute(value);
 
   private suppose(term: Term): ReturnType<Supposition> {
     const supposed = this.supposition(term);
@@ -149,8 +170,8 @@ export class Evaluator {
     }
     if (term.op === "in" && second) return this.contains(second, this.value(first));
     if (term.op === "has") return this.contains(first, term.key);
-    // Fields of anything but a match are not worth the work of finding their object.
-    if (term.op === "member" && !isOfMatch(term)) return UNKNOWN;
+    // A call's arguments, and the object of any field but a match's, are not worth the work of finding them.
+    if (!FOLDED.has(term.op) || (term.op === "member" && !isOfMatch(term))) return UNKNOWN;
     const args = this.all(term.args);
     if (!args) return UNKNOWN;
     const [subject, one, other] = args;

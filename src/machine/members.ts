@@ -155,7 +155,10 @@ export function index(m: Machine, base: Value, key: Value, at: Span, style: Read
 }
 
 /** A table read by an unknown key is a choice among its rows. */
-function lookUp(m: Machine, table: Obj, key: Value, at: Span, style: ReadStyle): Value {
+function lookUp(m: Machine, table: Obj, given: Value, at: Span, style: ReadStyle): Value {
+  // An imported constant picks one row, where only a few of a long table's rows would be followed.
+  const isImported = isOp(given, "import") || (isOp(given, "member") && isOp(given.args[0], "import"));
+  const key = isImported && table.fields.size > LIMITS.cases ? m.force(given) : given;
   if (key.kind === "constant") {
     // A named tuple gives its fields by position too.
     const named = typeof key.value === "number" ? table.cls?.def.fields.at(key.value)?.name : undefined;

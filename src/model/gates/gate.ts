@@ -17,6 +17,8 @@ import { isPlainSetting, scenariosOf, settingsIn, supposing, tryModels, verdictO
 /** How many scenarios are looked at, and in how many of them every id is tried. */
 const SCENARIOS = 120;
 const FULL_TRIALS = 2;
+/** How many of the refused ids show which tests decide. */
+const SAMPLES = 3;
 
 /** An id for which the gate forces the marker off. */
 export interface Refusal extends Candidate {
@@ -128,21 +130,29 @@ function gateIn(bench: Bench, control: Control, scenario: Scenario): Omit<Gate, 
   const isRoutedAway = routerFilter(run, tests, usual);
   const isLeftOut = (trial: Trial): boolean =>
     (trial.arrives || forms.has(`${trial.style} ${trial.route}`)) && !(trial.model && admitted.has(trial.model.id));
+  const naming = tests.tests.filter(({ literals }) => literals.some(({ text }) => catalogue.namesModel(text)));
+  const denials = naming.filter((test) => !holdsFor(test, usual));
+  // `NO_CACHING.has(id)` may name one spelling of a model and let its others through.
+  const isNamed = (trial: Trial): boolean =>
+    denials.some((test) => test.literals.some(({ text }) => text === trial.spelling) && holdsFor(test, [trial]));
   const refused = failing
-    .filter((trial) => isLeftOut(trial) || isMisspelled(trial))
+    .filter((trial) => isLeftOut(trial) || isMisspelled(trial) || isNamed(trial))
     .filter((trial) => (!arrivals.isClosed || arrives(trial)) && !isRoutedAway(trial));
 
-  const holdsFor = ({ term }: ModelTest, some: readonly Trial[]): boolean =>
-    some.some(({ evaluator }) => evaluator.truth(term) === true);
-  const naming = tests.tests.filter(({ literals }) => literals.some(({ text }) => catalogue.namesModel(text)));
   const admits = (test: ModelTest): boolean => holdsFor(test, usual) && !holdsFor(test, refused);
-  const denying = naming.filter((test) => !holdsFor(test, usual) && holdsFor(test, refused));
+  const denying = denials.filter((test) => holdsFor(test, refused));
+  // Other tests on the model, such as those that choose its thinking budget, may stand on the way to the marker too.
+  const samples = refused.filter(({ model }) => model?.alive !== false).slice(0, SAMPLES);
+  const decides = ({ term }: ModelTest): boolean =>
+    samples.some(({ spelling, evaluator }) => {
+      const reversed = supposing(m, tests, new Map([...scenario, [term, !evaluator.truth(term)]]));
+      return verdictOf(control, reversed(spelling)) === true;
+    });
   // A test of a label that other tests worked out, such as a family's name, is not where ids are listed.
   const isOnId = ({ term }: ModelTest): boolean => term.args.every((arg) => m.peek(arg).kind !== "choice");
-  const [first, ...others] =
-    [naming.filter(admits).filter(isOnId), naming.filter(admits), tests.tests.filter(admits), denying, naming].find(
-      (some) => some.length > 0,
-    ) ?? [];
+  const admitting = naming.filter(admits);
+  const ranks = [admitting.filter(isOnId), admitting, tests.tests.filter(admits), denying, naming];
+  const [first, ...others] = ranks.find((some) => some.some(decides))?.filter(decides) ?? ranks.find((some) => some.length > 0) ?? [];
   const way = control.find(({ reach }) => refused[0]?.evaluator.holds(reach) !== false);
   if (refused.length === 0 || !first || !way) return undefined;
 
@@ -176,6 +186,10 @@ function gateIn(bench: Bench, control: Control, scenario: Scenario): Omit<Gate, 
   return tests.translation
     ? doubting(gate, "source", tests.translation.made.at, "what this makes of a model's id is not known")
     : gate;
+}
+
+function holdsFor({ term }: ModelTest, some: readonly Trial[]): boolean {
+  return some.some(({ evaluator }) => evaluator.truth(term) === true);
 }
 
 /** The spellings that a gate was written for: its platform's, or else those in which it lets most models through. */

@@ -2,6 +2,7 @@
 import { cases } from "../../machine/cases.js";
 import { Evaluator, Results } from "../../machine/concrete.js";
 import { excludes } from "../../machine/conditions.js";
+import { UNKNOWN } from "../../machine/fold.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Term, Value } from "../../machine/values.js";
 import { isNullish, isOp, stringOf } from "../../machine/values.js";
@@ -121,6 +122,8 @@ function fixedIds(m: Machine, { choices }: ModelTests, catalogue: Catalogue): Om
 export function settingsIn(m: Machine, control: Control, tests: ModelTests): Term[] {
   const seen = new Set(control.flatMap(({ conditions, value }) => [...conditions.map(({ test }) => test), value]));
   const found = new Set<Term>();
+  // `DEFAULT_MODEL === "claude-sonnet-4-6"` is no setting, although the constant was not known when it was compared.
+  const fixed = new Evaluator(m, ({ pending }) => pending && { value: UNKNOWN });
   for (const given of seen) {
     const value = m.peek(given);
     const parts =
@@ -128,7 +131,7 @@ export function settingsIn(m: Machine, control: Control, tests: ModelTests): Ter
     if (parts) for (const part of seen.size < NODES ? parts : []) seen.add(part);
     else if (value.kind === "term" && !tests.bearsOn(value) && isFromOutside(m, value)) found.add(value);
   }
-  return [...found].sort((a, b) => Number(isPlainSetting(b)) - Number(isPlainSetting(a))).slice(0, MOST_SETTINGS);
+  return [...found].filter((each) => fixed.truth(each) === undefined).sort((a, b) => Number(isPlainSetting(b)) - Number(isPlainSetting(a))).slice(0, MOST_SETTINGS);
 }
 
 /** It is read from a parameter, a field or the environment, and is no part of a message. */
