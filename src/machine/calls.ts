@@ -170,7 +170,9 @@ function dispatch(m: Machine, call: CallEvent): Value {
     if (isNullish(one)) return MEMBERSHIP.test(call.key) ? UNDEFINED : undefined;
     return call.receiver ? callMethod(m, one, call) : callValue(m, one, call);
   };
-  return renderNamed(m, call) ?? askEachRow(m, call) ?? runCases(m, subject, call.moment.at, each) ?? opaqueCall(m, call);
+  return (
+    renderNamed(m, call) ?? askEachRow(m, call) ?? runCases(m, subject, call.moment.at, each) ?? opaqueCall(m, call)
+  );
 }
 
 function callValue(m: Machine, callee: Value, call: CallEvent): Value {

@@ -64,7 +64,12 @@ export class Evaluator {
     return this.once(value, this.results.values, UNKNOWN, Evaluator.compute);
   }
 
-  private once<T>(value: Value, entries: Map<Value, Entry<T>>, unknown: T, work: (evaluator: Evaluator, value: Value) => T): T {
+  private once<T>(
+    value: Value,
+    entries: Map<Value, Entry<T>>,
+    unknown: T,
+    work: (evaluator: Evaluator, value: Value) => T,
+  ): T {
     this.m.look();
     let entry = entries.get(value);
     if (entry?.isCommon) return entry.result;

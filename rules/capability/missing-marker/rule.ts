@@ -76,11 +76,13 @@ function unmarkedIn(sender: Sender, all: readonly Request[]): Unmarked | undefin
   const isSeenToLoop = isToolLoop && (isLoop || sender.toolResult !== undefined);
   if (!isLarge && !isLoop && !isToolLoop && !explicitMode) return undefined;
 
-  const opening = request.parts.filter(({ section }) => section !== "messages");
+  // Of the calling contexts that show the tools, one may fill the prompt with a short default and another with data.
+  const openings = requests
+    .map(({ parts }) => parts.filter(({ section }) => section !== "messages"))
+    .filter((parts) => parts.some(({ section, kind }) => section === "tools" && kind === "text"));
   const isSmall =
-    opening.some(({ section }) => section === "tools") &&
-    opening.every(({ kind }) => kind === "text") &&
-    sizeOf(opening) < Math.min(minimum, FLOOR);
+    openings.length > 0 &&
+    openings.every((parts) => parts.every(({ kind }) => kind === "text") && sizeOf(parts) < Math.min(minimum, FLOOR));
   const doubts: Doubt[] = [];
   const doubt = (link: Doubt["link"], text: string): number => doubts.push({ link, strength: "assumed", at, text });
   if (!isLarge && (!isSeenToLoop || isSmall)) doubt("loss", "the conversation may stay too short to be cached");

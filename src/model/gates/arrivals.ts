@@ -85,14 +85,16 @@ export function routerFilter(
   tests: ModelTests,
   passing: readonly Trial[],
 ): (refused: Trial) => boolean {
-  const requests = run.requests().map(({ moment, library, target }) => {
+  const requests = run.requests().map(({ moment, library, target, call }) => {
     const conditions = conditionsSince(moment.path, undefined).filter(({ test }) => tests.bearsOn(test));
     const isServed = passing.some(({ evaluator }) => evaluator.holds(conditions) !== false);
-    return { conditions, isServed, api: `${library.name} ${target.format} ${target.surface?.platform}` };
+    return { conditions, isServed, call, api: `${library.name} ${target.format} ${target.surface?.platform}` };
   });
   return ({ evaluator }) => {
     const open = requests.filter(({ conditions }) => evaluator.holds(conditions) !== false);
-    const closed = requests.filter((request) => request.isServed && !open.includes(request));
+    // Beside a request that serves every model, a body behind the gate is only its marked copy.
+    const isShared = open.some(({ isServed }) => isServed);
+    const closed = requests.filter((it) => it.isServed && !open.includes(it) && (it.call !== undefined || !isShared));
     return closed.length > 0 && !open.some(({ api }) => closed.some((request) => request.api === api));
   };
 }

@@ -152,7 +152,8 @@ function gateIn(bench: Bench, control: Control, scenario: Scenario): Omit<Gate, 
   const isOnId = ({ term }: ModelTest): boolean => term.args.every((arg) => m.peek(arg).kind !== "choice");
   const admitting = naming.filter(admits);
   const ranks = [admitting.filter(isOnId), admitting, tests.tests.filter(admits), denying, naming];
-  const [first, ...others] = ranks.find((some) => some.some(decides))?.filter(decides) ?? ranks.find((some) => some.length > 0) ?? [];
+  const [first, ...others] =
+    ranks.find((some) => some.some(decides))?.filter(decides) ?? ranks.find((some) => some.length > 0) ?? [];
   const way = control.find(({ reach }) => refused[0]?.evaluator.holds(reach) !== false);
   if (refused.length === 0 || !first || !way) return undefined;
 

@@ -71,6 +71,7 @@ function joined(all: readonly [SendOptions, ...SendOptions[]]): SendOptions {
   return {
     ...all.reduce((best, each) => (each.choices.length > best.choices.length ? each : best)),
     hasTools: all.some(({ hasTools }) => hasTools),
+    hasServerToolsOnly: all.every(({ hasTools, hasServerToolsOnly }) => !hasTools || hasServerToolsOnly),
     mayLackAddress: all.some(({ mayLackAddress }) => mayLackAddress),
   };
 }

@@ -99,7 +99,7 @@ export class Senders {
       isUncalled: fn !== undefined && !this.isReferenced(fn),
       owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
       isSent: at.kind === "call" || this.postsOf(send).length > 0,
-      sharedMarker: markersOf(requests).find((marker) => this.isShared(marker, fn)),
+      sharedMarker: toolResult && markersOf(requests).find((marker) => this.isShared(marker, fn)),
       toolResult,
     };
   }

@@ -131,7 +131,10 @@ export function settingsIn(m: Machine, control: Control, tests: ModelTests): Ter
     if (parts) for (const part of seen.size < NODES ? parts : []) seen.add(part);
     else if (value.kind === "term" && !tests.bearsOn(value) && isFromOutside(m, value)) found.add(value);
   }
-  return [...found].filter((each) => fixed.truth(each) === undefined).sort((a, b) => Number(isPlainSetting(b)) - Number(isPlainSetting(a))).slice(0, MOST_SETTINGS);
+  return [...found]
+    .filter((each) => fixed.truth(each) === undefined)
+    .sort((a, b) => Number(isPlainSetting(b)) - Number(isPlainSetting(a)))
+    .slice(0, MOST_SETTINGS);
 }
 
 /** It is read from a parameter, a field or the environment, and is no part of a message. */
