@@ -1,14 +1,18 @@
 import { type Amount, isInput, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
 import { causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
-import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
+import type { FilledRecord, Usage, WorkedFigure } from "../../../src/model/usage/index.js";
 import type { Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 /** In a sum, no cached token counts more often than an uncached one. */
-function excessIn(amount: Amount): "sum" | "parts" | false | undefined {
+function excessIn(amount: Amount, { tally }: WorkedFigure): "sum" | "parts" | false | undefined {
   const { uncached = 0, read = 0, written = 0 } = weightsOf(amount) ?? {};
   if (uncached > 0 && amount.meeting) return (read > uncached || written > uncached) && "sum";
-  return uncached === 0 && read === 0 && written > 1 ? "parts" : undefined;
+  // Without its parts, twice the count of writes is that of two responses.
+  const { shape, holder } = tally.reading;
+  const isPart = (path: string): boolean => shape.fields.some((it) => it.path === path && it.fact.value.partial);
+  const hasParts = uncached === 0 && read === 0 && written > 1 && holder.reads.some(({ path }) => isPart(path));
+  return hasParts ? "parts" : undefined;
 }
 
 function* sums(usage: Usage): Iterable<Verdict> {

@@ -1,6 +1,7 @@
 // Whether the request behind a usage object can have cached tokens at all. Without any, no figure is wrong.
 import { stringIn } from "../../ir/access.js";
 import type { Doubt, Link } from "../../findings/finding.js";
+import type { RequestCall } from "../../flow/requests.js";
 import { isLibraryValue } from "../../program/origin.js";
 import type { Knowledge, Reading } from "./readings.js";
 
@@ -26,7 +27,7 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
     "the request has no history, and no fixed text that is known to be long enough to cache",
   );
   const isSeen = exchange.requests.length > 0;
-  if (lacksUsage(reading)) return undefined;
+  if (lacksUsage(reading) || neverCaches(known, reading)) return undefined;
 
   if (needsMarker(known, reading)) {
     const marked = exchange.marking(markersFor(known, reading));
@@ -70,6 +71,16 @@ function markersFor({ libraries: { markers } }: Knowledge, { shape, exchange }: 
   const own = shape.isInclusive ? [] : (shape.surface?.directives ?? []).filter(({ key }) => markers.has(key));
   const isDirect = own.length > 0 && exchange.requests.every(({ spelling }) => spelling.format);
   return isDirect ? own.map(({ key }) => key) : [...markers];
+}
+
+/** Each model that the requests may name is one that has no cache, such as `gpt-4-turbo`. */
+function neverCaches({ table }: Knowledge, { exchange: { requests, calls } }: Reading): boolean {
+  const hasNoCache = (request: RequestCall): boolean => {
+    const models = (request.spelling.model ?? []).flatMap((name) => calls.option(request, name));
+    const names = models.map((it) => (it.kind === "literal" ? stringIn(it.expr) : undefined));
+    return names.length > 0 && names.every((name) => name && table.identify(name)?.caching?.value === "none");
+  };
+  return requests.length > 0 && requests.every(hasNoCache);
 }
 
 /** Claude needs a marker through any client. */

@@ -91,8 +91,10 @@ export class Holders {
       const index = term.op === "index" ? numberOf(term.args[1]) : undefined;
       if (term.op === "member") steps.unshift({ kind: "field", name: term.key });
       else if (term.op !== "slice") steps.unshift(index === undefined ? ELEMENT : { kind: "element", index });
-      const [inner]: Value[] = term.args[0] ? this.armsOf(term.args[0]).filter(({ kind }) => kind === "term") : [];
-      term = inner && this.original(inner);
+      const base: Value | undefined = term.args[0];
+      const inner: Value | undefined = base && this.armsOf(base).find(({ kind }) => kind === "term");
+      // A call that was entered after its result had been read is still where that result comes from.
+      term = inner ? this.original(inner) : isOp(base, "call") ? base : undefined;
     }
     const node = term?.made.at as Partial<Expr> | undefined;
     const call = term?.op === "call" && node?.kind === "call" ? (node as Expr & { kind: "call" }) : undefined;

@@ -138,7 +138,8 @@ export class Usage {
     if (doubts?.length === 0 || !this.formatOf(write)?.isProved) return doubts;
     const { shape, exchange } = tally.reading;
     const hasReads = [...result.fields.values()].some((it) => isOnly("read", it));
-    const isExpected = exchange.requests.length === 0 ? hasReads : !doubts && !shape.isInclusive && exchange.isRelayed;
+    const isPassedOn = !doubts && !shape.isInclusive && (hasReads ? exchange.isOpen : exchange.isRelayed);
+    const isExpected = exchange.requests.length === 0 ? hasReads : isPassedOn;
     return isExpected ? [] : doubts;
   }
 

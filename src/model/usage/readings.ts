@@ -144,7 +144,8 @@ export function readingsOf(
     const fitting = [served ?? base, ...dialects].reduce((best, next) => (covers(next) > covers(best) ? next : best));
     const shape = withConvention(known, fitting, at);
     if (!shape) return [];
-    const isBorrowed = fitting.package !== undefined && fitting !== base && !isDependency(known, fitting, at);
+    const isStated = basis === "library" && fitting === base;
+    const isBorrowed = fitting.package !== undefined && !isStated && !isDependency(known, fitting, at);
     const text = `only its field names say that this is the usage object of ${shape.name}`;
     const doubts: Doubt[] = isProved && !isBorrowed ? [] : [{ link: "source", strength: "named", at, text }];
     const isRival = (other: UsageShape): boolean =>

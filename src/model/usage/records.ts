@@ -1,5 +1,5 @@
 // Which of the project's records an object is: by the place that makes it, or by its declared type.
-import type { ClassDef, Expr } from "../../ir/nodes.js";
+import type { Expr } from "../../ir/nodes.js";
 import { expectedTypes } from "../../program/expected.js";
 import type { Facts } from "../../program/facts.js";
 import { memo } from "../../program/memo.js";
@@ -17,7 +17,7 @@ export class Records {
   private readonly byAncestor = new Map<Identity, Write[]>();
   /** Literals that reach one reader, or that one function returns. */
   private readonly companions = new Map<Identity, Identity[]>();
-  private readonly ancestors = new Map<Write["at"], ClassDef[]>();
+  private readonly ancestors = new Map<Write["at"], Type[]>();
   private readonly origins = new Map<Subject, readonly Origin[]>();
 
   constructor(
@@ -84,19 +84,19 @@ export class Records {
     return callee?.kind === "external" ? [callee.api, ...expected] : expected;
   }
 
-  /** Whether two places are in methods of classes of which no object is both, though they have a base in common. */
+  /** Whether two places are in methods of classes of which no object is both, though they share a base or an interface. */
   areRivals(one: Write["at"], other: Write["at"]): boolean {
-    const [mine, theirs] = [one, other].map((at) => this.ancestorsAt(at)) as [ClassDef[], ClassDef[]];
-    const isWithin = (some: ClassDef[], all: ClassDef[]): boolean => some[0] !== undefined && all.includes(some[0]);
+    const [mine, theirs] = [one, other].map((at) => this.ancestorsAt(at)) as [Type[], Type[]];
+    const isWithin = (some: Type[], all: Type[]): boolean => some[0] !== undefined && all.includes(some[0]);
     return mine.some((it) => theirs.includes(it)) && !isWithin(mine, theirs) && !isWithin(theirs, mine);
   }
 
-  private ancestorsAt(at: Write["at"]): ClassDef[] {
+  private ancestorsAt(at: Write["at"]): Type[] {
     const { symbols, types } = this.facts;
     return memo(this.ancestors, at, () => {
       const classes = [...(symbols.tableAt(at)?.classes.keys() ?? [])];
       const owner = classes.findLast(({ start, end }) => start <= at.start && at.end <= end);
-      return owner ? types.ancestors(owner) : [];
+      return owner ? types.lineage(types.instanceOf(owner)).filter(({ kind }) => kind !== "library") : [];
     });
   }
 
