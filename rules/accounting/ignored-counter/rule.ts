@@ -106,6 +106,11 @@ export default {
           ? [{ link: "sink", strength: "named", at: hop.at, text }]
           : [];
       const unused = room.kind === "format" ? [] : usage.unreadDoubts(write, room.path, hop.path);
+      // The marker was found behind the record's writer, which serves unmarked side jobs too.
+      const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
+      const shared: Doubt[] = isShared
+        ? [{ link: "loss", strength: "assumed", at: hop.at, text: "the marker may go only with other callers' requests" }]
+        : [];
       const at = handoverOf(usage.known.facts, hop, holder);
       yield {
         kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
@@ -124,7 +129,7 @@ export default {
           tally.hops.length > 0
             ? `copied ${keyOf(tally.reading.at)}`
             : causeOf(usage.known.facts, "left out", tally, hop.from),
-        doubts: [...result.doubts, ...caching, ...named, ...unused],
+        doubts: [...result.doubts, ...caching, ...named, ...unused, ...shared],
       };
     }
   },
