@@ -101,14 +101,9 @@ export class Exchange {
     return isSent && this.sent.find(() => false) === undefined && !this.sent.isOpen;
   }
 
-  /** Callers that the project does not hold give a part of the request, and so may mark it. */
-  get isOpen(): boolean {
-    return !this.isClosed && !this.sent.isCutShort;
-  }
-
   /** Options that the project does not see pass through to the request, as in `create(**kwargs)` of a library. */
   get isRelayed(): boolean {
-    return this.requests.some((it) => !this.calls.omits(it, [])) && this.isOpen;
+    return this.requests.some((it) => this.calls.spreadsParameter(it)) && !this.isClosed && !this.sent.isCutShort;
   }
 
   /** No history goes with any of the requests. */

@@ -73,6 +73,20 @@ export class RequestCalls {
     return lacks(call.keywords, 3) && call.args.slice(0, 1).every((arg) => arg.kind !== "spread" && isWithout(arg, 3));
   }
 
+  /** Whether a request takes whatever options its function was given: `create(**kwargs)`, `create({ ...options })`. */
+  spreadsParameter({ call }: RequestCall): boolean {
+    const spreads = (entries: Call["keywords"], depth: number): boolean =>
+      depth > 0 && entries.some((it) => it.kind === "spread" && isGiven(it.value, depth - 1));
+    const isGiven = (bag: Expr, depth: number): boolean =>
+      this.facts.localOrigins(bag).some((it) => {
+        if (it.kind === "path") return it.root.kind === "parameter";
+        if (it.kind === "keywords") return spreads(it.call.keywords, depth);
+        return it.kind === "literal" && it.expr.kind === "object" && spreads(it.expr.entries, depth);
+      });
+    const [first] = call.args;
+    return spreads(call.keywords, 4) || (first !== undefined && first.kind !== "spread" && isGiven(first, 3));
+  }
+
   /** Whether no history goes with the request. */
   isSingleTurn(request: RequestCall): boolean {
     const { agent, messages = [], resumes = [] }: Layout & RequestSpelling = request.spelling;

@@ -109,7 +109,14 @@ export default {
       // The marker was found behind the record's writer, which serves unmarked side jobs too.
       const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
       const shared: Doubt[] = isShared
-        ? [{ link: "loss", strength: "assumed", at: hop.at, text: "the marker may go only with other callers' requests" }]
+        ? [
+            {
+              link: "loss",
+              strength: "assumed",
+              at: hop.at,
+              text: "the marker may go only with other callers' requests",
+            },
+          ]
         : [];
       const at = handoverOf(usage.known.facts, hop, holder);
       yield {

@@ -138,8 +138,7 @@ export class Usage {
     if (doubts?.length === 0 || !this.formatOf(write)?.isProved) return doubts;
     const { shape, exchange } = tally.reading;
     const hasReads = [...result.fields.values()].some((it) => isOnly("read", it));
-    const isPassedOn = !doubts && !shape.isInclusive && (hasReads ? exchange.isOpen : exchange.isRelayed);
-    const isExpected = exchange.requests.length === 0 ? hasReads : isPassedOn;
+    const isExpected = exchange.requests.length === 0 ? hasReads : !doubts && !shape.isInclusive && exchange.isRelayed;
     return isExpected ? [] : doubts;
   }
 
