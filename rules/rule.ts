@@ -6,7 +6,7 @@ import type { Row } from "../src/inventory/row.js";
 export interface RequestChange {
   readonly then: Row;
   readonly now: Row;
-  /** Nowhere in the project has a marker been written or moved, which might take the place of a lost one. */
+  /** No marker has been written or moved whose request is out of sight, and which might take the place of a lost one. */
   readonly hasNoNewMarker: boolean;
 }
 

@@ -1,4 +1,5 @@
 // Compares today's analysis with that of the base, and keeps what the change brought.
+import { overlap } from "../files/positions.js";
 import type { Keeper, OpenProject } from "../files/project.js";
 import type { Project, Span } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
@@ -41,7 +42,7 @@ export function changesSince(
   return async (understanding, judgement) => {
     const today = versionOf(understanding, judgement);
     const base = new Base(revision, project);
-    const mayBeWorse = judgement.findings.length > 0 || today.rows.some(({ status }) => status !== "cached");
+    const mayBeWorse = judgement.findings.length > 0 || today.rows.some(mayHaveLost);
     if (!mayBeWorse || !base.differs()) return compared(judgement, []);
 
     const earlier = await scanner.understand(base.project(scanner.open));
@@ -50,7 +51,7 @@ export function changesSince(
     const brought = broughtFindings(before, today, requests);
     const hasNoNewMarker = !hasNewMarker(before, today);
     const changes = [...requests].flatMap(([now, then]) =>
-      isSaid(now, judgement) ? [] : { then, now, hasNoNewMarker },
+      isSaid(now, judgement, brought) ? [] : { then, now, hasNoNewMarker },
     );
     const rules = understanding.rules.flatMap(({ compare, ...rule }) =>
       compare ? { ...rule, check: () => compare(changes) } : [],
@@ -58,6 +59,10 @@ export function changesSince(
     const kept = judgement.findings.filter((finding) => brought.has(defectKey(finding)));
     return compared(judgement, kept, judge({ ...understanding, rules }));
   };
+}
+
+function mayHaveLost({ status, mayNeedMarker, findMarkers }: Row): boolean {
+  return status !== "cached" || (mayNeedMarker && findMarkers().length === 0);
 }
 
 function versionOf(understanding: Case, judgement: Judgement): Version {
@@ -97,13 +102,13 @@ function broughtFindings(before: Version, today: Version, requests: ReadonlyMap<
   return new Set(today.findings.filter(isBrought).map(defectKey));
 }
 
-/** Whether another finding says why the request is not cached: one that is reported, or that a comment has accepted. */
-function isSaid({ at, findings }: Row, { candidates }: Judgement): boolean {
+/** Whether another finding says why the request is not cached: one that the change brought, or that a comment has accepted. */
+function isSaid({ at, findings }: Row, { candidates }: Judgement, brought: ReadonlySet<string>): boolean {
   const isHere = (it: Span): boolean => it.file === at.file && at.start <= it.start && it.start < at.end;
   return candidates.some(({ finding, reported, silencedBy }) =>
     silencedBy === "comment"
       ? !finding.rule.startsWith("accounting/") && [finding.primary, ...finding.path].some((step) => isHere(step.at))
-      : reported !== undefined && findings.some((it) => defectKey(it) === defectKey(reported)),
+      : reported !== undefined && brought.has(defectKey(reported)) && findings.some((it) => defectKey(it) === defectKey(reported)),
   );
 }
 
@@ -114,7 +119,9 @@ function hasNewMarker(before: Version, today: Version): boolean {
   });
   const markers = markersOf(today);
   const twins = pair(markersOf(before), markers, (at) => ({ sort: "", at, related: [], text: "" }));
-  return markers.items.some((at) => twins.get(at)?.file.path !== at.file.path);
+  const placed = today.rows.flatMap((row) => row.markers);
+  const isPlaced = (at: Span): boolean => placed.some((it) => overlap(it, at));
+  return markers.items.some((at) => twins.get(at)?.file.path !== at.file.path && !isPlaced(at));
 }
 
 function traitsOfFinding({ rule, primary, path, message }: Finding): Traits {

@@ -1,4 +1,4 @@
-import type { SavedLine, SourceFile } from "./source.js";
+import type { SavedLine, SourceFile, Span } from "./source.js";
 
 /** From 1, with columns in UTF-16 code units. In a notebook, `line` counts within the cell. */
 export interface Position {
@@ -61,4 +61,8 @@ export function lineText(file: SourceFile, line: number, cell?: number): string 
   if (start === undefined) return "";
   const end = file.text.indexOf("\n", start);
   return file.text.slice(start, end < 0 ? undefined : end);
+}
+
+export function overlap(one: Span, other: Span): boolean {
+  return one.file === other.file && one.start < other.end && other.start < one.end;
 }

@@ -12,7 +12,7 @@ import type { Call } from "../program/symbol-table.js";
 import type { Send } from "./sends.js";
 
 export interface Feed {
-  readonly marker: Span | undefined;
+  readonly markers: readonly Span[];
   /** The places that make a message of the model or of a tool. */
   readonly turns: readonly Span[];
   /** Every caller writes its messages out, and none of them is the model's. */
@@ -65,7 +65,7 @@ export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libr
     .filter((text) => text.length >= PROSE && text.includes(" "))
     .map(tokensIn);
   return {
-    marker: nodes.find((node) => libraries.markers.has(nameOf(node) ?? "")),
+    markers: nodes.filter((node) => libraries.markers.has(nameOf(node) ?? "")),
     turns: nodes.filter(isTurn),
     isSingleTurn: request
       ? requestCalls.isSingleTurn(request)

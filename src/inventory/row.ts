@@ -33,6 +33,10 @@ export interface Row {
   /** Its parts, in wire order. */
   readonly parts: readonly Part[];
   readonly markers: readonly Span[];
+  /** Those of all its callers, or else those in the code that feeds it, which takes a search. */
+  readonly findMarkers: () => readonly Span[];
+  /** Some provider or model that it can go to may cache only up to a marker. */
+  readonly mayNeedMarker: boolean;
   /** How many of `parts`, from the first, a later request reads from the cache. */
   readonly reach: number;
   /** The errors and warnings that bear on it. A `broken` row has at least one, and a `cached` row has none. */

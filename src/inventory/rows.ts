@@ -1,9 +1,11 @@
 // One request's row: what its findings say, or else what its prompt and provider do.
 import type { Table } from "../capabilities/table.js";
 import type { Declaration } from "../config/config.js";
+import type { Span } from "../files/source.js";
 import type { Finding } from "../findings/finding.js";
 import type { Candidate } from "../findings/judgement.js";
 import { about } from "../model/gates/prefixes.js";
+import type { Request, Target } from "../model/prompts/request.js";
 import { markersOf } from "./bearing.js";
 import { type Destination, destinationOf, type Route } from "./destination.js";
 import type { Row } from "./row.js";
@@ -47,9 +49,30 @@ export function rowOf(subject: Subject): Omit<Row, "standing"> {
     setting: outcome.status === "unknown" ? settingFor(subject, destination) : undefined,
     parts: request.parts,
     markers: markersOf(request),
+    findMarkers: () => markersFor(subject, request),
+    mayNeedMarker: mayNeedMarker(subject, destination),
     findings,
     fingerprints: candidates.flatMap(({ reported }) => reported?.fingerprint ?? []),
   };
+}
+
+function markersFor({ contexts, feed, marksHistory }: Subject, request: Request): readonly Span[] {
+  const seen = [request, ...contexts].flatMap(markersOf);
+  const found = seen.length > 0 ? seen : feed().markers;
+  return found.length === 0 && marksHistory ? [request.at] : found;
+}
+
+function mayNeedMarker({ contexts, route, declared, table }: Subject, destination: Destination): boolean {
+  const { caching, others, isGateway } = destination;
+  if (caching === "markers" || caching === undefined) return true;
+  if (declared.provider ?? declared.model) return false;
+  // A gateway, or a library that reads the provider from the model's id, goes wherever a setting sends it.
+  const routesById = ({ format, client }: Target): boolean => isGateway || (format ?? client) === undefined;
+  const needsMarker = (id: string): boolean => table.identify(id)?.caching?.value === "markers";
+  return (
+    others.some((provider) => destinationOf(route, { provider }, table).caching === "markers") ||
+    contexts.some(({ target }) => routesById(target) && (!target.isModelFixed || target.ids.some(needsMarker)))
+  );
 }
 
 function decide(subject: Subject, destination: Destination, findings: readonly Finding[]): Outcome {

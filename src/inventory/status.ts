@@ -35,7 +35,7 @@ export function minimumOf({ served }: Destination): number {
 /** The provider caches unasked, or the request asks. */
 export function isAsked({ contexts, destination: { caching }, feed, marksHistory }: Evidence): boolean {
   if (caching !== "markers") return caching !== "none";
-  return marksHistory || contexts.some((it) => markersOf(it).length > 0) || feed().marker !== undefined;
+  return marksHistory || contexts.some((it) => markersOf(it).length > 0) || feed().markers.length > 0;
 }
 
 export function outcomeOf(evidence: Evidence): Outcome {

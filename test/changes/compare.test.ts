@@ -229,6 +229,52 @@ def ${name}(model, question):
   });
 });
 
+describe("a deleted marker", () => {
+  const lost = async (text, more = {}) => {
+    const root = changed({ "a.py": text }, { "a.py": text.replace(MARKER, ""), ...more });
+    return (await compare(root)).findings.map(({ message }) => message);
+  };
+  const LAST = [expect.stringContaining("removes the last cache marker")];
+  const routed = (model) =>
+    expandLong(`import os, litellm
+
+def ask(question):
+    system = {"role": "system", "content": [{"type": "text", "text": "@LONG@"${MARKER}}]}
+    return litellm.completion(model=${model}, messages=[system, {"role": "user", "content": question}])
+`);
+
+  test("counts where the default model needs none, and a setting can choose one that does", async () => {
+    expect(await lost(routed('os.getenv("MODEL", "gpt-5.5")'))).toEqual(LAST);
+    expect(await lost(routed('"gpt-5.5"'))).toEqual([]);
+  });
+
+  test("counts where an old finding left the request cached for some models", async () => {
+    const gated = UNMARKED.replace("answer(question)", "answer(question, model)")
+      .replace('model="claude-sonnet-5-5"', "model=model")
+      .replace("    messages =", `    if model in ["claude-sonnet-4-5", "claude-opus-4-1"]:\n        system = [{"type": "text", "text": POLICY${MARKER}}]\n    messages =`);
+    expect((await scan({ cwd: repository({ "a.py": gated }), asOf: AS_OF })).requests).toMatchObject([{ status: "broken" }]);
+    expect(await lost(gated)).toEqual(LAST);
+  });
+
+  test("does not count where an old finding left nothing to cache", async () => {
+    const timed = AGENT.replace('"text": POLICY', '"text": f"Now: {datetime.now()}" + POLICY');
+    expect(await lost(`from datetime import datetime\n${timed}`)).toEqual([]);
+  });
+
+  test("counts although another request gains one", async () => {
+    const other = AGENT.replaceAll("question", "diff").replace("answer(", "review(").replace('"ephemeral"', '"ephemeral", "ttl": "1h"');
+    expect(await lost(AGENT, { "b.py": other })).toEqual([expect.stringContaining("turns caching off for a.py:9")]);
+  });
+
+  test("does not count where it has moved into code that is not followed", async () => {
+    const after = {
+      "a.py": UNMARKED.replace("    messages =", '    HOOKS["system"](system)\n    messages =').replace("\n", "\nfrom registry import HOOKS\n"),
+      "plugin.py": `import registry\n\n@registry.hook("system")\ndef mark(blocks):\n    blocks[-1] = {**blocks[-1]${MARKER}}\n`,
+    };
+    expect(await lost(AGENT, after)).toEqual([]);
+  });
+});
+
 describe("the base is analysed", () => {
   const analyses = async (after) => {
     const root = changed({ ...CLOCK, "logo.svg": "<svg/>", "tests/test_a.py": "" }, after);

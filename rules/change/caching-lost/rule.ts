@@ -1,13 +1,14 @@
-import { positionOf } from "../../../src/files/positions.js";
+import { overlap, positionOf } from "../../../src/files/positions.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Row } from "../../../src/inventory/row.js";
 import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
 import { USUAL_MINIMUM } from "../../../src/model/prompts/breaks.js";
-import { about } from "../../../src/model/gates/prefixes.js";
+import { about, tokensOf } from "../../../src/model/gates/prefixes.js";
 import type { RequestChange, Rule } from "../../rule.js";
 
 const KEEP = "if this is meant, add the comment `cachelint-ignore change/caching-lost -- reason` to the request";
+const ABOUT_ONE_MARKER = ["capability/dropped-marker", "capability/invalid-marker", "capability/unsupported-directive"];
 
 export default {
   id: "change/caching-lost",
@@ -28,12 +29,13 @@ export default {
 const doubtsIn = ({ doubts = [] }: Verdict): number => doubts.length;
 
 function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & { cause: string }) | undefined {
-  const [marker] = now.markers.length === 0 ? then.markers : [];
+  const marker = lostMarker(then, now);
   const isSwitched = then.provider !== now.provider || then.model !== now.model;
-  const isUnmarked = marker !== undefined && !isSwitched && hasNoNewMarker;
-  // Whatever else was not followed, a request that needs a marker is not cached without one.
-  const mayHaveCached = then.status === "unknown" && isUnmarked && (now.status === "uncached" || !now.provider);
-  if (now.status === "cached" || (then.status !== "cached" && !mayHaveCached)) return undefined;
+  const isUnmarked = marker !== undefined && !isSwitched && hasNoNewMarker && now.mayNeedMarker;
+  const wasCached = then.status === "cached" && now.status !== "cached";
+  // Whatever else was wrong or was not followed, a request that needs a marker is not cached without one.
+  const mayHaveCached = !wasCached && isUnmarked && !isDefeated(then);
+  if (!wasCached && !mayHaveCached) return undefined;
 
   const { at } = now;
   const doubt = (holds: boolean, link: Doubt["link"], text: string): Doubt[] =>
@@ -42,14 +44,18 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & {
   const isAllText = then.parts.every(
     ({ kind, section }) => kind !== "history" && (kind !== "value" || section === "messages"),
   );
-  const wasShort = mayHaveCached && isAllText && then.fixedTokens < USUAL_MINIMUM;
+  const wasShort = then.status !== "cached" && isAllText && then.fixedTokens < USUAL_MINIMUM;
+  const mayBeMoved = marker !== undefined && !isSwitched && !hasNoNewMarker;
+  const mayBeHidden = mayBeMoved || (now.status === "unknown" && !isUnmarked);
   const doubts = [
-    ...doubt(now.status === "unknown" && !isUnmarked, "flow", "it may still be cached in a way that was not followed"),
+    ...doubt(mayBeHidden, "flow", "it may still be cached in a way that was not followed"),
     ...doubt(isShortened, "loss", "the prompt is shorter now, which may save more than the cache did"),
     ...doubt(wasShort, "loss", "the prompt may have been too short to be cached"),
   ];
   const tokens = now.status === "unknown" ? then.fixedTokens : Math.min(then.fixedTokens, now.fixedTokens);
-  const size = tokens > 0 ? `: ${about(tokens)} on each request` : "";
+  const hasHistory = then.parts.slice(0, then.reach).some((part) => part.kind === "history");
+  const lost = [...(tokens > 0 ? [about(tokens)] : []), ...(hasHistory ? ["the history"] : [])];
+  const size = lost.length > 0 ? `: ${lost.join(" and ")} on each request` : "";
   const effect = mayHaveCached ? "removes the last cache marker of" : "turns caching off for";
   const [kind, repair] = isSwitched
     ? ["model", `it went to ${targetOf(then)}, and now goes to ${targetOf(now)}: go back, or set up caching there`]
@@ -60,7 +66,7 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & {
     kind,
     impact: "warning",
     message: `this change ${doubts.length > 0 ? "may turn caching off for" : effect} ${placeOf(at)}${size}`,
-    primary: { at, label: isUnmarked && now.status === "unknown" ? "no marker goes with it" : now.reason },
+    primary: { at, label: isUnmarked && now.status !== "uncached" ? "the models that need a marker now get none" : now.reason },
     path: [],
     facts: [],
     help: `${repair}; ${KEEP}`,
@@ -68,8 +74,25 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & {
     // One marker or one model often serves several requests.
     cause: `caching lost ${isSwitched ? repair : keyOf(marker ?? at)} ${doubts.length}`,
     ...(tokens > 0 && { tokensLost: tokens }),
-    isLowerBound: then.parts.slice(0, then.reach).some((part) => part.kind === "history"),
+    isLowerBound: hasHistory,
   };
+}
+
+/** One that the request had, where it has none now. A marker that a finding shows to mark nothing is no loss. */
+function lostMarker(then: Row, now: Row): Span | undefined {
+  const markers = then.status !== "uncached" && then.mayNeedMarker ? then.findMarkers() : [];
+  if (markers.length === 0 || now.findMarkers().length > 0) return undefined;
+  const faults = then.findings
+    .filter(({ rule }) => ABOUT_ONE_MARKER.includes(rule))
+    .flatMap(({ primary, path }) => [primary, ...path]);
+  return markers.find((marker) => !faults.some(({ at }) => overlap(at, marker)));
+}
+
+/** A finding says that its prompt changes, and too little stands ahead of the change to be cached. */
+function isDefeated({ findings, parts }: Row): boolean {
+  const end = parts.findIndex(({ change }) => change !== undefined);
+  const stable = end < 0 ? parts : parts.slice(0, end);
+  return findings.some(({ rule }) => rule.startsWith("prefix/")) && tokensOf(stable) < USUAL_MINIMUM;
 }
 
 function targetOf({ model, provider }: Row): string {
