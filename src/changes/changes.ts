@@ -108,7 +108,9 @@ function isSaid({ at, findings }: Row, { candidates }: Judgement, brought: Reado
   return candidates.some(({ finding, reported, silencedBy }) =>
     silencedBy === "comment"
       ? !finding.rule.startsWith("accounting/") && [finding.primary, ...finding.path].some((step) => isHere(step.at))
-      : reported !== undefined && brought.has(defectKey(reported)) && findings.some((it) => defectKey(it) === defectKey(reported)),
+      : reported !== undefined &&
+        brought.has(defectKey(reported)) &&
+        findings.some((it) => defectKey(it) === defectKey(reported)),
   );
 }
 

@@ -53,7 +53,7 @@ test("in a Python repository it uploads and summarises, then fails", { timeout: 
     commands: [],
   });
   expect(uris(done)).toEqual(["bot.py"]);
-  expect(done.summary).toContain("bot.py");
+  expect(done.summary).toMatch(/prefix\/volatile-value[^]*^## Requests$[^]*^\| \*\*broken\*\* \| .*bot\.py:7/m);
   expect(readdirSync(workspace).sort()).toEqual([".git", "bot.py"]);
 });
 

@@ -251,8 +251,13 @@ def ask(question):
   test("counts where an old finding left the request cached for some models", async () => {
     const gated = UNMARKED.replace("answer(question)", "answer(question, model)")
       .replace('model="claude-sonnet-5-5"', "model=model")
-      .replace("    messages =", `    if model in ["claude-sonnet-4-5", "claude-opus-4-1"]:\n        system = [{"type": "text", "text": POLICY${MARKER}}]\n    messages =`);
-    expect((await scan({ cwd: repository({ "a.py": gated }), asOf: AS_OF })).requests).toMatchObject([{ status: "broken" }]);
+      .replace(
+        "    messages =",
+        `    if model in ["claude-sonnet-4-5", "claude-opus-4-1"]:\n        system = [{"type": "text", "text": POLICY${MARKER}}]\n    messages =`,
+      );
+    expect((await scan({ cwd: repository({ "a.py": gated }), asOf: AS_OF })).requests).toMatchObject([
+      { status: "broken" },
+    ]);
     expect(await lost(gated)).toEqual(LAST);
   });
 
@@ -262,13 +267,18 @@ def ask(question):
   });
 
   test("counts although another request gains one", async () => {
-    const other = AGENT.replaceAll("question", "diff").replace("answer(", "review(").replace('"ephemeral"', '"ephemeral", "ttl": "1h"');
+    const other = AGENT.replaceAll("question", "diff")
+      .replace("answer(", "review(")
+      .replace('"ephemeral"', '"ephemeral", "ttl": "1h"');
     expect(await lost(AGENT, { "b.py": other })).toEqual([expect.stringContaining("turns caching off for a.py:9")]);
   });
 
   test("does not count where it has moved into code that is not followed", async () => {
     const after = {
-      "a.py": UNMARKED.replace("    messages =", '    HOOKS["system"](system)\n    messages =').replace("\n", "\nfrom registry import HOOKS\n"),
+      "a.py": UNMARKED.replace("    messages =", '    HOOKS["system"](system)\n    messages =').replace(
+        "\n",
+        "\nfrom registry import HOOKS\n",
+      ),
       "plugin.py": `import registry\n\n@registry.hook("system")\ndef mark(blocks):\n    blocks[-1] = {**blocks[-1]${MARKER}}\n`,
     };
     expect(await lost(AGENT, after)).toEqual([]);

@@ -66,7 +66,10 @@ function cachingLost({ then, now, hasNoNewMarker }: RequestChange): (Verdict & {
     kind,
     impact: "warning",
     message: `this change ${doubts.length > 0 ? "may turn caching off for" : effect} ${placeOf(at)}${size}`,
-    primary: { at, label: isUnmarked && now.status !== "uncached" ? "the models that need a marker now get none" : now.reason },
+    primary: {
+      at,
+      label: isUnmarked && now.status !== "uncached" ? "the models that need a marker now get none" : now.reason,
+    },
     path: [],
     facts: [],
     help: `${repair}; ${KEEP}`,
