@@ -52,10 +52,12 @@ export class Contents {
   /** What is given for a function-typed field of an interface, in any object literal that fits it, or by assignment. */
   callbacks(type: RecordType, name: string): Source[] {
     const fields = this.types.fields(type);
-    const declared = fields.get(name)?.ref;
+    const { ref: declared, module = type.module } = fields.get(name) ?? {};
     const options = declared?.kind === "union" ? declared.options : declared ? [declared] : [];
-    const isFunction = (ref: TypeRef): boolean =>
-      ref.kind === "unknown" || (ref.kind === "named" && type.module.types.get(ref.name)?.kind === "unknown");
+    const isFunction = (ref: TypeRef): boolean => {
+      const alias = ref.kind === "named" ? this.symbols.targetOfType(module, ref.name) : undefined;
+      return (alias?.kind === "type" ? alias.ref : ref).kind === "unknown";
+    };
     if (!options.some(isFunction)) return [];
     return this.symbols.tablesMentioning(name, type.module.file).flatMap(({ strings, parents, stores }) => {
       const entries = (strings.get(name) ?? []).flatMap((key) => {

@@ -47,6 +47,17 @@ describe("calls", () => {
     expect(targets("this.provider.send()")).toEqual(implementers.map((_, n) => `P${n}.send`));
   });
 
+  test("reach a function in an options object whose field has an imported function type", () => {
+    const { targets } = factsOf({
+      "types.ts": "export type Builder = () => string[];",
+      "step.ts": `import type { Builder } from "./types";
+        interface Options { build: Builder }
+        export function step(options: Options) { options.build(); }`,
+      "app.ts": `import { step } from "./step";\nfunction recent() { return []; }\nstep({ build: recent });`,
+    });
+    expect(targets("options.build()")).toEqual(["recent"]);
+  });
+
   test("reach a function in a typed options object, and not one in an object of another form", () => {
     const { targets } = factsOf({
       "run.ts": `interface Hooks { onDone: () => void; name: string }
