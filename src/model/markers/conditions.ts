@@ -91,27 +91,33 @@ export function evaluatorOf(m: Machine): Evaluator {
 /** The first of the unknowns that a value is made from that passes a test. */
 export function findTerm(m: Machine, value: Value, wanted: (term: Term) => boolean): Term | undefined {
   const seen = new Set<Value>([value]);
+  const add = (part: Value | undefined): void => void (part && seen.add(part));
   for (const next of seen) {
     if (next.kind === "term" && wanted(next)) return next;
-    if (seen.size < VISITS) for (const part of partsOf(m, next)) seen.add(part);
+    if (seen.size < VISITS) eachPart(m, next, add);
   }
   return undefined;
 }
 
-function partsOf(m: Machine, value: Value): readonly Value[] {
+function eachPart(m: Machine, value: Value, take: (part: Value | undefined) => void): void {
   switch (value.kind) {
     case "choice":
-      return [value.test, value.then, value.otherwise];
+      return [value.test, value.then, value.otherwise].forEach(take);
     case "text":
-      return value.parts;
+      return value.parts.forEach(take);
     case "object":
-      return value.cls ? [] : [...value.fields.values(), ...value.rest];
+      return value.cls ? undefined : [...value.fields.values(), ...value.rest].forEach(take);
     case "list":
-      return value.items.flatMap((entry) => [entry.value, ...entry.when.map(({ test }) => test)]);
+      for (const entry of value.items) {
+        take(entry.value);
+        for (const { test } of entry.when) take(test);
+      }
+      return;
     case "term":
-      return [m.peek(value), ...value.args, ...[value.receiver, value.keywords].filter((each) => each !== undefined)];
-    default:
-      return [];
+      take(m.peek(value));
+      value.args.forEach(take);
+      take(value.receiver);
+      return take(value.keywords);
   }
 }
 

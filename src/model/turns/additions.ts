@@ -4,7 +4,7 @@ import type { Machine } from "../../machine/machine.js";
 import { isOp, type Item, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import type { Boundaries } from "./boundaries.js";
 import { driverOf } from "./drivers.js";
-import { blocksOf, contentsOf, holdersAbove, inputsOf, operandsOf, overlaps, runningLoops } from "./lineage.js";
+import { blocksOf, contentsOf, explore, holdersAbove, operandsOf, overlaps, runningLoops } from "./lineage.js";
 import type { Edit, Send } from "./send.js";
 
 /** The copies of a recent message that carry more text than the history's own. */
@@ -109,7 +109,7 @@ function isLengthened(
       pieces.some(
         (piece) =>
           (stringOf(piece)?.trim().length ?? 0) > 3 ||
-          (piece.kind === "term" && !overlaps(inputsOf(m, [piece]), history)),
+          (piece.kind === "term" && !overlaps(explore(m, [piece], operandsOf, false), history)),
       )
     );
   });

@@ -1,6 +1,5 @@
 import type { Span } from "../../files/source.js";
 import { Evaluator } from "../../machine/concrete.js";
-import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import { isOp, type Loop, type Moment, numberOf, type Path, type Term, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
@@ -22,11 +21,24 @@ import { overLimit } from "./windows.js";
 
 export type Boundary = Pick<Edit, "kind" | "at" | "limit" | "loop" | "isOfTurn">;
 
+/** A test of the message at hand against a place that moves as the history grows, as in `i < last_user`. */
+interface Comparison {
+  readonly atom: Term;
+  readonly place: Place;
+  readonly isCurrentFirst: boolean;
+  /** The condition that it is part of. */
+  readonly condition: Path;
+}
+
 /** Tells whether code runs for the messages on one side of a line that moves as the history grows. */
 export class Boundaries {
   private readonly ofTests = new Map<Value, Boundary | undefined>();
   private readonly ofBlocks = new Map<Loop | undefined, Map<Path | undefined, Boundary | undefined>>();
   private readonly ofLoops = new Map<Loop, Boundary | undefined>();
+  private readonly walks = new Map<Loop | undefined, Loop[]>();
+  private readonly tested = new Map<Path, Boundary | undefined>();
+  private readonly comparisons = new Map<Path, readonly Comparison[]>();
+  private readonly bounds = new Map<Loop, Place | undefined>();
   private readonly compared = new Map<Term, ReturnType<Places["comparedIn"]>>();
   private readonly evaluators = new Map<Term, Map<boolean, Evaluator>>();
   readonly places: Places;
@@ -76,29 +88,41 @@ export class Boundaries {
   /** The line that a test on the way draws at a distance from the end. */
   byTest(moment: Moment): Boundary | undefined {
     const loops = loopsAround(moment.loop).filter((loop) => !this.outer.includes(loop));
-    for (const { test } of loops.length > 0 ? conditionsSince(moment.path, undefined) : []) {
-      const found = memo(this.ofTests, test, () => this.ofTest(test, loops));
-      if (found) return { ...found, loop: loops.at(-1) };
-    }
-    return undefined;
+    if (loops.length === 0) return undefined;
+    const found = foldPath(
+      this.tested,
+      moment.path,
+      undefined,
+      (outer, { test }) => outer ?? memo(this.ofTests, test, () => this.ofTest(test, loops)),
+    );
+    return found && { ...found, loop: loops.at(-1) };
   }
 
   /** The line at the newest message, or at the last one of a role, where code runs on just one side of it. */
   ofTurn(moment: Moment, side: "older" | "newest"): Boundary | undefined {
     const { m } = this;
-    const loops = runningLoops(moment.loop).filter((loop) => !this.outer.includes(loop) && this.walksHistory(loop));
-    if (loops.length === 0 || this.marksIn(loops)) return undefined;
-    const conditions = conditionsSince(moment.path, undefined);
-    for (const atom of new Set(conditions.flatMap(({ test }) => atomsOf(m, test)))) {
-      const { place, isCurrentFirst } = memo(this.compared, atom, () => this.moving(atom, loops)) ?? {};
-      if (!place) continue;
-      const whenOlder = (atom.op === "<" || atom.op === "<=") && isCurrentFirst === true;
+    const loops = memo(this.walks, moment.loop, () => {
+      const all = runningLoops(moment.loop).filter((loop) => !this.outer.includes(loop) && this.walksHistory(loop));
+      return this.marksIn(all) ? [] : all;
+    });
+    if (loops.length === 0) return undefined;
+    const comparisons = foldPath(this.comparisons, moment.path, [], (outer, condition) => [
+      ...outer,
+      ...atomsOf(m, condition.test).flatMap((atom) => {
+        const found = memo(this.compared, atom, () => this.moving(atom, loops));
+        return found ? { ...found, atom, condition } : [];
+      }),
+    ]);
+    for (const { atom, place, isCurrentFirst } of comparisons) {
+      const conditions = comparisons.flatMap((each) => (each.atom === atom ? each.condition : []));
+      const whenOlder = (atom.op === "<" || atom.op === "<=") && isCurrentFirst;
       const runs = (value: boolean): boolean => this.supposing(atom, value).holds(conditions) !== false;
       if (runs(whenOlder) === (side === "older") && runs(!whenOlder) === (side === "newest"))
         return lineAt(m, atom.made.at, place);
     }
-    const bound = side === "older" ? loops.map((loop) => this.boundOf(loop)).find(Boolean) : undefined;
-    return bound && isMoving(m, bound) ? lineAt(m, bound.at, bound) : undefined;
+    const bounds = side === "older" ? loops.map((loop) => memo(this.bounds, loop, () => this.boundOf(loop))) : [];
+    const bound = bounds.find(Boolean);
+    return bound && lineAt(m, bound.at, bound);
   }
 
   /** One for each outcome of a test, since the moments of a loop share most of their conditions. */
@@ -117,7 +141,7 @@ export class Boundaries {
     const slice = source && [...lineageOf(this.m, source)].slice(0, 2).find((each) => isOp(each, "slice"));
     const end = isRange(source) ? source.args.length < 3 && source.args.at(-1) : slice?.args[2];
     const place = end ? this.places.ofIndex(end) : undefined;
-    return place?.conditions.length ? place : undefined;
+    return place?.conditions.length && isMoving(this.m, place) ? place : undefined;
   }
 
   /** Whether a loop goes over the messages, and not over the blocks of one. */
@@ -196,6 +220,16 @@ export class Boundaries {
     const counts = (each: Value): boolean => isOp(each, "carried") || isOp(each, "position");
     return [...parts].some((each) => each.kind === "term" && counts(each) && loops.some((loop) => loop === each.loop));
   }
+}
+
+/** Goes through the conditions on a path from the outermost. Paths share their starts, so each is taken only once. */
+function foldPath<T>(known: Map<Path, T>, path: Path | undefined, start: T, step: (outer: T, condition: Path) => T): T {
+  const rest: Path[] = [];
+  for (; path && !known.has(path); path = path.parent) rest.push(path);
+  return rest.reduceRight(
+    (outer, condition) => memo(known, condition, () => (condition.asserted ? outer : step(outer, condition))),
+    path ? (known.get(path) as T) : start,
+  );
 }
 
 function lineAt(m: Machine, at: Span, place: Place): Boundary {

@@ -1,7 +1,8 @@
 import { leaves } from "../../machine/cases.js";
-import { Evaluator } from "../../machine/concrete.js";
+import { Evaluator, Results } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";
 import { isNullish, isOp, stringOf, type Term, type Value } from "../../machine/values.js";
+import { memo } from "../../program/memo.js";
 
 /** LangChain's names for each role: the `type` of a message, and its class. */
 const ROLES = {
@@ -33,13 +34,21 @@ function answerThroughHelper(m: Machine, { op, args: [subject, name] }: Term, ro
 
 export const ALL_ROLES = Object.keys(ROLES) as Role[];
 
+/** What is the same for every role. The markers of a run share most of their conditions. */
+const common = new WeakMap<Machine, Results>();
+
 /** Works out tests for a message of one role. `asked` gathers the terms that read the role. */
 export function evaluatorFor(m: Machine, role: Role, asked: Term[] = []): Evaluator {
-  return new Evaluator(m, (term) => {
+  const suppose = (term: Term): { value: string | boolean } | undefined => {
     const value = answer(term, role) ?? answerThroughHelper(m, term, role);
     if (value !== undefined) asked.push(term);
     return value === undefined ? undefined : { value };
-  });
+  };
+  return new Evaluator(
+    m,
+    suppose,
+    memo(common, m, () => new Results()),
+  );
 }
 
 /** The role of a message that the run has built. */

@@ -143,7 +143,8 @@ function placesOf(
 /** A comparison that only keeps some message from being marked does not choose one. */
 function isChosen(m: Machine, atom: Term, conditions: readonly Condition[]): boolean {
   if (atom.op !== "==" && atom.op !== "in") return true;
-  return new Evaluator(m, (term) => (term === atom ? { value: true } : undefined)).holds(conditions) !== false;
+  const own = conditions.filter(({ test }) => atomsOf(m, test).includes(atom));
+  return new Evaluator(m, (term) => (term === atom ? { value: true } : undefined)).holds(own) !== false;
 }
 
 /** A loop from the oldest message that stops marking after one, or after a count. */

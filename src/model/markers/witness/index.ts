@@ -8,7 +8,7 @@ import type { Machine } from "../../../machine/machine.js";
 import { settleNow } from "../../../machine/oracle.js";
 import type { Condition, Frame, Loop, Moment, Term } from "../../../machine/values.js";
 import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
-import { conditionsOf, findTerm, readsMarker } from "../conditions.js";
+import { conditionsOf, findTerm, readsMarker, search } from "../conditions.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey, isMarkerKey, removesMarkers } from "../detection.js";
 import type { Placement } from "../placements.js";
@@ -52,13 +52,12 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
   const wanted = [...timed, ...own.map(onRoutes)];
   const removals = m.events.deletes.filter(({ key }) => isMarkerKey(stringOf(key)));
   const extra = [...removals, ...run.invocations()].map(({ moment }) => conditionsOf(moment));
-  const asks = (isAsked: (term: Term) => boolean): boolean =>
-    [...new Set(wanted.flat().map(({ test }) => test))].some((test) => findTerm(m, test, isAsked));
-  const hasSystem = wanted.flat().some(({ test, holds }) => holds && findTerm(m, test, isSystemTest));
-  const turns = asks(({ op }) => op === "%") ? LONG_CONVERSATION : MANY;
+  const asks = (isAsked: ReturnType<typeof search>): boolean => wanted.flat().some(({ test }) => isAsked(m, test));
+  const hasSystem = wanted.flat().some(({ test, holds }) => holds && asksForSystem(m, test));
+  const turns = asks(asksForMultiple) ? LONG_CONVERSATION : MANY;
   const isNear = (moment: Moment): boolean => framesOf(moment).filter(({ fn }) => fn?.name).length <= 2;
   const forms: Form[] = [
-    ...(asks(({ op, key }) => op === "is" && (key === "string" || key === "list")) ? (["string"] as const) : []),
+    ...(asks(asksForForm) ? (["string"] as const) : []),
     ...(own.some(({ isStore, moment }) => isNear(moment) && (isStore || moment.loop)) ? (["blocks"] as const) : []),
   ];
   // A setting that every marker needs turns caching on. The others choose among markers.
@@ -78,9 +77,11 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
   return witnesses;
 }
 
-function isSystemTest({ op, key, args }: Term): boolean {
-  return (op === "is" && key === "SystemMessage") || (op === "==" && stringOf(args[1]) === "system");
-}
+const asksForSystem = search(
+  ({ op, key, args }) => (op === "is" && key === "SystemMessage") || (op === "==" && stringOf(args[1]) === "system"),
+);
+const asksForMultiple = search(({ op }) => op === "%");
+const asksForForm = search(({ op, key }) => op === "is" && (key === "string" || key === "list"));
 
 /** The conditions under which a marker has another TTL than the default. */
 function withLongTtl(m: Machine, { value, when }: Placement): Condition[][] {
