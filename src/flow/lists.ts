@@ -150,6 +150,10 @@ export class ListFlow {
     const isLocal = variable.fn !== undefined;
     const own = isLocal ? stack : undefined;
     const sources = variable.definitions.filter((it) => it.kind === "value" || it.kind === "parameter");
+    // `const log = [...start]; return (text) => send(log)`: the list serves every call of the function that is returned.
+    const reader = symbols.functionAt(read);
+    const returns = variable.fn && reader !== variable.fn ? symbols.describe(variable.fn)?.returns : undefined;
+    const isCaptured = returns?.some((it) => it.kind === "function" && it.fn === reader) === true;
     for (const source of sources) {
       const isReassigned = source !== sources[0] && source.kind === "value";
       const isElsewhere = isReassigned && symbols.functionAt(source.value) !== variable.fn;
@@ -157,7 +161,7 @@ export class ListFlow {
       // `send(log); log = log[-5:]` sends all of it, unless a loop or a later call comes round again.
       const isLater = isReassigned && isLocal && source.value.end >= read.end;
       if (!isLater || isElsewhere || isCarried)
-        this.from(source, path, own, isElsewhere ? "call" : isCarried ? "pass" : undefined);
+        this.from(source, path, own, isElsewhere || isCaptured ? "call" : isCarried ? "pass" : undefined);
     }
     this.link({ kind: "uses", at: read, variable, path, stack: own }, isLocal ? undefined : "call");
   }

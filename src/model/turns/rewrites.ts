@@ -43,6 +43,8 @@ interface Witness {
   readonly moment: Moment | undefined;
   readonly isStored: boolean | undefined;
   readonly isShown: boolean;
+  /** It only prepares a conversation. */
+  readonly isOnce?: boolean;
 }
 
 export function rewritesIn(
@@ -63,9 +65,12 @@ export function rewritesIn(
       ...unkeptIn(m, send),
       ...openingsIn(m, send),
     ];
-    return edits.flatMap((edit) =>
-      describe(m, edit, history, requests, { send, moment, isStored: isStored(m, edit, send), isShown: true }),
-    );
+    return edits.flatMap((edit) => {
+      // The call that hands a list to a chat's maker is a send too, and shows less than the chat's own.
+      const isOnce = sends.some((each) => each.history.has(edit.list) && isSetUp(m, edit, each));
+      const witness = { send, moment, isStored: isStored(m, edit, send), isShown: true, isOnce };
+      return describe(m, edit, history, requests, witness);
+    });
   });
   const history = new Set(reaching.flatMap(({ value }) => [...lineageOf(m, value)]));
   const outer = sends.flatMap(({ moment }) => loopsAround(moment.loop));
@@ -78,13 +83,12 @@ export function rewritesIn(
     const places = reaching.filter(({ value }) => holds(m, value, edit)).map(({ place }) => place);
     const isKept = (edit.isInPlace && !isMadeHere(m, edit)) || places.some((place) => place.isKept);
     const added = isKept ? additionBeside(m, edit) : undefined;
-    // With no request in sight, a list is known to be cut on each turn if it is whenever it is added to, or loaded.
-    const isShown = edit.isBound ?? (isKept ? added !== undefined : edit.isQuery === true);
+    // With no request in sight, a list is known to be cut on each turn if it is whenever it is added to, loaded or
+    // asked for.
+    const isShown = edit.isBound ?? (isKept ? added !== undefined : edit.isQuery === true || isSupplied(m, edit));
     const witness = { send: undefined, moment: added, isStored: isKept || undefined, isShown };
-    const found =
-      places.length > 0
-        ? describe(m, edit, history, [...new Set(places.flatMap(({ requests }) => requests))], witness)
-        : [];
+    const requests = [...new Set(places.flatMap((place) => place.requests))];
+    const found = places.length > 0 ? describe(m, edit, history, requests, witness) : [];
     // Its callers tell how often a helper runs.
     if (fn && !added && found.some(({ cadence }) => cadence !== "rare")) run.widen(fn);
     return found;
@@ -133,7 +137,7 @@ function isSetUp(m: Machine, { moment }: Edit, { moment: sent, loops, history }:
   const rootOf = (frame: Frame): Frame => (frame.parent ? rootOf(frame.parent) : frame);
   const root = rootOf(sent.frame);
   return m.events.appends.some(({ target, items, moment: added }) => {
-    if (!history.has(target) || added.time < moment.time || added.time > sent.time) return false;
+    if (!history.has(target) || added.time > sent.time) return false;
     const isRepeated =
       loops.some((loop) => added.loop === loop && !isInside(moment.loop, loop)) ||
       ("made" in target &&
@@ -177,8 +181,20 @@ function isMadeHere(m: Machine, { list, moment }: Edit): boolean {
   );
 }
 
-/** Where the run adds one message to the list that an edit cuts, as a memory's `add` does. */
-function additionBeside(m: Machine, { list, isInPlace }: Edit): Moment | undefined {
+/** `run({ getMessages: () => log.slice(-40) })`: the cut stands in a callback that no caller can give another limit. */
+function isSupplied({ program }: Machine, { moment: { frame } }: Edit): boolean {
+  const { fn, depth } = frame;
+  const { symbols } = program.facts;
+  const expr = depth === 0 && fn?.params.length === 0 ? symbols.describe(fn)?.expr : undefined;
+  const parent = expr && symbols.parentOf(expr);
+  return parent?.kind === "entry" || parent?.kind === "call";
+}
+
+/** Where the run adds one message to the list that it cuts and stores, as a memory's `add` does. */
+function additionBeside(m: Machine, edit: Edit): Moment | undefined {
+  const { list, isInPlace } = edit;
+  // Flow joins all callers of a getter, so the list may be stored only by one that asks for no cut.
+  if (!isInPlace && !m.events.stores.some(({ value }) => holds(m, m.peek(value), edit))) return undefined;
   const cut = lineageOf(m, list);
   const isCut = (target: Value): boolean => cut.has(target) && (isInPlace || target !== list) && target.kind === "term";
   return m.events.appends.find(
@@ -192,9 +208,9 @@ function additionBeside(m: Machine, { list, isInPlace }: Edit): Moment | undefin
  */
 function cadenceOf(m: Machine, edit: Edit, history: ReadonlySet<Value>, witness: Witness): Rewrite["cadence"] {
   const { moment, kind, limit } = edit;
-  const { send, isStored: stored, isShown } = witness;
+  const { send, isStored: stored, isShown, isOnce } = witness;
   if (conditionsSince(moment.path, undefined).some(({ test }) => isOp(test, "raised"))) return "rare";
-  if (send && isSetUp(m, edit, send)) return "rare";
+  if (isOnce) return "rare";
   if (kind === "addition") return stored === undefined ? "unknown" : stored ? "rare" : "every-turn";
   const conditions = conditionsSince(moment.path, send?.hook ? undefined : witness.moment?.path);
   const waits = conditions.flatMap((condition) => {
