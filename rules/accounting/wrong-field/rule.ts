@@ -13,9 +13,9 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
   const { facts, hints, shapes } = usage.known;
   if (usage.mayBeOwnRecord(reading)) return;
   const rivals = usage.readings.filter((it) => it.holder === holder).map((it) => it.shape);
-  // A fallback may be read from another object, such as the provider's metadata. Another response's usage is none.
+  // A fallback may be read from another object, such as the provider's metadata. Another request's usage is none.
   const isApart = (other: Holder): boolean =>
-    other !== holder &&
+    other.call !== holder.call &&
     usage.readings.some((it) => it.holder === other && it.shape.id === shape.id && it.basis === "library");
   const paths = summary.holders.flatMap((it) => (isApart(it) ? [] : it.reads.map(({ path }) => path)));
   for (const { path, at } of holder.reads) {

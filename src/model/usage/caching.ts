@@ -38,16 +38,21 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
   }
 
   const { urls } = exchange;
-  const isServed = (url: string): boolean => {
-    const { usage = [], id = "" } = known.table.surfaceAt(url) ?? {};
-    const needed = known.shapes.hitsNeed.get(id);
-    return usage.length > 0 && (!needed || exchange.names(needed));
+  const mayHit = (platform = ""): boolean => {
+    const needed = known.shapes.hitsNeed.get(platform);
+    return !needed || exchange.names(needed) || exchange.isRelayed;
   };
+  const isServed = (url: string): boolean => {
+    const { usage = [], id } = known.table.surfaceAt(url) ?? {};
+    return usage.length > 0 && mayHit(id);
+  };
+  const isSdkWithoutHits = apis.length > 0 && !apis.some((api) => mayHit(known.hints.platformIn(api)));
   const isOtherSdk =
     apis.some((api) => VENDOR_SDK.test(api) && !known.libraries.ownerOf(api)) &&
     !apis.some((api) => shape.api !== undefined && new RegExp(shape.api).test(api));
   const isOpenFormat = shape.surface?.format === "openai-chat" || shape.surface?.format === "openai-realtime";
-  const isVendorUnknown = isOtherSdk || (urls.length > 0 ? !urls.some(isServed) : basis === "format" && isOpenFormat);
+  const isVendorUnknown =
+    isOtherSdk || (urls.length > 0 ? !urls.some(isServed) : isSdkWithoutHits || (basis === "format" && isOpenFormat));
   return [
     ...(isVendorUnknown && !readsCache ? doubt("provider", "assumed", "this server may not report cached tokens") : []),
     ...(exchange.isShortAndSingle ? tooSmall : []),
