@@ -73,6 +73,8 @@ export class Catalogue {
   candidates(): Candidate[] {
     const { program } = this.context;
     const spelled = this.places;
+    // The catalogue outlasts an edit, and the places do not.
+    spelled.clear();
     for (const { strings } of new Set([...this.families].flatMap((family) => tablesWith(program, family)))) {
       for (const [text, places] of strings) {
         const isId = WHOLE_ID.test(text) && this.family.test(text);
