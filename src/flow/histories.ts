@@ -41,6 +41,10 @@ export interface FileHistories {
 
 export type Histories = (path: string) => FileHistories;
 
+/** Whether a file's text may hold a request. */
+type Screen = (path: string) => boolean;
+
+const byProgram = new WeakMap<Program, Map<Libraries, Histories>>();
 const NONE: FileHistories = { places: [], handovers: [], changers: [] };
 
 /** Gives each file's share of the histories. A run that asks is outdated only where its file's share changes. */
@@ -56,11 +60,19 @@ export function historiesByFile(program: Program, libraries: Libraries): Histori
 const shared = new WeakMap<Program, WeakMap<Libraries, Histories>>();
 
 function derivedHistories(program: Program, libraries: Libraries): Histories {
-  const all = program.answers.derived<void, Map<string, FileHistories>>(() => findHistories(program, libraries));
+  const known = memo(byProgram, program, () => new Map<Libraries, Histories>());
+  return memo(known, libraries, () => keptHistories(program.forPass(), libraries));
+}
+
+function keptHistories(program: Program, libraries: Libraries): Histories {
+  const maySend = screenForRequests(program, libraries);
+  const all = program.answers.derived<void, Map<string, FileHistories>>(() =>
+    findHistories(program, libraries, maySend),
+  );
   return program.answers.derived((path: string) => all().get(path) ?? NONE, sameData);
 }
 
-function findHistories(program: Program, libraries: Libraries): Map<string, FileHistories> {
+function findHistories(program: Program, libraries: Libraries, maySend: Screen): Map<string, FileHistories> {
   const flow = new ListFlow(program.facts);
   const files = new Map<string, FileHistories>();
   const known = { places: new Map<Span, HistoryPlace>(), handovers: new Map<Span, Handover>(), changers: new Set() };
@@ -71,7 +83,7 @@ function findHistories(program: Program, libraries: Libraries): Map<string, File
     memo(known.places, at, () =>
       added(fileOf(at).places, { ...spanOf(at), requests: [], isDirect: false, isKept: false }),
     );
-  const sinks = requestsOf(program, libraries);
+  const sinks = requestsOf(program, libraries, maySend);
   const share = MAX_NODES / Math.max(sinks.length, 50);
   for (const [sink, sources] of sinks) {
     const request = spanOf(sink);
@@ -131,17 +143,10 @@ function argumentOf(
 }
 
 /** Each call of a library and each request body, with what it is given as its messages. */
-function requestsOf(program: Program, libraries: Libraries): [Span, Source[]][] {
+function requestsOf(program: Program, libraries: Libraries, maySend: Screen): [Span, Source[]][] {
   const { facts } = program;
   const calls = new RequestCalls(facts, libraries);
   const bodies = libraries.all.flatMap((library) => library.bodies ?? []);
-  const sent = libraries.all.flatMap((library) => (library.requests ?? []).map((it) => ({ library, ...it })));
-  const patterns = sent.flatMap(({ library: { packages = [] }, calls: names, messages, imported, common }) => {
-    const needs = imported || common ? packages.map((name) => name.replace("*", "")) : [""];
-    return messages ? { call: new RegExp(String.raw`\b(${names.join("|")})[(<]`), needs } : [];
-  });
-  const maySend = (text: string): boolean =>
-    BODY.test(text) || patterns.some(({ call, needs }) => needs.some((it) => text.includes(it)) && call.test(text));
   const sourcesOf = (node: Expr | Entry | Spread): Source[] => {
     const request = node.kind === "call" ? calls.at(node) : undefined;
     if (request) {
@@ -160,10 +165,23 @@ function requestsOf(program: Program, libraries: Libraries): [Span, Source[]][] 
   };
   return program.project.sources.flatMap((path) => {
     // The requests of examples and scripts say nothing about the product's lists.
-    const module =
-      maySend(program.project.read(path)?.text ?? "") && !facts.auxiliary.has(path) ? program.module(path) : undefined;
+    const module = maySend(path) && !facts.auxiliary.has(path) ? program.module(path) : undefined;
     const nodes = module ? [...symbolTableOf(module).parents.keys()] : [];
     return nodes.map((node): [Span, Source[]] => [node, sourcesOf(node)]).filter(([, sources]) => sources.length > 0);
+  });
+}
+
+function screenForRequests(program: Program, libraries: Libraries): Screen {
+  const sent = libraries.all.flatMap((library) => (library.requests ?? []).map((it) => ({ library, ...it })));
+  const patterns = sent.flatMap(({ library: { packages = [] }, calls: names, messages, imported, common }) => {
+    const needs = imported || common ? packages.map((name) => name.replace("*", "")) : [""];
+    return messages ? { call: new RegExp(String.raw`\b(${names.join("|")})[(<]`), needs } : [];
+  });
+  return program.answers.derived((path: string) => {
+    const text = program.project.read(path)?.text ?? "";
+    return (
+      BODY.test(text) || patterns.some(({ call, needs }) => needs.some((it) => text.includes(it)) && call.test(text))
+    );
   });
 }
 

@@ -189,8 +189,8 @@ export class ListFlow {
     }
     const uses = owner.kind === "instance" ? contents.selfReads(owner.cls, step.name) : [];
     const isOwner = (object: Expr | Source): boolean => this.facts.localOrigins(object).includes(owner);
-    const change = new RegExp(String.raw`(?<!self|this)\.${step.name.replace(/\W/g, "\\$&")}${CHANGE}`);
-    for (const table of symbols.tablesMentioning(step.name, at.file, (text) => change.test(text))) {
+    const change = String.raw`(?<!self|this)\.${step.name.replace(/\W/g, "\\$&")}${CHANGE}`;
+    for (const table of symbols.tablesMentioning(step.name, at.file, change)) {
       for (const { object, value } of table.stores.get(step.name) ?? [])
         if (!contents.selfOf(object) && isOwner(object)) this.from(value, path, undefined, "call");
       for (const { at: read, object } of table.reads.get(step.name) ?? []) if (isOwner(object)) uses.push(read);

@@ -1,7 +1,6 @@
 import { fileMatches } from "../files/search.js";
-import type { SourceFile, Span } from "../files/source.js";
+import type { Span } from "../files/source.js";
 import type { Binding, Module, Stmt } from "../ir/nodes.js";
-import { memo } from "../program/memo.js";
 import { conditionsSince, guarded, narrow } from "./conditions.js";
 import { documentValue } from "./documents.js";
 import type { Machine } from "./machine.js";
@@ -167,15 +166,6 @@ function throughWildcards(m: Machine, module: Module, name: string, depth: numbe
   return fromAny(m, module, stars, name, depth, (inner) => exported(m, inner, name, at, depth + 1));
 }
 
-const offers = new WeakMap<SourceFile, Map<string, boolean>>();
-
-/** Whether a file spells a name, or passes on all that another file has. */
-function mayOffer(file: SourceFile, name: string): boolean {
-  const wildcard = file.language === "python" ? "import *" : "export *";
-  const known = memo(offers, file, () => new Map<string, boolean>());
-  return [wildcard, name].some((text) => memo(known, text, () => file.text.includes(text)));
-}
-
 /** Looks for a name behind `export *` or `import *`, parsing only the files that could hold or pass it on. */
 export function fromAny<T>(
   m: Machine,
@@ -190,8 +180,7 @@ export function fromAny<T>(
   let found: T | undefined;
   for (const specifier of specifiers) {
     const path = m.program.resolveImport(module.file.path, specifier);
-    const file = path === undefined ? undefined : m.program.project.read(path);
-    if (path === undefined || !file || !mayOffer(file, name)) continue;
+    if (path === undefined || !m.program.mayOffer(path, name)) continue;
     const key = `${path} ${name}`;
     const inner = m.seeking.has(key) ? undefined : m.program.module(path);
     if (!inner) continue;

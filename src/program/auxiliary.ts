@@ -57,11 +57,9 @@ export class AuxiliaryCode {
   private importedThrough(name: string): ReadonlySet<string> {
     return memo(this.imported, name, () => {
       const { sources } = this;
-      const line = new RegExp(`\\b(?:from|import|require)\\b.{0,200}${name.replace(/\W/g, "\\$&")}\\b`);
+      const line = `\\b(?:from|import|require)\\b.{0,200}${name.replace(/\W/g, "\\$&")}\\b`;
       const reached = new Set(
-        sources
-          .filesMentioning(name)
-          .filter((path) => !auxiliaryPart(path) && line.test(sources.read(path)?.text ?? "")),
+        sources.filesMentioning(name).filter((path) => !auxiliaryPart(path) && sources.matches(path, line)),
       );
       for (const path of reached) {
         const module = sources.module(path);

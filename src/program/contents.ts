@@ -2,6 +2,7 @@
 import { fieldAccess, stringIn } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, Method, Spread, TypeRef } from "../ir/nodes.js";
 import { ADDS_ALL, ADDS_ELEMENT } from "./containers.js";
+import { memo } from "./memo.js";
 import type { Origin } from "./origin.js";
 import { ELEMENT, type FieldStore, type Source, type Step, valueSource } from "./symbol-table.js";
 import type { Symbols } from "./symbols.js";
@@ -10,6 +11,8 @@ import { ownMethod, type RecordType, type Types } from "./types.js";
 type Part = Exclude<Step, { kind: "call" }>;
 
 export class Contents {
+  private readonly families = new Map<ClassDef, readonly ClassDef[]>();
+
   constructor(
     private readonly symbols: Symbols,
     private readonly types: Types,
@@ -114,8 +117,9 @@ export class Contents {
     );
   }
 
-  private family(cls: ClassDef): ClassDef[] {
-    return [...this.types.ancestors(cls), ...this.types.descendants(this.types.instanceOf(cls))];
+  private family(cls: ClassDef): readonly ClassDef[] {
+    const { types } = this;
+    return memo(this.families, cls, () => [...types.ancestors(cls), ...types.descendants(types.instanceOf(cls))]);
   }
 
   private ofClassField(cls: ClassDef, name: string): Source[] {

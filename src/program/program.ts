@@ -1,11 +1,13 @@
 import { positionOf } from "../files/positions.js";
+import { fileMatches } from "../files/search.js";
 import type { Project, Skip, SourceFile, Span } from "../files/source.js";
 import type { Frontends, Problem } from "../frontends/index.js";
 import { type Dialect, lowerTemplate, type Template } from "../frontends/templates/index.js";
 import type { ClassDef, FunctionDef, Module } from "../ir/nodes.js";
 import { Answers, sameData, sameItems } from "./answers.js";
 import { Definitions } from "./definitions.js";
-import { Facts } from "./facts.js";
+import type { Facts } from "./facts.js";
+import { KeptFacts } from "./kept-facts.js";
 import { Layout } from "./layout.js";
 import { memo } from "./memo.js";
 import { type DeclaredClass, type Outline, outlineOf, type Routine, routineAt } from "./outline.js";
@@ -25,17 +27,21 @@ export class Program {
   private readonly definitions: Definitions;
   private layout: Layout;
   private words: WordIndex;
-  /** The facts, with a test for each answer that they were given. */
-  private known: { readonly facts: Facts; readonly basis: Map<string, () => boolean> } | undefined;
+  private readonly sharedFacts: KeptFacts;
+  private readonly allFacts: KeptFacts[] = [];
 
   private readonly outlines = new WeakMap<Module, Outline>();
   private readonly remembered = new Map<string, (key: void) => unknown>();
   private readonly templates = new WeakMap<SourceFile, Map<string, (key: void) => Template>>();
   private readonly currentLayout = this.answers.input<void, Layout>(() => this.layout);
-  private readonly currentFacts = this.answers.input<void, Facts>(() => (this.known ??= this.newFacts()).facts);
   private readonly mentions = this.answers.input((word: string) => this.words.filesMentioning(word), sameItems);
   private readonly isSource = this.answers.input((path: string) => this.layout.isSource(path));
   private readonly modules = this.answers.derived((path: string) => this.parse(path));
+  private readonly offers = this.answers.derived((key: string) => {
+    const [path = "", name = ""] = key.split("\0");
+    const file = this.project.read(path);
+    return [file?.language === "python" ? "import *" : "export *", name].some((it) => file?.text.includes(it));
+  });
   private readonly imports = this.fromLayout("resolveImport");
   private readonly assets = this.fromLayout("resolveAsset");
   private readonly versions = this.fromLayout("libraryVersion");
@@ -43,7 +49,9 @@ export class Program {
   constructor(
     private readonly files: Project,
     private readonly frontends: Frontends,
+    private readonly expectsEdits = false,
   ) {
+    this.sharedFacts = this.keepFacts();
     this.layout = new Layout(files);
     this.words = new WordIndex(files);
     this.project = withFiles(files, {
@@ -78,10 +86,21 @@ export class Program {
 
   /** To be called when the project has changed. A file or a list of paths counts as changed if it is a new object. */
   refresh(): void {
-    if (!this.layout.holds) [this.layout, this.known] = [new Layout(this.files), undefined];
+    if (!this.layout.holds) {
+      this.layout = new Layout(this.files);
+      for (const kept of this.allFacts) kept.forget();
+    }
     if (!this.words.follow()) this.words = new WordIndex(this.files);
     this.answers.revise();
-    if (this.known && ![...this.known.basis.values()].every((holds) => holds())) this.known = undefined;
+    for (const kept of this.allFacts) kept.refresh();
+  }
+
+  /**
+   * This program, for one costly pass over all of it. Where edits are expected, the pass gets `facts` of its own, so that
+   * it outlasts an edit to a file that only other passes have looked at. It must hand no origin or type to those.
+   */
+  forPass(): Program {
+    return this.expectsEdits ? Object.create(this, { facts: { get: this.keepFacts().current } }) : this;
   }
 
   /**
@@ -103,6 +122,11 @@ export class Program {
    */
   resolveImport(fromPath: string, specifier: string): string | undefined {
     return this.imports(fromPath, specifier);
+  }
+
+  /** Whether a file spells a name, or passes on all that another file has. Few edits change that. */
+  mayOffer(path: string, name: string): boolean {
+    return this.offers(`${path}\0${name}`);
   }
 
   /** The sources that hold this whole word, parsed or not, sorted. */
@@ -132,7 +156,7 @@ export class Program {
    * asked. So a run asks through `remember`, or through the three questions below, and is kept if its answer holds.
    */
   get facts(): Facts {
-    return this.currentFacts();
+    return this.sharedFacts.current();
   }
 
   /** The project's functions that a call may run. */
@@ -171,28 +195,22 @@ export class Program {
     return memo(templates, key, () => this.answers.derived<void, Template>(lower))();
   }
 
-  private newFacts(): NonNullable<Program["known"]> {
-    const basis = new Map<string, () => boolean>();
-    const kept = <Value>(kind: string, ask: (key: string) => Value): ((key: string) => Value) => {
-      const given = new Map<string, Value>();
-      return (key) =>
-        memo(given, key, () => {
-          const answer = ask(key);
-          basis.set(`${kind} ${key}`, () => ask(key) === answer);
-          return answer;
-        });
-    };
-    const routinesNamed = kept("routines", (name) => this.routinesNamed(name));
-    const facts = new Facts({
+  private keepFacts(): KeptFacts {
+    const kept = new KeptFacts(this.answers, {
       project: this.files,
-      read: kept("file", (path) => this.project.read(path)),
-      module: kept("module", (path) => this.module(path)),
-      filesMentioning: kept("word", (word) => this.filesMentioning(word)),
-      methodsNamed: (name) => routinesNamed(name).flatMap(({ fn, method }) => (method ? [fn] : [])),
+      read: (path) => this.project.read(path),
+      matches: (path, pattern) => {
+        const file = this.files.read(path);
+        return file !== undefined && fileMatches(file, pattern);
+      },
+      module: (path) => this.module(path),
+      filesMentioning: (word) => this.filesMentioning(word),
+      routinesNamed: (name) => this.routinesNamed(name),
       resolveImport: (fromPath, specifier) => this.resolveImport(fromPath, specifier),
       isInternal: (path) => this.layout.isInternal(path),
     });
-    return { facts, basis };
+    this.allFacts.push(kept);
+    return kept;
   }
 
   private parse(path: string): Module | undefined {

@@ -16,6 +16,8 @@ import {
 /** The project's code. A name cannot be used in a file that does not spell it, so only the others are parsed. */
 export interface Sources {
   read(path: string): SourceFile | undefined;
+  /** Whether a file's text matches a regular expression. Few edits change that. */
+  matches(path: string, pattern: string): boolean;
   module(path: string): Module | undefined;
   filesMentioning(word: string): readonly string[];
   resolveImport(fromPath: string, specifier: string): string | undefined;
@@ -53,16 +55,19 @@ export class Symbols {
     return this.last.table;
   }
 
-  /**
-   * The modules that spell a word and can bear on code in `subject`: those in its language, and no example or script
-   * unless it is one. `mayFit` spares parsing those whose text rules them out.
-   */
-  tablesMentioning(word: string, subject: SourceFile, mayFit?: (text: string) => boolean): SymbolTable[] {
+  /** The files that spell a word and can bear on code in `subject`: in its language, and no example unless it is one. */
+  pathsMentioning(word: string, subject: SourceFile): string[] {
     const takesAuxiliary = this.isAuxiliary(subject.path);
-    return this.sources.filesMentioning(word.replace(/^#/, "")).flatMap((path) => {
-      if (languageOf(path) !== subject.language || (!takesAuxiliary && this.isAuxiliary(path))) return [];
-      if (mayFit && !mayFit(this.sources.read(path)?.text ?? "")) return [];
-      const module = this.sources.module(path);
+    return this.sources
+      .filesMentioning(word.replace(/^#/, ""))
+      .filter((path) => languageOf(path) === subject.language && (takesAuxiliary || !this.isAuxiliary(path)));
+  }
+
+  /** Those files, parsed. `pattern` spares parsing the ones whose text does not match it. */
+  tablesMentioning(word: string, subject: SourceFile, pattern?: string): SymbolTable[] {
+    return this.pathsMentioning(word, subject).flatMap((path) => {
+      const module =
+        pattern === undefined || this.sources.matches(path, pattern) ? this.sources.module(path) : undefined;
       return module ? [symbolTableOf(module)] : [];
     });
   }
@@ -90,9 +95,9 @@ export class Symbols {
   /** Every read of a field of this name, on any object, that can bear on code in `subject`. */
   readsOf(name: string, subject: SourceFile): readonly FieldRead[] {
     const word = name.replace(/\W/g, "\\$&");
-    const read = new RegExp(`[."'{,]\\s*${word}\\b${subject.language === "python" ? "(?!\\s*=[^=])" : ""}`);
+    const read = `[."'{,]\\s*${word}\\b${subject.language === "python" ? "(?!\\s*=[^=])" : ""}`;
     return memo(this.fieldReads, `${subject.language} ${this.isAuxiliary(subject.path)} ${name}`, () =>
-      this.tablesMentioning(name, subject, (text) => read.test(text)).flatMap(({ reads }) => reads.get(name) ?? []),
+      this.tablesMentioning(name, subject, read).flatMap(({ reads }) => reads.get(name) ?? []),
     );
   }
 
@@ -147,7 +152,7 @@ export class Symbols {
   }
 
   /** The modules that may see a top-level name of `home`, each with a name that it is exported under. */
-  importersOf(home: Module, local: string, mayFit?: (text: string) => boolean): [SymbolTable, string][] {
+  importersOf(home: Module, local: string, pattern?: string): [SymbolTable, string][] {
     const names = home.file.language === "python" ? new Set([local]) : new Set(exportedNames(home, local));
     const found: [SymbolTable, string][] = [];
     for (const name of names) {
@@ -155,7 +160,7 @@ export class Symbols {
       for (const table of this.tablesMentioning(
         name === "default" ? stemOf(home.file.path) : name,
         home.file,
-        mayFit,
+        pattern,
       )) {
         found.push([table, name]);
         for (const entry of table.module.exports) {

@@ -85,11 +85,9 @@ export class Types {
       const name = type.kind === "record" ? type.name : type.cls.name;
       if (!home || !name) return [];
       const word = name.replace(/\W/g, "\\$&");
-      const head = new RegExp(
-        `\\bclass\\b[^:{;]*\\b${word}\\b|\\b(?:extends|implements)\\b[^;]{0,200}\\b${word}\\b|\\b${word} as `,
-      );
+      const head = `\\bclass\\b[^:{;]*\\b${word}\\b|\\b(?:extends|implements)\\b[^;]{0,200}\\b${word}\\b|\\b${word} as `;
       const isDefault = exportedNames(home, name).includes("default");
-      const importers = this.symbols.importersOf(home, name, (text) => isDefault || head.test(text));
+      const importers = this.symbols.importersOf(home, name, isDefault ? undefined : head);
       const tables = new Set([symbolTableOf(home), ...importers.map(([table]) => table)]);
       return [...tables]
         .flatMap(({ classes }) => [...classes.keys()])

@@ -3,11 +3,13 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseCase } from "../../corpus/tools/case-file.js";
-import { describeFinding } from "../../src/findings/describe.js";
 import { scan } from "../../src/index.js";
 import { loadParsers } from "../../src/live/parsers.js";
 import { Workspace } from "../../src/live/workspace.js";
+import { concluder } from "../../src/scan.js";
+import { gate } from "../adopting/samples.js";
 import { AGENT, STABLE, VOLATILE } from "../eslint/sample.js";
+import { projects } from "../properties/corpus.js";
 import { temporaryProject } from "../temporary-project.js";
 
 const parsers = await loadParsers();
@@ -39,8 +41,15 @@ function editing(files) {
     onDisk: (path, text) => (saved.set(path, text), write(root, path, text), changed(path, "all")),
     /** Holds the kept findings to those of a cold scan, and gives them. */
     async findings() {
-      const kept = workspace.findingsIn(workspace.newFindings(), () => true).map(describeFinding);
-      const cold = await scan({ cwd: mirror, minSeverity: "note", forceExclude: true, asOf: AS_OF });
+      const options = { cwd: mirror, minSeverity: "note", forceExclude: true, asOf: AS_OF };
+      const { understanding, judgement } = workspace.examine();
+      const findings = workspace.findingsIn(workspace.newFindings(), () => true);
+      const conclude = await concluder(options);
+      const { findings: kept } = await conclude({
+        understanding: { ...understanding, options },
+        judgement: { ...judgement, findings },
+      });
+      const cold = await scan(options);
       expect(kept).toEqual(cold.findings);
       return kept;
     },
@@ -50,7 +59,11 @@ function editing(files) {
 const cases = new URL("../../corpus/cases/", import.meta.url);
 const projectsOf = (path) => parseCase(readFileSync(new URL(path, cases), "utf8")).projects;
 const hasTemplate = ({ files }) => Object.keys(files).some((path) => /\.(?:j2|hbs)$/.test(path));
+/** As in test/properties, CACHELINT_SEED and CACHELINT_RUNS widen the search by hand. */
+const [SEED, RUNS] = [Number(process.env.CACHELINT_SEED ?? 1), Number(process.env.CACHELINT_RUNS ?? 12)];
+const sampled = fc.sample(fc.constantFrom(...projects), { seed: SEED, numRuns: RUNS, unbiased: true });
 const subjects = [
+  ...sampled.map((project) => [fc.stringify(project), [project]]),
   ...readdirSync(new URL("twins/", cases)).map((name) => [name, projectsOf(`twins/${name}`)]),
   ...["prefix/volatile-value.case", "prefix/volatile-value-routes.case"]
     .flatMap(projectsOf)
@@ -73,7 +86,7 @@ const CHANGES = {
   },
 };
 
-test.each(subjects.map((it, seed) => [...it, seed]))(
+test.each(subjects.map((it, index) => [...it, SEED * 1000 + index]))(
   "after any edits of %s, the findings are a cold scan's",
   async (_, versions, seed) => {
     const editor = editing(versions[0].files);
@@ -170,6 +183,27 @@ describe("the findings follow", () => {
     expect(await counts(editor, ...changes)).toEqual([0, 1, 0]);
   });
 
+  test("a model that another file spells, as it moves and goes", async () => {
+    const models = 'MODELS = ["claude-sonnet-4-5", "claude-sonnet-5-5"]\n';
+    const editor = editing({ "a.py": gate(["claude-sonnet-4-5"]), "models.py": models });
+    const places = async () =>
+      (await editor.findings())
+        .flatMap(({ flow }) => flow)
+        .flatMap(({ location: { path, line } }) => (path === "models.py" ? line : []));
+    expect(await places()).toEqual([1]);
+    editor.type("models.py", `\n${models}`);
+    expect(await places()).toEqual([2]);
+    editor.type("models.py", "");
+    expect(await places()).toEqual([]);
+  });
+
+  test("a name that moves from one re-exported file to another", async () => {
+    const index = 'export * from "./a.js";\nexport * from "./b.js";\n';
+    const editor = editing({ "agent.js": AGENT, "header.js": index, "a.js": "", "b.js": STABLE });
+    const changes = [() => editor.type("a.js", VOLATILE), () => editor.close("a.js")];
+    expect(await counts(editor, ...changes)).toEqual([0, 1, 0]);
+  });
+
   test("a suppression through a syntax error in its file", async () => {
     const unused = "# cachelint-ignore prefix/volatile-value\nx = 1\n";
     const editor = editing({ "a.py": unused });
@@ -215,6 +249,26 @@ describe("what an edit leaves alone", () => {
     editor.onDisk("a/header.js", VOLATILE);
     editor.close("a/header.js");
     expect(sites()).toBe(second);
+  });
+
+  test("a run that only looked past the file for a re-exported name", () => {
+    const index = 'export * from "./a.js";\nexport * from "./b.js";\n';
+    const editor = editing({ "agent.js": AGENT, "header.js": index, "a.js": "", "b.js": STABLE });
+    const parts = () => editor.workspace.examine().understanding.sites.requests[0].parts;
+    const first = parts();
+    editor.type("a.js", "export const other = 1;");
+    expect(parts()).toBe(first);
+  });
+
+  test("the gates and the accounting, where only the search for clocks has looked at the file", () => {
+    const editor = editing({ "a.py": gate(["claude-sonnet-4-5"]), "agent.js": AGENT, "header.js": VOLATILE });
+    const sites = () => editor.workspace.examine().understanding.sites;
+    const { gates, usage, requests } = sites();
+    expect(gates).toHaveLength(1);
+    editor.type("header.js", `\n${VOLATILE}`);
+    expect(sites().requests).not.toBe(requests);
+    expect(sites().gates).toBe(gates);
+    expect(sites().usage).toBe(usage);
   });
 
   test("what the analysis gave up is forgotten once it no longer holds", () => {

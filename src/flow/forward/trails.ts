@@ -2,6 +2,7 @@
 import type { Libraries } from "../../capabilities/libraries.js";
 import { calleeName } from "../../ir/access.js";
 import type { Expr, FunctionDef } from "../../ir/nodes.js";
+import { sameItems } from "../../program/answers.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import type { Call } from "../../program/symbol-table.js";
@@ -59,24 +60,30 @@ const MOST_SINKS = 8;
 const MOST_SINKS_OF_CALL = 4;
 
 export class Trails {
-  private readonly values: VaryingValues;
+  private readonly mayVary: (path: string) => boolean;
+  private readonly sourcesIn: (path: string) => readonly Varying[];
 
   constructor(
     private readonly program: Program,
     private readonly libraries: Libraries,
     private readonly histories: Histories,
   ) {
-    this.values = new VaryingValues(libraries);
+    const values = new VaryingValues(libraries);
+    this.mayVary = program.answers.derived((path: string) => {
+      const file = program.project.read(path);
+      return file !== undefined && values.mayBeIn(file);
+    });
+    this.sourcesIn = program.answers.derived((path: string) => {
+      const module = program.module(path);
+      return module ? values.in(module) : [];
+    }, sameItems);
   }
 
   all(): Followed {
     const { program } = this;
-    const sources = program.project.sources.flatMap((path) => {
-      const file = program.project.read(path);
-      const isWorthIt = file && this.values.mayBeIn(file) && !program.facts.auxiliary.has(path);
-      const module = isWorthIt ? program.module(path) : undefined;
-      return module ? this.values.in(module) : [];
-    });
+    const sources = program.project.sources.flatMap((path) =>
+      this.mayVary(path) && !program.facts.auxiliary.has(path) ? this.sourcesIn(path) : [],
+    );
     // Library data knows some searches by a method's name alone, which a project may use for something else.
     const isOwn = ({ node, kind }: Varying): boolean =>
       kind === "state" &&

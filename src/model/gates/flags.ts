@@ -66,8 +66,7 @@ export function writersOf(facts: Facts, object: Source, name: string): Writers {
   const isHolder = (holder: Expr): boolean =>
     facts.origins(holder).some((origin) => origins.some((other) => mayBeSame(facts, origin, other)));
   const file = (object.kind === "value" ? object.value : object.param).file;
-  let files = 0;
-  symbols.tablesMentioning(name, file, () => files++ < 0);
+  const files = symbols.pathsMentioning(name, file).length;
   const elsewhere = (files > COMMON ? [] : symbols.tablesMentioning(name, file)).flatMap(({ stores, strings }) => [
     ...(stores.get(name) ?? []).map(({ object: holder, value }) => ({ holder, source: value })),
     ...(strings.get(name) ?? []).flatMap((key) => {

@@ -36,8 +36,12 @@ interface Seen {
 
 /** It has no entry points of its own: requests are seen in the runs that lay them out, and gates are found from markers. */
 export function collectGates(context: Context): Collector<Seen, GateSites> {
-  const catalogue = new Catalogue(context);
-  const names = markerNames(context.libraries);
+  const own = { ...context, program: context.program.forPass() };
+  const catalogue = new Catalogue(own);
+  const search = own.program.answers.derived(() => {
+    const writes = markerWrites(own.program, markerNames(own.libraries));
+    return [writes, new GateSearch(own, catalogue, writes)] as const;
+  });
   return {
     seeds: /(?!)/,
     observe: (run) => ({
@@ -45,8 +49,7 @@ export function collectGates(context: Context): Collector<Seen, GateSites> {
       models: requestedModels(run),
     }),
     combine(seen, earlier) {
-      const writes = markerWrites(context.program, names);
-      const { gates, providerGates, modelRows, tested } = new GateSearch(context, catalogue, writes);
+      const [writes, { gates, providerGates, modelRows, tested }] = search(undefined);
       const distinct = groupsOf(
         seen.flatMap(({ sends }) => sends),
         ({ at }) => keyOf(at),

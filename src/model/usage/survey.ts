@@ -8,6 +8,7 @@ import type { FunctionDef } from "../../ir/nodes.js";
 import { entriesAt, type Entry, runEntry } from "../../machine/entries.js";
 import { isTooMuch } from "../../machine/limits.js";
 import { type Focus, Machine, World } from "../../machine/machine.js";
+import { sameItems } from "../../program/answers.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import { symbolTableOf } from "../../program/symbol-table.js";
@@ -33,7 +34,7 @@ export class Survey {
     private readonly libraries: Libraries,
     private readonly hints: Hints,
   ) {
-    this.seeds = program.answers.derived((path: string) => this.findSeeds(path));
+    this.seeds = program.answers.derived((path: string) => this.findSeeds(path), sameItems);
   }
 
   /** Whether a file reads a count, as far as names tell. */
