@@ -28,7 +28,11 @@ export function bearingOn(sites: Sites, sent: readonly Request[], facts: Facts):
     if (direct.length > 0 || finding.severity === "note") return direct;
     // It ends at a system message, a header or the call of a wrapper, and no run went on from there to a request.
     const places = placesOf(finding);
-    const fed = sent.filter((request) => draws(request, places));
+    const drawing = sent.filter((request) => draws(request, places));
+    // A lone question that quotes another request's reply draws on that request's prompt, and does not send it.
+    const lone = drawing.filter(({ continuation, parts }) => continuation === "none" && parts.length > 0 && parts.every(({ role }) => role === "user"));
+    const others = drawing.filter(({ at }) => !lone.some((it) => isSamePlace(it.at, at)));
+    const fed = others.length > 0 ? others : drawing;
     return fed.length > 0 ? fed : sent.filter(({ at }) => at.file === (places.at(-1) ?? finding.primary.at).file);
   };
 }

@@ -104,8 +104,9 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
     return targets.some((it) => it.mayLackAddress) && (alike.length === 0 || alike.includes("openai")) ? usual : alike;
   };
   const providers = distinct(choose());
-  const first = byModel.find((platform) => providers.includes(platform));
-  return { providers: distinct([...(first ? [first] : []), ...providers]), ids, format };
+  // Of several that a client can be pointed at: the model's own, the SDK's own, then any that the table has.
+  const first = [...byModel, ...usual, ...providers.filter((it) => table.platform(it))].filter((it) => providers.includes(it));
+  return { providers: distinct([...first, ...providers]), ids, format };
 }
 
 export function destinationOf({ providers, ids, format }: Route, declared: Declaration, table: Table): Destination {
@@ -114,8 +115,9 @@ export function destinationOf({ providers, ids, format }: Route, declared: Decla
   const isListed = provider !== undefined && table.platform(provider) !== undefined;
   const serves = (id: string): boolean => table.identify(id, provider)?.platform === provider;
   // A reseller's ids name their vendor, and an id that the table lacks may be anyone's.
+  const isLike = (id: string): boolean => table.models(provider).some((it) => it.id.includes(/^[a-z]*/i.exec(id)![0]));
   const fits = (id: string): boolean =>
-    !isListed || [undefined, provider].includes(platformOfId(id, table)) || table.models(provider).length === 0;
+    !isListed || table.models(provider).length === 0 || GATEWAYS.includes(provider) && id.includes("/") || (platformOfId(id, table) ?? (isLike(id) && provider)) === provider;
   const model = declared.model ?? ids.find(serves) ?? ids.find((id) => fits(id) && /\d|haiku|sonnet|opus/.test(id));
   const served =
     model === undefined || !isListed ? undefined : (table.identify(model, provider) ?? table.identify(model));

@@ -130,7 +130,7 @@ function inContext(request: Request, evidence: Evidence): Outcome {
       ...cached,
       reason: `each request repeats ${about(tokensOf(held))} of fixed text${holdsHistory ? ", and the conversation so far" : ""}`,
     };
-  if (holdsHistory) return { ...cached, restsOnHistory: true, reason: growing(minimum) };
+  if (holdsHistory) return { ...cached, restsOnHistory: true, reason: growing(destination) };
 
   const behind = request.parts.slice(stable.length);
   if (end?.change && (isGrowing || tokensOf(request.parts) >= minimum) && end.section !== "messages")
@@ -158,11 +158,11 @@ function inContext(request: Request, evidence: Evidence): Outcome {
     held.some(({ kind, section }) => kind === "value" && section === "system") &&
     (feed().file ?? feed().longest >= minimum);
   if (hasLargeValue) return without(request, "unknown", "the size of the marked text could not be followed");
-  const size = tokensOf(held) > 0 ? `only ${about(tokensOf(held))} repeat` : "no fixed text opens the prompt";
+  const size = tokensOf(held) > 1 ? `only ${about(tokensOf(held))} repeat` : "no fixed text opens the prompt";
   return without(
     request,
     "uncached",
-    `${size}${isUpToMarker ? " up to a marker" : ""}, and caching starts at ${grouped(minimum)}`,
+    `${size}${isUpToMarker ? " up to a marker" : ""}, and caching ${destination.served?.minimum ? "" : "usually "}starts at ${grouped(minimum)}`,
   );
 }
 
@@ -195,7 +195,7 @@ function byFlow(request: Request, laidOut: readonly Request[], evidence: Evidenc
       reach: prefixOf(request, true).stable.length,
       fixedTokens: tokensOf(request.parts),
       restsOnHistory: true,
-      reason: growing(minimum),
+      reason: growing(evidence.destination),
     };
 
   const seen = Math.max(0, ...laidOut.map(({ parts }) => tokensOf(parts)));
@@ -225,12 +225,13 @@ function byFlow(request: Request, laidOut: readonly Request[], evidence: Evidenc
   return without(
     request,
     "uncached",
-    `nothing long repeats: no history, and less fixed text than the ${grouped(minimum)} tokens where caching starts`,
+    `nothing long repeats: no history, and less fixed text than the ${grouped(minimum)} tokens where caching ${evidence.destination.served?.minimum ? "" : "usually "}starts`,
   );
 }
 
-function growing(minimum: number): string {
-  return `each request repeats the conversation so far, which is cached from ${grouped(minimum)} tokens on`;
+function growing({ served }: Destination): string {
+  const from = served?.minimum ? `, which is cached from ${grouped(served.minimum.value)} tokens on` : "";
+  return `each request repeats the conversation so far${from}`;
 }
 
 export function without(request: Request, status: Outcome["status"], reason: string, cause?: Span): Outcome {

@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { expandLong } from "../../corpus/tools/case-file.js";
+import { scan } from "../../src/index.js";
+import { temporaryProject } from "../temporary-project.js";
+
+async function requestsOf(source, more = {}, name = "app.py") {
+  const cwd = temporaryProject({ [name]: expandLong(source), ...more });
+  return (await scan({ cwd, asOf: "2026-12-31" })).requests;
+}
+
+const USER = '{"role": "user", "content": question}';
+const chat = (client, model, system = '"@LONG@"') => `import os
+from datetime import datetime
+from openai import OpenAI
+client = OpenAI(${client})
+
+def ask(question):
+    return client.chat.completions.create(model=${model}, messages=[{"role": "system", "content": ${system}}, ${USER}])
+`;
+const claude = (system) => `import anthropic
+
+def ask(question):
+    return anthropic.Anthropic().messages.create(model="claude-sonnet-5-5", system=${system}, messages=[${USER}])
+`;
+const marked = (text) => `[{"type": "text", "text": "${text}", "cache_control": {"type": "ephemeral"}}]`;
+const ROUTER = 'base_url="https://openrouter.ai/api/v1"';
+const CLOCKED = chat("", '"gpt-5"', 'f"{datetime.now()} @LONG@"');
+
+test.each([
+  ["a long prompt", chat("", '"gpt-5"'), "openai cached"],
+  ["a short prompt", chat("", '"gpt-5"', '"Be brief."'), "openai uncached"],
+  ["a clock first", CLOCKED, "openai broken"],
+  ["a marked prompt", claude(marked("@LONG@")), "anthropic cached"],
+  ["a marked prompt that is too short", claude(marked("Be brief.")), "anthropic uncached"],
+  ["no marker", claude('"@LONG@"'), "anthropic uncached"],
+  ["a setting's default", chat('base_url=os.getenv("URL", "https://api.deepseek.com")', 'os.getenv("M")'), "deepseek cached"],
+  ["a gateway's model that needs a marker", chat(ROUTER, '"anthropic/claude-sonnet-4.6"'), "openrouter uncached"],
+  ["a gateway's model that needs none", chat(ROUTER, '"openai/gpt-5"'), "openrouter cached"],
+  ["Ollama's port", chat('base_url="http://localhost:11434/v1"', '"qwen3:8b"'), "ollama cached"],
+  [
+    "a choice of addresses",
+    chat('base_url="https://api.x.ai/v1" if os.getenv("X") else "https://api.openai.com/v1"', 'os.getenv("M")'),
+    "openai cached",
+  ],
+  [
+    "a body that is posted",
+    `import requests
+
+def ask(question):
+    body = {"model": "claude-sonnet-5-5", "system": ${marked("@LONG@")}, "messages": [${USER}]}
+    return requests.post("https://api.anthropic.com/v1/messages", json=body)
+`,
+    "anthropic cached",
+  ],
+  [
+    "a conversation",
+    `from openai import OpenAI
+
+def talk():
+    messages = []
+    while True:
+        messages.append({"role": "user", "content": input()})
+        reply = OpenAI().chat.completions.create(model="gpt-5", messages=messages)
+        messages.append({"role": "assistant", "content": reply.choices[0].message.content})
+`,
+    "openai cached",
+  ],
+])("%s", async (_, source, expected) => {
+  expect((await requestsOf(source)).map(({ provider, status }) => `${provider} ${status}`)).toEqual([expected]);
+});
+
+test.each([
+  ["an address", chat('base_url=os.environ["URL"]', 'os.environ["M"]')],
+  ["a gateway's model", chat(ROUTER, 'os.environ["M"]')],
+  ["a host that the table lacks", chat('base_url="https://llm.example.com/v1"', '"big-1"')],
+  ["a prompt in a file that is not there", chat("", '"gpt-5"', 'open(os.environ["P"]).read()')],
+])("%s is unknown, and the line that is shown settles it", async (_, source) => {
+  const [before] = await requestsOf(source);
+  expect(before?.status).toBe("unknown");
+  const [after] = await requestsOf(source, { "cachelint.json": `{ ${before?.setting} }` });
+  expect(after?.status).toBe("cached");
+});
+
+test("neither a silenced finding nor the configuration makes a broken request cached", async () => {
+  const statusOf = async (config) => (await requestsOf(CLOCKED, { "cachelint.json": JSON.stringify(config) }))[0]?.status;
+  expect(await statusOf({ rules: { prefix: "off" } })).toMatch(/^un/);
+  expect(await statusOf({ requests: { "*.py": { fixedTokens: 9000 } } })).toBe("broken");
+});
+
+test("a page's call of its own server is no request", async () => {
+  const source = `export const send = (messages) =>
+  fetch("/api/chat", { method: "POST", body: JSON.stringify({ model: "gpt-5", messages }) });
+`;
+  expect(await requestsOf(source, {}, "page.js")).toEqual([]);
+});
