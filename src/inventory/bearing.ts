@@ -104,7 +104,7 @@ function overlap(one: Span, other: Span): boolean {
 /** The requests whose history is seen to get a marker from code that their parts do not show. */
 export function historyMarks({ turns, markedPrompts }: Sites): Span[] {
   const places = [
-    ...turns.outlets.flatMap((it) => (it.marksHistory || it.marksEachStep ? (it.request ?? it.at) : [])),
+    ...turns.outlets.flatMap((it) => (it.marksHistory || (it.kind !== "call" && it.marksEachStep) ? (it.request ?? it.at) : [])),
     ...turns.anchors.flatMap(({ requests }) => requests),
   ];
   const witnessed = markedPrompts.filter(({ markers }) => markers.some(({ section }) => section === "messages"));

@@ -9,7 +9,7 @@ import { calleeName, stringIn } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import { MODEL_OPTIONS, URL_OPTIONS } from "../model/prompts/target.js";
 import type { Facts } from "../program/facts.js";
-import { isLibraryValue } from "../program/origin.js";
+import { isLibraryValue, type Origin } from "../program/origin.js";
 import { type Call, type Source, valueSource } from "../program/symbol-table.js";
 import { ENDPOINTS, type Send } from "./sends.js";
 import { textsOf } from "./texts.js";
@@ -73,16 +73,22 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
   );
   const hostsIn = (addresses: readonly string[]): string[] =>
     distinct(addresses.flatMap((text) => providerAt(text, format, table) ?? []));
-  let hosts = hostsIn([...targets.flatMap(({ addresses = [] }) => addresses), ...send.addresses, ...texts(bases)]);
+  const addresses = [...targets.flatMap((it) => it.addresses ?? []), ...send.addresses, ...texts(bases)];
+  // A field that sibling classes share holds all their addresses. The sender's own file tells which is its own.
+  const ownHosts = hostsIn(addresses.filter((text) => send.at.file.text.includes(text)));
+  let hosts = ownHosts.length > 0 ? ownHosts : hostsIn(addresses);
   const isAddressed =
     isHttp ||
     targets.some(({ hasAddress }) => hasAddress) ||
     clients.some(({ call }) => options(call, URL_OPTIONS).some((it) => it.steps.length === 0));
-  if (hosts.length === 0 && isAddressed) {
+  if (ownHosts.length === 0 && isAddressed && (hosts.length === 0 || isHttp)) {
     const sources = isHttp ? send.calls.flatMap((call) => options(call, ["#0", "url"]).slice(0, 1)) : bases;
-    hosts = hostsNear(send.at, sources, facts, hostsIn);
+    const { here, all } = hostsNear(send.at, sources, facts, hostsIn);
+    if (here.length > 0) hosts = here;
+    else if (hosts.length === 0 && all.length === 1) hosts = all;
   }
 
+  const mayLackAddress = targets.some((it) => it.mayLackAddress) || bases.some((it) => facts.origins(it).some(mayBeUnset));
   const named = distinct(clients.flatMap(({ provider }) => provider ?? []));
   const usual = named.length > 0 ? named : distinct(targets.flatMap(({ client }) => client ?? []));
   const routed = distinct(targets.flatMap(({ surface }) => surface?.platform ?? []));
@@ -90,7 +96,7 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
     if (hosts.length > 0)
       return [
         ...hosts,
-        ...(usual.length > 1 || (usual.some((it) => byModel.includes(it)) && targets.some((it) => it.mayLackAddress))
+        ...(usual.length > 1 || (usual.some((it) => byModel.includes(it)) && mayLackAddress)
           ? usual
           : []),
       ];
@@ -101,11 +107,11 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
       return usual.length > 0 ? usual : [table.surface(format)?.platform ?? []].flat();
     if (!isAddressed && (clients.length > 0 || byModel.length === 0)) return usual;
     const alike = byModel.filter((platform) => format === undefined || platform !== "anthropic");
-    return targets.some((it) => it.mayLackAddress) && (alike.length === 0 || alike.includes("openai")) ? usual : alike;
+    return mayLackAddress && (alike.length === 0 || alike.includes("openai")) ? usual : alike;
   };
   const providers = distinct(choose());
   // Of several that a client can be pointed at: the model's own, the SDK's own, then any that the table has.
-  const first = [...byModel, ...usual, ...providers.filter((it) => table.platform(it))].filter((it) => providers.includes(it));
+  const first = [...usual.filter((it) => byModel.includes(it)), ...byModel, ...usual, ...providers.filter((it) => table.platform(it))].filter((it) => providers.includes(it));
   return { providers: distinct([...first, ...providers]), ids, format };
 }
 
@@ -193,18 +199,22 @@ function clientsOf(
   return found;
 }
 
-/** A setting's default may be out of the reach of origins. Any address that has a part in it counts, if it is clear which. */
+/** A setting's default may be out of the reach of origins. These are the providers whose addresses have a part in it. */
 function hostsNear(
   at: Expr,
   sources: readonly Source[],
   facts: Facts,
   hostsIn: (addresses: readonly string[]) => string[],
-): string[] {
+): { here: string[]; all: string[] } {
   const found: Expr[] = [];
   new Slice(facts, sources, () => false).find((node) => void (HOST.test(stringIn(node) ?? "") && found.push(node)));
   const of = (nodes: readonly Expr[]): string[] => hostsIn(nodes.map((node) => stringIn(node) ?? ""));
-  const [here, all] = [of(found.filter(({ file }) => file === at.file)), of(found)];
-  return here.length > 0 ? here : all.length === 1 ? all : [];
+  return { here: of(found.filter(({ file }) => file === at.file)), all: of(found) };
+}
+
+/** `os.getenv("URL")`, `process.env.URL` */
+function mayBeUnset(origin: Origin): boolean {
+  return isLibraryValue(origin) && /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(origin.api) && (origin.calls[0]?.args.length ?? 0) < 2;
 }
 
 function providerAt(address: string, format: string | undefined, table: Table): string | undefined {

@@ -30,6 +30,7 @@ export interface Feed {
 
 const TURNS = new Set(["role assistant", "role model", "role tool", "type tool_result", "type function_call_output"]);
 const READS_FILE = /^(read_text|readFile(Sync)?|readTextFile|open|get_template|get_prompt|getPrompt)$/;
+const FORMATS = /^format_?(messages|prompt)$/i;
 const CONTINUES = /tool|history|session|thread|messages/i;
 /** In characters. Anything shorter is a key or a label. */
 const PROSE = 30;
@@ -64,12 +65,14 @@ export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libr
     .map((node) => stringIn(node) ?? "")
     .filter((text) => text.length >= PROSE && text.includes(" "))
     .map(tokensIn);
+  // `template.format_messages(query=query)` has no history, unless the template has a place for one.
+  const [given] = at.kind === "call" ? at.args : [];
+  const isFormatted = given?.kind === "call" && FORMATS.test(calleeName(given)) && !nodes.some((it) => /placeholder$/i.test(nameOf(it) ?? ""));
+  const isWrittenOut = request ? requestCalls.isSingleTurn(request) : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it));
   return {
     markers: nodes.filter((node) => libraries.markers.has(nameOf(node) ?? "")),
     turns: nodes.filter(isTurn),
-    isSingleTurn: request
-      ? requestCalls.isSingleTurn(request)
-      : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it)),
+    isSingleTurn: isFormatted || isWrittenOut,
     isContinued: isAgent && uses.flatMap(namesOf).some((name) => CONTINUES.test(name)),
     longest: sizes.reduce((most, size) => Math.max(most, size), 0),
     prose: sizes.reduce((sum, size) => sum + size, 0),

@@ -36,7 +36,13 @@ export const ENDPOINTS: readonly (readonly [RegExp, string])[] = [
   [/\/converse(-stream)?$/, "bedrock-converse"],
 ];
 const MAY_SEND =
-  /chat\/completions|\/v1\/(messages|responses)|enerateContent|generate_content|\.(completions|messages|responses)\.(create|stream|parse)\b|\.a?(invoke|stream)\(/g;
+  /chat\/completions|\/v1\/(messages|responses)|enerateContent|generate_content|\.(completions|messages|responses)\.(create|stream|parse)\b|\.a?(invoke|stream)\(|\.converse(_stream)?\b|\.invoke_model\w*|InvokeModel\w*Command\(/g;
+/** Calls that often send no prompt, such as Bedrock's for an embedding, and the word in a file that says they do. */
+const ALSO_NEEDS: readonly (readonly [RegExp, string])[] = [
+  [/^\.a?(invoke|stream)\(/, "langchain"],
+  [/^(\.invoke_model$|InvokeModelCommand)/, "anthropic_version"],
+];
+const ALIAS = /= *[\w.()]+\.(completions|messages|responses)\.(create|stream|parse) *;?$/m;
 const POSTS = /^(\w*fetch\w*|post|request(Url)?|stream|urlopen|axios|ky|got|build_request)$/i;
 const SERIALISES = /^(stringify|dumps|encode)$/;
 /** How many variables and calls a body is followed through. */
@@ -118,7 +124,7 @@ export class Sends {
   /** Calls that the runs did not lay out: one whose body has no telling keys, or that a helper makes for its caller. */
   private unseenIn(file: SourceFile, seen: readonly Send[]): Send[] {
     const offsets = [...file.text.matchAll(MAY_SEND)].flatMap(({ index, 0: text }) =>
-      !/^\.a?(invoke|stream)/.test(text) || file.text.includes("langchain") ? index : [],
+      ALSO_NEEDS.every(([call, word]) => !call.test(text) || file.text.includes(word)) ? index : [],
     );
     const isOpen = (offset: number): boolean =>
       !seen.some(({ at }) => at.file === file && at.start <= offset && offset < at.end);
@@ -133,15 +139,17 @@ export class Sends {
         (send) =>
           send.calls.includes(call) || (send.at.file === file && (contains(call, send.at) || contains(send.at, call))),
       );
+    const hasAlias = ALIAS.test(file.text);
     return [...calls].flatMap((call): Send[] => {
+      const aliased = hasAlias && !isClaimed(call) ? this.aliased(call) : undefined;
+      if (aliased) return [unseen(call, aliased, [])];
       const isPost = hasEndpoint && this.isPost(call);
       const mayBeSpelled = offsets.some((offset) => call.start <= offset && offset < call.end);
       if ((!isPost && !mayBeSpelled) || isClaimed(call)) return [];
       const spelled = mayBeSpelled ? this.spellingIn(call) : undefined;
       const addresses = isPost && !spelled && argumentsOf(call).length > 1 ? this.addressesOf(call) : [];
       if (!spelled && !addresses.some((text) => ENDPOINTS.some(([end]) => end.test(text)))) return [];
-      const target = { ...NO_TARGET, library: "HTTP", ...spelled };
-      return [{ at: call, contexts: [{ ...UNSEEN, at: call, target }], calls: [call], addresses, roots: [] }];
+      return [unseen(call, spelled, addresses)];
     });
   }
 
@@ -159,12 +167,21 @@ export class Sends {
       : undefined;
   }
 
+  /** `send(...)` after `send = client.chat.completions.create`. */
+  private aliased({ callee }: Call): Partial<Request["target"]> | undefined {
+    const origins = callee.kind === "name" ? this.facts.origins(callee).filter(isLibraryValue) : [];
+    const [library, spelling] = origins.map(({ api }) => this.spelledAs(api)).find(Boolean) ?? [];
+    return library && spelling && { library: library.name, format: spelling.format, client: spelling.platform };
+  }
+
+  private spelledAs(name: string): ReturnType<Libraries["requestsNamed"]>[number] | undefined {
+    return this.libraries
+      .requestsNamed(name.slice(name.lastIndexOf(".") + 1))
+      .find(([, it]) => !it.imported && it.calls.some((end) => name.endsWith(`.${end}`)));
+  }
+
   private handed({ callee }: Call): ReturnType<RequestCalls["at"]> {
-    const name = writtenName(callee);
-    const [library, spelling] =
-      this.libraries
-        .requestsNamed(name.slice(name.lastIndexOf(".") + 1))
-        .find(([, it]) => !it.imported && it.calls.some((end) => name.endsWith(`.${end}`))) ?? [];
+    const [library, spelling] = this.spelledAs(writtenName(callee)) ?? [];
     return library && spelling && { call: callee as Call, library, spelling, apis: [] };
   }
 
@@ -224,6 +241,11 @@ const UNSEEN = {
   recurs: true,
   distance: 0,
 } as const;
+
+function unseen(call: Call, spelled: Partial<Request["target"]> | undefined, addresses: readonly string[]): Send {
+  const target = { ...NO_TARGET, library: "HTTP", ...spelled };
+  return { at: call, contexts: [{ ...UNSEEN, at: call, target }], calls: [call], addresses, roots: [] };
+}
 
 function textAt(node: Call["args"][number] | undefined): string {
   return node ? node.file.text.slice(node.start, node.start + 3) : "";

@@ -53,6 +53,64 @@ def ask(question):
     "anthropic cached",
   ],
   [
+    "an address that may be unset",
+    `import os
+from openai import OpenAI
+
+class Backend:
+    def __init__(self):
+        self.client = OpenAI(base_url=os.getenv("URL"))
+
+    def ask(self, model, question):
+        return self.client.chat.completions.create(model=model, messages=[${USER}])
+`,
+    "openai uncached",
+  ],
+  [
+    "a filled template",
+    `from langchain_core.prompts import ChatPromptTemplate
+from langchain_openai import ChatOpenAI
+PROMPT = ChatPromptTemplate.from_messages([("system", "Be brief."), ("human", "{query}")])
+
+def ask(query):
+    return ChatOpenAI(model="gpt-5").invoke(PROMPT.format_messages(query=query))
+`,
+    "openai uncached",
+  ],
+  [
+    "a body with no messages",
+    `import boto3, json
+
+def ask(model, text):
+    return boto3.client("bedrock-runtime").invoke_model_with_response_stream(modelId=model, body=json.dumps({"prompt": text}))
+`,
+    "bedrock uncached",
+  ],
+  [
+    "a library's call under another name",
+    `from openai import OpenAI
+send = lambda **options: None
+send = OpenAI().chat.completions.create
+
+def ask(question):
+    return send(model="gpt-5", messages=[${USER}])
+`,
+    "openai uncached",
+  ],
+  [
+    "a conversation behind a short marked prompt",
+    `import anthropic
+
+def ask(question):
+    messages = [${USER}]
+    for attempt in range(2):
+        reply = anthropic.Anthropic().messages.create(model="claude-sonnet-5-5", system=${marked("Be brief.")}, messages=messages)
+        messages.append({"role": "assistant", "content": reply.content})
+        messages.append({"role": "user", "content": "Again."})
+`,
+    "anthropic uncached",
+  ],
+  [
     "a conversation",
     `from openai import OpenAI
 
