@@ -10,7 +10,8 @@ const STATUSES = ["cached", "broken", "uncached", "unsure"];
 
 /** All candidates, in an order that only the seed decides, with `perProject` at most from each tree. */
 function draw(trees, { seed, perProject }) {
-  const hashOf = ({ project, path, line }) => createHash("sha256").update([seed, project, path, line].join("\0")).digest("hex");
+  const hashOf = ({ project, path, line }) =>
+    createHash("sha256").update([seed, project, path, line].join("\0")).digest("hex");
   const shuffled = (calls) => calls.toSorted((a, b) => (hashOf(a) < hashOf(b) ? -1 : 1));
   const callsIn = (tree) => modelCalls(tree).map(({ path, line }) => ({ project: basename(tree), path, line }));
   return shuffled(trees.flatMap((tree) => shuffled(callsIn(resolve(tree))).slice(0, perProject)));
@@ -32,11 +33,16 @@ function verdictOn({ providers, status }, row) {
 }
 
 function score(file, { reports, size }) {
-  const labels = readFileSync(file, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  const labels = readFileSync(file, "utf8")
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
   const sample = [];
   for (const label of labels) {
     if (sample.length === size) break;
-    const isWhole = label.isRequest === false || (label.isRequest === true && Array.isArray(label.providers) && STATUSES.includes(label.status));
+    const isWhole =
+      label.isRequest === false ||
+      (label.isRequest === true && Array.isArray(label.providers) && STATUSES.includes(label.status));
     if (!isWhole) program.error(`${label.project} ${label.path}:${label.line} lacks isRequest, providers or a status`);
     if (label.isRequest) sample.push(label);
   }
@@ -48,11 +54,18 @@ function score(file, { reports, size }) {
   });
   for (const { label, row, verdict } of scored.filter((it) => it.verdict !== "right")) {
     const said = row ? `; the inventory says ${row.provider} ${row.status}` : "";
-    console.log(`${verdict}: ${label.project} ${label.path}:${label.line} is ${label.providers.join("|")} ${label.status}${said}`);
+    console.log(
+      `${verdict}: ${label.project} ${label.path}:${label.line} is ${label.providers.join("|")} ${label.status}${said}`,
+    );
   }
   const count = (verdict) => scored.filter((it) => it.verdict === verdict).length;
   const known = count("right") + count("wrong");
-  console.log(table(["verdict", "requests"], ["right", "wrong", "unknown", "not seen"].map((it) => [it, count(it)])));
+  console.log(
+    table(
+      ["verdict", "requests"],
+      ["right", "wrong", "unknown", "not seen"].map((it) => [it, count(it)]),
+    ),
+  );
   console.log(`Known: ${known} of ${size}. Right: ${count("right")} of ${known}.`);
 }
 

@@ -30,7 +30,10 @@ export function bearingOn(sites: Sites, sent: readonly Request[], facts: Facts):
     const places = placesOf(finding);
     const drawing = sent.filter((request) => draws(request, places));
     // A lone question that quotes another request's reply draws on that request's prompt, and does not send it.
-    const lone = drawing.filter(({ continuation, parts }) => continuation === "none" && parts.length > 0 && parts.every(({ role }) => role === "user"));
+    const lone = drawing.filter(
+      ({ continuation, parts }) =>
+        continuation === "none" && parts.length > 0 && parts.every(({ role }) => role === "user"),
+    );
     const others = drawing.filter(({ at }) => !lone.some((it) => isSamePlace(it.at, at)));
     const fed = others.length > 0 ? others : drawing;
     return fed.length > 0 ? fed : sent.filter(({ at }) => at.file === (places.at(-1) ?? finding.primary.at).file);
@@ -101,10 +104,12 @@ function overlap(one: Span, other: Span): boolean {
   return isSamePlace(one, other) || contains(other, one);
 }
 
-/** The requests whose history is seen to get a marker from code that their parts do not show. */
+/** The requests whose history is seen to get a marker from code that their parts do not show, such as a hook. */
 export function historyMarks({ turns, markedPrompts }: Sites): Span[] {
   const places = [
-    ...turns.outlets.flatMap((it) => (it.marksHistory || (it.kind !== "call" && it.marksEachStep) ? (it.request ?? it.at) : [])),
+    ...turns.outlets.flatMap((it) =>
+      it.marksHistory || (it.kind !== "call" && it.marksEachStep) ? (it.request ?? it.at) : [],
+    ),
     ...turns.anchors.flatMap(({ requests }) => requests),
   ];
   const witnessed = markedPrompts.filter(({ markers }) => markers.some(({ section }) => section === "messages"));

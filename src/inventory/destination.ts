@@ -88,7 +88,8 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
     else if (hosts.length === 0 && all.length === 1) hosts = all;
   }
 
-  const mayLackAddress = targets.some((it) => it.mayLackAddress) || bases.some((it) => facts.origins(it).some(mayBeUnset));
+  const mayLackAddress =
+    targets.some((it) => it.mayLackAddress) || bases.some((it) => facts.origins(it).some(mayBeUnset));
   const named = distinct(clients.flatMap(({ provider }) => provider ?? []));
   const usual = named.length > 0 ? named : distinct(targets.flatMap(({ client }) => client ?? []));
   const routed = distinct(targets.flatMap(({ surface }) => surface?.platform ?? []));
@@ -96,9 +97,7 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
     if (hosts.length > 0)
       return [
         ...hosts,
-        ...(usual.length > 1 || (usual.some((it) => byModel.includes(it)) && mayLackAddress)
-          ? usual
-          : []),
+        ...(usual.length > 1 || (usual.some((it) => byModel.includes(it)) && mayLackAddress) ? usual : []),
       ];
     // A framework reads the provider from the model's id, unless it is given a client.
     if (format === undefined && !isHttp)
@@ -110,8 +109,12 @@ export function routeOf(send: Send, knowledge: Knowledge): Route {
     return mayLackAddress && (alike.length === 0 || alike.includes("openai")) ? usual : alike;
   };
   const providers = distinct(choose());
-  // Of several that a client can be pointed at: the model's own, the SDK's own, then any that the table has.
-  const first = [...usual.filter((it) => byModel.includes(it)), ...byModel, ...usual, ...providers.filter((it) => table.platform(it))].filter((it) => providers.includes(it));
+  // Of several that one SDK can be pointed at, its own comes first, unless every model is another's.
+  const listed = usual.filter((it) => table.platform(it));
+  const sole = listed.length === 1 ? listed : [];
+  const first = [...sole.filter((it) => byModel.includes(it)), ...byModel, ...sole].filter((it) =>
+    providers.includes(it),
+  );
   return { providers: distinct([...first, ...providers]), ids, format };
 }
 
@@ -123,7 +126,10 @@ export function destinationOf({ providers, ids, format }: Route, declared: Decla
   // A reseller's ids name their vendor, and an id that the table lacks may be anyone's.
   const isLike = (id: string): boolean => table.models(provider).some((it) => it.id.includes(/^[a-z]*/i.exec(id)![0]));
   const fits = (id: string): boolean =>
-    !isListed || table.models(provider).length === 0 || GATEWAYS.includes(provider) && id.includes("/") || (platformOfId(id, table) ?? (isLike(id) && provider)) === provider;
+    !isListed ||
+    table.models(provider).length === 0 ||
+    (GATEWAYS.includes(provider) && id.includes("/")) ||
+    (platformOfId(id, table) ?? (isLike(id) && provider)) === provider;
   const model = declared.model ?? ids.find(serves) ?? ids.find((id) => fits(id) && /\d|haiku|sonnet|opus/.test(id));
   const served =
     model === undefined || !isListed ? undefined : (table.identify(model, provider) ?? table.identify(model));
@@ -214,7 +220,11 @@ function hostsNear(
 
 /** `os.getenv("URL")`, `process.env.URL` */
 function mayBeUnset(origin: Origin): boolean {
-  return isLibraryValue(origin) && /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(origin.api) && (origin.calls[0]?.args.length ?? 0) < 2;
+  return (
+    isLibraryValue(origin) &&
+    /^(os\.getenv|os\.environ\.get|process\.env\.)/.test(origin.api) &&
+    (origin.calls[0]?.args.length ?? 0) < 2
+  );
 }
 
 function providerAt(address: string, format: string | undefined, table: Table): string | undefined {

@@ -67,8 +67,13 @@ export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libr
     .map(tokensIn);
   // `template.format_messages(query=query)` has no history, unless the template has a place for one.
   const [given] = at.kind === "call" ? at.args : [];
-  const isFormatted = given?.kind === "call" && FORMATS.test(calleeName(given)) && !nodes.some((it) => /placeholder$/i.test(nameOf(it) ?? ""));
-  const isWrittenOut = request ? requestCalls.isSingleTurn(request) : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it));
+  const isFormatted =
+    given?.kind === "call" &&
+    FORMATS.test(calleeName(given)) &&
+    !nodes.some((it) => /placeholder$/i.test(nameOf(it) ?? ""));
+  const isWrittenOut = request
+    ? requestCalls.isSingleTurn(request)
+    : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it));
   return {
     markers: nodes.filter((node) => libraries.markers.has(nameOf(node) ?? "")),
     turns: nodes.filter(isTurn),

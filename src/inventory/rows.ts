@@ -31,10 +31,10 @@ const EXAMPLES = [
 ] as const;
 
 export function rowOf(subject: Subject): Omit<Row, "standing"> {
-  const { route, candidates, declared, table } = subject;
-  const destination = destinationOf(route, declared, table);
+  const { candidates } = subject;
   const firm = candidates.filter(({ finding, silencedBy }) => !silencedBy && finding.severity !== "note");
   const findings = [...new Set(firm.map(({ finding, reported }) => reported ?? finding))];
+  const destination = destinationFor(subject, findings);
   const { request, restsOnHistory: _, ...outcome } = decide(subject, destination, findings);
   const { provider, others, model, served } = destination;
   return {
@@ -72,6 +72,22 @@ function mayNeedMarker({ contexts, route, declared, table }: Subject, destinatio
   return (
     others.some((provider) => destinationOf(route, { provider }, table).caching === "markers") ||
     contexts.some(({ target }) => routesById(target) && (!target.isModelFixed || target.ids.some(needsMarker)))
+  );
+}
+
+/** Where a marker is missing, the row speaks of a provider that needs one. */
+function destinationFor({ route, declared, table }: Subject, findings: readonly Finding[]): Destination {
+  const usual = destinationOf(route, declared, table);
+  if (usual.caching === "markers" || !findings.some(({ rule }) => rule === "capability/missing-marker")) return usual;
+  const choices = route.providers.flatMap((provider) =>
+    [...route.ids.map((id) => [id]), []].map((ids) =>
+      destinationOf({ ...route, ids, providers: [provider, ...route.providers] }, declared, table),
+    ),
+  );
+  return (
+    choices.find(({ caching, served }) => caching === "markers" && served) ??
+    choices.find(({ caching, isGateway }) => caching === "markers" || (isGateway && !caching)) ??
+    usual
   );
 }
 

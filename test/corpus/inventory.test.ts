@@ -11,7 +11,10 @@ test("the sample is seeded, holds no comment or test, and is capped for each pro
   const call = "client.messages.create(**body)\n";
   const cwd = temporaryProject({ "one/a.py": call.repeat(20), "two/b.py": `# ${call}${call}`, "two/tests/c.py": call });
   const { stdout } = run(cwd, "sample", "one", "two");
-  const places = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const places = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   expect(places).toHaveLength(6);
   expect(places.filter(({ project }) => project === "two")).toEqual([{ project: "two", path: "b.py", line: 2 }]);
   expect(run(cwd, "sample", "two", "one").stdout).toBe(stdout);
@@ -21,9 +24,26 @@ test("the sample is seeded, holds no comment or test, and is capped for each pro
 test("a request that is unseen or unknown counts against the inventory", () => {
   const row = (line, provider, status) => ({ location: { path: "a.py", line, endLine: line + 1 }, provider, status });
   const label = (line, more = {}) =>
-    JSON.stringify({ project: "one", path: "a.py", line, isRequest: true, providers: ["openai"], status: "cached", ...more });
-  const requests = [row(10, "openai", "cached"), row(20, "groq", "cached"), row(30, "openai", "uncached"), row(40, "openai", "unknown")];
-  const labels = [label(1, { isRequest: false }), label(2, { places: [{ path: "a.py", line: 11 }] }), ...[20, 30, 40, 50].map((it) => label(it))];
+    JSON.stringify({
+      project: "one",
+      path: "a.py",
+      line,
+      isRequest: true,
+      providers: ["openai"],
+      status: "cached",
+      ...more,
+    });
+  const requests = [
+    row(10, "openai", "cached"),
+    row(20, "groq", "cached"),
+    row(30, "openai", "uncached"),
+    row(40, "openai", "unknown"),
+  ];
+  const labels = [
+    label(1, { isRequest: false }),
+    label(2, { places: [{ path: "a.py", line: 11 }] }),
+    ...[20, 30, 40, 50].map((it) => label(it)),
+  ];
   const cwd = temporaryProject({ "one.json": JSON.stringify({ requests }), "labels.jsonl": labels.join("\n") });
   const score = (size) => run(cwd, "score", "labels.jsonl", "--reports", ".", "--size", size);
   expect(score("5").stdout).toMatch(/Known: 3 of 5\. Right: 1 of 3\.\n$/);

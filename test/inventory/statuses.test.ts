@@ -33,7 +33,11 @@ test.each([
   ["a marked prompt", claude(marked("@LONG@")), "anthropic cached"],
   ["a marked prompt that is too short", claude(marked("Be brief.")), "anthropic uncached"],
   ["no marker", claude('"@LONG@"'), "anthropic uncached"],
-  ["a setting's default", chat('base_url=os.getenv("URL", "https://api.deepseek.com")', 'os.getenv("M")'), "deepseek cached"],
+  [
+    "a setting's default",
+    chat('base_url=os.getenv("URL", "https://api.deepseek.com")', 'os.getenv("M")'),
+    "deepseek cached",
+  ],
   ["a gateway's model that needs a marker", chat(ROUTER, '"anthropic/claude-sonnet-4.6"'), "openrouter uncached"],
   ["a gateway's model that needs none", chat(ROUTER, '"openai/gpt-5"'), "openrouter cached"],
   ["Ollama's port", chat('base_url="http://localhost:11434/v1"', '"qwen3:8b"'), "ollama cached"],
@@ -140,7 +144,8 @@ test.each([
 });
 
 test("neither a silenced finding nor the configuration makes a broken request cached", async () => {
-  const statusOf = async (config) => (await requestsOf(CLOCKED, { "cachelint.json": JSON.stringify(config) }))[0]?.status;
+  const statusOf = async (config) =>
+    (await requestsOf(CLOCKED, { "cachelint.json": JSON.stringify(config) }))[0]?.status;
   expect(await statusOf({ rules: { prefix: "off" } })).toMatch(/^un/);
   expect(await statusOf({ requests: { "*.py": { fixedTokens: 9000 } } })).toBe("broken");
 });
