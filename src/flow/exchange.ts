@@ -139,9 +139,12 @@ export class Exchange {
     const clients = this.requests.flatMap(({ call }) => facts.origins(call.callee)).filter(isLibraryValue);
     const options = clients.flatMap(({ calls }) => calls.slice(0, 1)).flatMap((call) => urlOptions(call));
     const addresses = this.httpCalls.flatMap((call) => argumentsOf(call).slice(0, 1));
-    return [...new Set([...options, ...addresses].flatMap((source) => this.textsOf(source, 2)))].filter((text) =>
-      URL.test(text),
-    );
+    const given = [...options, ...addresses]
+      .flatMap((source) => this.textsOf(source, 2))
+      .filter((it) => URL.test(stringIn(it) ?? ""));
+    // A factory of clients gets every adapter's address, and an adapter that names one uses that.
+    const own = given.filter(({ file }) => this.requests.some(({ call }) => call.file === file));
+    return [...new Set((own.length > 0 ? own : given).flatMap((it) => stringIn(it) ?? []))];
   }
 
   /** Some client is given an address, which may be any. */
@@ -202,10 +205,10 @@ export class Exchange {
   }
 
   /** The strings that a value may be, or may start with. */
-  private textsOf(source: Expr | Source, depth: number): string[] {
+  private textsOf(source: Expr | Source, depth: number): Expr[] {
     return this.facts.origins(source).flatMap((origin) => {
       if (origin.kind !== "literal") return [];
-      if (origin.expr.kind !== "template") return stringIn(origin.expr) ?? [];
+      if (origin.expr.kind !== "template") return [origin.expr];
       const first = origin.expr.parts.find((part) => stringIn(part) !== "");
       return first && depth > 0 ? this.textsOf(first, depth - 1) : [];
     });
