@@ -43,7 +43,7 @@ const CASES: [source: string, expected: string, path?: string][] = [
     'let N = fn N() {let a = 1; let b = 2; return {"a": a}}()',
   ],
   ["await using a = b(); import c = require('c')", "let a = b(); let c = module(c)"],
-  ["x = <A b={c} {...d} e='f'>it's {g}<h>{i}</h></A>", "x = opaque(c, d, g, opaque(i))", "a.js"],
+  ["x = <A b={c} {...d} e='f'>it's {g}<h>{i}</h></A>", "x = opaque(A, c, d, g, opaque(i))", "a.js"],
   ["exports.a = 1; f(module.exports.a); return", "let exports.a = 1; f(exports.a); return _", "a.cjs"],
   ["function f(a: string) {}", "let f = fn f(a: string) {}", "a.js"],
 ];

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { openProject } from "../../src/files/project.js";
 import { loadFrontends } from "../../src/frontends/index.js";
+import { unsetOptionAround } from "../../src/flow/unset-options.js";
 import { expectedTypes } from "../../src/program/expected.js";
 import { Program } from "../../src/program/program.js";
 import { symbolTableOf } from "../../src/program/symbol-table.js";
@@ -142,6 +143,28 @@ test("in an application, a method or member that nothing calls is dead, and so i
   });
   const names = ["streamIt", "save", "completeIt", "migrate", "handle"];
   expect(names.map(standing)).toEqual(["live", "live", "dead", "dead", "dead"]);
+});
+
+test("a component is live where a JSX element names it", () => {
+  const { standing } = factsOf({
+    "main.tsx": `import { render } from "ui";
+      function Chat() { return null; }
+      function Old() { return null; }
+      function div() { return null; }
+      render(<div><Chat /></div>);`,
+  });
+  expect(["Chat", "Old", "div"].map(standing)).toEqual(["live", "dead", "dead"]);
+});
+
+test.each([
+  ["pick()", true],
+  ["pick(names)", true],
+  ['pick(["search"])', false],
+])("a branch for an argument is unused after `%s`: %s", (call, isUnused) => {
+  const { facts, node } = factsOf({
+    "app.py": `def pick(given=None):\n    if given is not None:\n        return set(given)\ndef ask(names=None):\n    return ${call}\nask()`,
+  });
+  expect(unsetOptionAround(facts, node("set(given)")) !== undefined).toBe(isUnused);
 });
 
 describe("a demo that the user names", () => {

@@ -253,9 +253,13 @@ function unary(cx: Context, node: ES.UnaryExpression): Expr {
   }
 }
 
-/** The expressions in the attributes and children of a JSX element. */
+/** The component that a JSX element names, and the expressions in its attributes and children. */
 function embedded(cx: Context, node: ES.JSXElement | ES.JSXFragment): Expr[] {
-  const found: Expr[] = [];
+  let tag = node.type === "JSXElement" ? node.openingElement.name : undefined;
+  const isMember = tag?.type === "JSXMemberExpression";
+  while (tag?.type === "JSXMemberExpression") tag = tag.object;
+  const found: Expr[] =
+    tag?.type === "JSXIdentifier" && (isMember || !/^[a-z]/.test(tag.name)) ? [cx.name(at(tag), tag.name)] : [];
   const attributes = node.type === "JSXElement" ? node.openingElement.attributes : NONE;
   for (const part of [...attributes, ...node.children]) {
     let inner: ES.Node | null = part;
