@@ -18,6 +18,7 @@ export interface LibraryDocument {
   readonly hooks?: readonly string[];
   readonly historyHooks?: readonly string[];
   readonly turnHooks?: readonly string[];
+  readonly stateUsers?: readonly string[];
   readonly builders?: readonly string[];
   readonly openers?: readonly string[];
   readonly conversions?: readonly string[];
@@ -98,6 +99,7 @@ type NameList =
   | "hooks"
   | "historyHooks"
   | "turnHooks"
+  | "stateUsers"
   | "builders"
   | "openers"
   | "conversions"
@@ -108,6 +110,7 @@ export class Libraries {
   readonly all: readonly LibraryDocument[];
   readonly markers: ReadonlySet<string>;
   readonly hooks: ReadonlySet<string>;
+  readonly stateUsers: ReadonlySet<string>;
   readonly builders: ReadonlySet<string>;
   readonly conversions: ReadonlySet<string>;
   readonly templates: ReadonlySet<string>;
@@ -132,6 +135,7 @@ export class Libraries {
     const names = (list: NameList): Set<string> => new Set(this.all.flatMap((library) => library[list] ?? []));
     this.markers = names("markers").add(LIBRARY_MARKER);
     this.hooks = new Set([...names("hooks"), ...names("historyHooks"), ...names("turnHooks")]);
+    this.stateUsers = names("stateUsers");
     this.builders = names("builders");
     this.conversions = names("conversions");
     this.templates = names("templates");

@@ -36,6 +36,14 @@ function isAside({ parts, inLoop }: Request): boolean {
   return !inLoop && last >= 0 && after.length > 0 && isFixed;
 }
 
+/** The code that hands the value to a request without tools hands it to no other. */
+function isOnlyForLastAnswer(group: readonly Break[]): boolean {
+  const requests = group.map(({ request }) => request);
+  const last = requests.find(withdrawsTools);
+  const isOther = (it: Request): boolean => it.at.file === last?.at.file && !withdrawsTools(it);
+  return last !== undefined && !requests.some((it) => it.inLoop || isOther(it));
+}
+
 /** The ids of listed records are made once, with the records. */
 function asItemId({ part, change }: Break): Doubt[] {
   const text = "the value belongs to an item of a list, and may be stored with it";
@@ -72,8 +80,7 @@ function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   // What is fetched for one run of an agent stays the same through its steps.
   const isPerRun = request.kind === "call" && (change.cause === "retrieval" || change.cause === "progress");
   const isContinued = history !== undefined || (isPrefix && request.continuation === "conversation" && !isPerRun);
-  const isLast = group.some((each) => withdrawsTools(each.request)) && !group.some((each) => each.request.inLoop);
-  if (part.rate === "turn" && isContinued && isLast)
+  if (part.rate === "turn" && isContinued && isOnlyForLastAnswer(group))
     return loss("history", unknownLoss(found, "the request takes the tools away, so it may be a conversation's last"));
   if (part.rate === "turn" && isContinued)
     return !isLarge && isAside(request)

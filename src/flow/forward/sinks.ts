@@ -17,12 +17,15 @@ export interface Sink {
   readonly section: "tools" | "system" | "messages";
   /** Only a name in the project says that this is part of a prompt. */
   readonly isNamed?: boolean;
+  /** The messages that go with it into a library that there is no data on. */
+  readonly messages?: Expr;
   /** The library fills the value into this placeholder of its agents' instructions. */
   readonly fills?: { readonly library: string; readonly placeholder: string };
 }
 
 const SYSTEM_ROLE = /^(system|developer)$/i;
 export const FILLS_TEMPLATE = /^(a?invoke|a?stream|partial|a?format_messages|formatMessages)$/;
+const SYSTEM_OPTION = /^system(_?(prompt|instruction|message))?$/i;
 const CONTENT = /^(content|parts|text|append)$/;
 
 export class Sinks {
@@ -112,9 +115,28 @@ export class Sinks {
     const spelling = message ? undefined : this.requests.at(call)?.spelling;
     const section = spelling && (sectionOf(spelling, keys) ?? sectionOf(spelling, [`#${position}`, ...keys], true));
     if (message ?? section) return message ?? (section && { node: call, section });
+    const other = spelling ? undefined : this.inOtherLibrary(place, call, keys);
+    if (other) return other;
     // A chat template, or a chain that starts with one, is given the values for its placeholders.
     const isFilled = FILLS_TEMPLATE.test(name) && keys.length === 1 && !isHinted(keys[0], "system");
     return isFilled && this.facts.targetsOf(call).length === 0 ? { node: call, section: "messages" } : undefined;
+  }
+
+  /** `stream(model, { systemPrompt, messages })`, imported from any library: the options are its API, not the project's. */
+  private inOtherLibrary({ node, form }: Place, call: Call, keys: Place["keys"]): Sink | undefined {
+    if (form !== "text" || keys.length !== 1 || !SYSTEM_OPTION.test(keys[0] ?? "")) return undefined;
+    const target = this.facts.symbols.targetOf(call.callee);
+    if (target?.kind !== "external" || target.isGlobal || isHinted(target.api, "notSent")) return undefined;
+    // An import that does not resolve may well be the project's own.
+    if (!/^@?\w/.test(target.api) || this.libraries.ownerOf(target.api)) return undefined;
+    const objects = this.facts
+      .localOrigins(node)
+      .flatMap((it) => (it.kind === "literal" && it.expr.kind === "object" ? it.expr.entries : []));
+    const options = [...call.keywords, ...objects];
+    const option = (name: string): Expr | undefined =>
+      options.find((it) => it.kind === "entry" && stringIn(it.key) === name)?.value;
+    const messages = option("messages");
+    return messages && { node: call, section: "system", messages };
   }
 
   private isMessageClass({ callee }: Call): boolean {

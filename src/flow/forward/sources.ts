@@ -1,18 +1,20 @@
 // The expressions whose value or order differs from one evaluation to the next.
 import type { Libraries, Source } from "../../capabilities/libraries.js";
 import { lastName } from "../../capabilities/libraries.js";
-import type { SourceFile } from "../../files/source.js";
+import type { SourceFile, Span } from "../../files/source.js";
 import { calleeName, writtenName } from "../../ir/access.js";
-import type { Expr, Module } from "../../ir/nodes.js";
+import type { Entry, Expr, Module, Spread } from "../../ir/nodes.js";
 import { type Call, type SymbolTable, symbolTableOf } from "../../program/symbol-table.js";
 
 export interface Varying {
   readonly node: Expr;
   /** `tasks` is `items.map(async (item) => ...)`, whose callbacks finish in any order. */
-  readonly kind: Source["kind"] | "set" | "tasks";
+  readonly kind: Source["kind"] | "set" | "tasks" | "counter";
+  /** For a counter: the loop or class that advances it. */
+  readonly scope?: Span;
 }
 
-const SETS = String.raw`\b(frozen)?set\(|\{[^{}:]*\sfor\s|= \{\s*["'][^{}:]*\}`;
+const SETS = String.raw`\b(frozen)?set\(|\.keys\(\) [&|-]|\{[^{}:]*\sfor\s|= \{\s*["'][^{}:]*\}`;
 const TASKS = String.raw`\.(map|forEach)\(\s*async\b`;
 
 export class VaryingValues {
@@ -36,6 +38,7 @@ export class VaryingValues {
     for (const node of table.parents.keys()) {
       if ((node.kind === "list" || node.kind === "comprehension") && node.flavor === "set")
         found.push({ node, kind: "set" });
+      if (isOnKeys(node)) found.push({ node: node as Expr, kind: "set" });
       const kind = node.kind === "call" ? this.kindOf(node, table) : undefined;
       if (kind && kind !== "date") found.push({ node: node as Call, kind });
     }
@@ -51,6 +54,12 @@ export class VaryingValues {
     const source = this.libraries.source(api ?? (this.libraries.isOwn(name) ? name : ""), name);
     return source?.bare && first ? undefined : source?.kind;
   }
+}
+
+/** Python's `tools.keys() - disabled` and `tools.keys() & enabled` are sets. */
+function isOnKeys(node: Expr | Entry | Spread): boolean {
+  if (node.kind !== "binary" || node.file.language !== "python" || !["-", "|", "other"].includes(node.op)) return false;
+  return node.left.kind === "call" && calleeName(node.left) === "keys";
 }
 
 /** The dotted name of a callee that starts at a global or an import. No other file is read for it. */

@@ -1,13 +1,15 @@
 // Where a value goes next. Fields are kept apart, and a value that went into a call comes out of that same call.
+import type { Libraries } from "../../capabilities/libraries.js";
 import { calleeName, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, FunctionDef, Spread } from "../../ir/nodes.js";
 import { parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
-import { KEEPS_RECEIVER, VISITS_ELEMENTS } from "../../program/containers.js";
+import { KEEPS_RECEIVER, RUNS_ARGUMENT, VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
 import type { Call } from "../../program/symbol-table.js";
 import { Holders, keyIn, mayCross } from "./holders.js";
 import { after, ANY, isCollection, isElement, moved, type Place, RESULT, shifted } from "./place.js";
+import { readsOfState } from "./shared-state.js";
 
 /** Methods and functions of libraries whose result prints their receiver and their arguments. */
 const PRINTS =
@@ -21,7 +23,10 @@ const SET_OPERATION = /^(union|difference|intersection|keys|items)$/;
 export class Steps {
   readonly holders: Holders;
 
-  constructor(private readonly facts: Facts) {
+  constructor(
+    private readonly facts: Facts,
+    private readonly libraries: Libraries,
+  ) {
     this.holders = new Holders(facts);
   }
 
@@ -46,7 +51,8 @@ export class Steps {
         const isPrinted = parent.op === "%" || (parent.op === "+" && keys.length === 0 && !isCollection(place));
         if (isPrinted) return printed(place, parent, [parent.left, parent.right]);
         const isScaled = form === "raw" && ["*", "/", "//"].includes(parent.op);
-        const isKept = parent.op === "+" || parent.op === "|" || (parent.op === "-" && form === "unordered");
+        const isKept =
+          parent.op === "+" || parent.op === "|" || (["-", "other"].includes(parent.op) && form === "unordered");
         return isScaled || isKept ? [moved(place, parent, shifted(keys))] : [];
       }
       case "list":
@@ -75,7 +81,7 @@ export class Steps {
       case "detail":
         return holders.defaulted(place);
       case "return":
-        return holders.returned(place, keys);
+        return [...holders.returned(place, keys), ...readsOfState(this.facts, this.libraries, place)];
       case "yield":
         return holders.returned(place, parent.delegates ? keys : [ANY, ...keys]);
       default:
@@ -154,11 +160,20 @@ export class Steps {
     const targets = api === undefined && mayCross(place) ? this.facts.targetsOf(call) : [];
     if (targets.length > 0) return targets.flatMap((fn) => this.into(entered(place, call, fn), call, given, fn));
 
+    // `asyncio.to_thread(send, text)`
+    const [runs, ...args] = call.args;
+    if (RUNS_ARGUMENT.has(api ?? "") && runs && runs.kind !== "spread" && runs !== given && mayCross(place)) {
+      const inner = { ...call, callee: runs, args };
+      return this.facts
+        .origins(runs)
+        .flatMap((it) => (it.kind === "function" ? this.into(entered(place, call, it.fn), inner, given, it.fn) : []));
+    }
     if (callee.kind === "member" && !target && (ADDS_ELEMENT.has(name) || ADDS_ALL.has(name))) {
       const isAll = ADDS_ALL.has(name) || given.kind === "spread";
       const key = (call.args.length > 1 && name !== "push" ? stringIn(call.args[0]) : undefined) ?? ANY;
       return this.holders.stored(place, callee.object, isAll ? shifted(keys) : [key, ...keys]);
     }
+    if (keys[0] === RESULT && RUNS_ARGUMENT.has(api ?? "")) return [moved(place, call, keys.slice(1))];
     if (keys[0] === RESULT && api !== "react.useCallback" && api !== "functools.partial") {
       if (name === "map" || name === "flatMap")
         return [moved(place, call, name === "map" || keys.length === 1 ? [ANY, ...keys.slice(1)] : keys.slice(1))];

@@ -9,6 +9,7 @@ import type { Call } from "../../program/symbol-table.js";
 import { contains } from "../control.js";
 import type { Histories } from "../histories.js";
 import { argumentsOf } from "../requests.js";
+import { countersIn } from "./counters.js";
 import { outermostCall, type Place, Queue, RESULT, wayTo } from "./place.js";
 import { type Sink, Sinks } from "./sinks.js";
 import { type Varying, VaryingValues } from "./sources.js";
@@ -81,9 +82,14 @@ export class Trails {
 
   all(): Followed {
     const { program } = this;
-    const sources = program.project.sources.flatMap((path) =>
-      this.mayVary(path) && !program.facts.auxiliary.has(path) ? this.sourcesIn(path) : [],
-    );
+    const sources = program.project.sources.flatMap((path) => {
+      const { places } = this.histories(path);
+      const module = places.length > 0 ? program.module(path) : undefined;
+      return [
+        ...(this.mayVary(path) && !program.facts.auxiliary.has(path) ? this.sourcesIn(path) : []),
+        ...(module && !program.facts.auxiliary.has(path) ? countersIn(program.facts, module, places) : []),
+      ];
+    });
     // Library data knows some searches by a method's name alone, which a project may use for something else.
     const isOwn = ({ node, kind }: Varying): boolean =>
       kind === "state" &&
@@ -96,7 +102,7 @@ export class Trails {
 
   private search(source: Varying): Followed {
     const { facts } = this.program;
-    const [steps, sinks] = [new Steps(facts), new Sinks(facts, this.libraries)];
+    const [steps, sinks] = [new Steps(facts, this.libraries), new Sinks(facts, this.libraries)];
     const seen = new Map<Expr, Set<string>>();
     const found: [Place, Sink][] = [];
     const reached = new Map<Call | undefined, Expr[]>();
@@ -171,7 +177,8 @@ export class Trails {
       });
       isTested = false;
     }
-    const messages = end.stack && sink.section === "system" && !sink.isNamed ? this.messagesBeside(way) : undefined;
+    const isSystem = sink.section === "system" && !sink.isNamed;
+    const messages = !end.stack ? sink.messages : isSystem ? this.messagesBeside(way) : undefined;
     const handing = stops.findLastIndex(({ fn }) => fn && messages && contains(fn, messages));
     if (stops[handing]) stops[handing] = { ...stops[handing], messages };
     const calls = way.flatMap(({ node, stack }): Call[] => [

@@ -33,7 +33,7 @@ function breakAt(request: Request, index: number, part: Part, change: Change): B
   const behind = parts.slice(index + 1);
   const lastMarker = parts.slice(0, index).findLastIndex(({ kind }) => kind === "marker");
   const marker = behind.find(({ kind }) => kind === "marker")?.at ?? request.automaticMarker;
-  const isOptIn = needsMarkers(target) && !request.farMarker;
+  const isOptIn = needsMarkers(target) && !target.hasOtherPlatforms && !request.farMarker;
   const isUncached = target.isModelFixed && target.models.every(({ caching }) => caching?.value === "none");
   const mayBeMarked = request.isOpen || (lastMarker >= 0 && behind.some((it) => it.kind === "history" && it.isInput));
   if (isUncached || (!marker && isOptIn && !mayBeMarked)) return undefined;

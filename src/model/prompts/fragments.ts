@@ -2,6 +2,7 @@
 // which stretches belong together, and they are joined here.
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
+import { contains } from "../../flow/control.js";
 import { isElement, RESULT } from "../../flow/forward/place.js";
 import type { Stop, Trail } from "../../flow/forward/trails.js";
 import type { Expr, FunctionDef } from "../../ir/nodes.js";
@@ -44,7 +45,7 @@ export function fragmentsIn(content: Content, trails: readonly Trail[]): Fragmen
         node: stop.node,
         keys: stop.keys.join("."),
         parts: all.filter(({ section }) => section !== "messages"),
-        history: all.find(({ kind, isInput }) => kind === "history" && isInput),
+        history: all.find(({ kind }) => kind === "history"),
         depth: moment.frame.depth,
         entered: m.ran,
       });
@@ -107,7 +108,8 @@ export function joined(trail: Trail, fragments: readonly Fragment[], requests: r
     if (stop !== last || !end) parts = spliced(outer.parts, parts, stop);
   }
   // The history of a wrapper that serves many callers need not be this caller's.
-  const history = seen.flat().find((each) => each.history)?.history;
+  // One that a loop grows counts where the run has seen whether the value is read inside that loop.
+  const history = seen.flat().find((each) => each.history?.isInput || (each.history && holds(each)))?.history;
   const isForeign = isHandedDown && !history;
   const around = (end?.parts ?? []).filter(({ kind }) => !isForeign || kind !== "history");
   const isWhole = start === stops.length - 1;
@@ -144,7 +146,8 @@ function viewsOf(trail: Trail, requests: readonly Request[]): Request[] {
   );
 }
 
-export function isFrom({ source: { node } }: Trail, change: Change | undefined): boolean {
+export function isFrom({ source: { node, scope } }: Trail, change: Change | undefined): boolean {
+  if (scope) return change?.cause === "counter" && contains(scope, change.source);
   const isInside = (at: Span | undefined): boolean =>
     at?.file === node.file && node.start <= at.start && at.end <= node.end;
   // `set(a) | set(b)` is one set.

@@ -1,3 +1,4 @@
+import { loadFrameworks } from "../../capabilities/frameworks.js";
 import type { Span } from "../../files/source.js";
 import type { Collector, Context, Run, Start } from "../collector.js";
 import { anyName } from "../collector.js";
@@ -149,9 +150,10 @@ function widen(run: Run, moment: Moment, { parts, params }: Layout, kind: Reques
   for (const fn of [...wanted, ...(changes || wanted.length > 0 ? [run.fn] : [])]) run.widen(fn);
 }
 
-/** A marker asked for in the request's own options, the model's settings or an agent's middleware. */
+/** A marker that the library adds unasked, or one asked for in the request's own options, the model's settings or an agent's middleware. */
 function automaticMarker(content: Content, { options, call, model }: Invocation): Span | undefined {
   const { m, context } = content;
+  if (call && loadFrameworks().selfMarking.calls.includes(call.key)) return call.moment.at;
   const makers = [...makersOf(m, call?.receiver), ...makersOf(m, model)];
   const search = (value: Value, depth: number): Span | undefined => {
     for (const leaf of depth < 0 ? [] : leaves(m, value, 4)) {

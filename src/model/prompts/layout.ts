@@ -1,6 +1,7 @@
 import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
+import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Doubt, Step } from "../../findings/finding.js";
 import { entriesOf } from "../../machine/lists.js";
@@ -28,6 +29,9 @@ export interface Prompt {
   readonly markersIn?: string | undefined;
   /** The library keeps the system prompt of a conversation's first request for all its others. */
   readonly isFrozen?: boolean | undefined;
+  /** See `Invocation`. */
+  readonly call?: CallEvent | undefined;
+  readonly continues?: boolean;
 }
 
 export interface Layout {
@@ -39,10 +43,9 @@ export interface Layout {
 }
 
 /** Puts a prompt's parts in wire order, and gives each its rate of change. */
-export function layOut(
-  content: Content,
-  { moment, tools, system, messages, marked, markersIn, isFrozen }: Prompt,
-): Layout {
+export function layOut(content: Content, prompt: Prompt): Layout {
+  const { moment, tools, system, messages, marked, markersIn, isFrozen } = prompt;
+  const isKept = isKeptAgent(content.m, prompt);
   const sections: [Section, readonly Piece[]][] = [
     ["tools", tools ? layTools(content, tools, moment.at) : []],
     ["system", system ? content.of(system).map((each) => ({ ...each, role: "system" })) : []],
@@ -72,7 +75,8 @@ export function layOut(
     const { section, kind, text, isOptional, isRepeated } = each;
     const at = each.at ?? moment.at;
     const own = rateOf(content, each, moment, placed.slice(index + 1));
-    const rate = isFrozen && own === "turn" && section === "system" ? "conversation" : own;
+    const rate =
+      own === "turn" && ((isFrozen && section === "system") || (isKept && each.origin)) ? "conversation" : own;
     const message = turns(each.message ?? (kind === "history" ? each.node : section));
     const block = blocks(each.block ?? message);
     const isInput = each.param !== undefined || (kind === "history" && !each.grownBy);
@@ -163,7 +167,7 @@ function rateOf(content: Content, { kind, origin, disorder }: Piece, sent: Momen
   const phase = origin.cause === "counter" ? "call" : content.origins.phaseOf(origin.moment);
   if (phase === "process") return "process";
   if (origin.unit === "day" || origin.unit === "hour") return "day";
-  const isKept = phase === "object" || isCaptured(content, origin, sent) || isInKeptAgent(sent, behind);
+  const isKept = phase === "object" || isCaptured(content, origin, sent);
   return isKept || isOncePerConversation(origin, behind, around) ? "conversation" : "turn";
 }
 
@@ -184,11 +188,9 @@ function isCaptured({ origins }: Content, { moment }: Origin, sent: Moment): boo
 }
 
 /** `this.agent = createAgent({ systemPrompt })`: the turns come later, and all get this prompt. */
-function isInKeptAgent({ at }: Moment, behind: readonly Piece[]): boolean {
-  if (behind.some(({ kind, role }) => kind === "history" || role === "user")) return false;
-  const { text } = at.file;
-  const statement = text.slice(text.lastIndexOf("\n", at.start) + 1, at.end);
-  return /^\s*(this|self)\.[#\w]+ = (await )?[\w. ]*agent\w*\(/i.test(statement);
+function isKeptAgent(m: Machine, { call, continues, messages }: Prompt): boolean {
+  if (!call || !continues || messages) return false;
+  return m.events.stores.some(({ value }) => m.peek(value) === m.peek(call.result));
 }
 
 /** It is read before a loop, and each history behind it is grown or made within that loop. */

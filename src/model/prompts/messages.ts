@@ -8,6 +8,7 @@ import type { Item, Loop, Moment, Value } from "../../machine/values.js";
 import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, holdersOf } from "./fields.js";
+import { rootOf } from "./phase.js";
 import type { Piece } from "./pieces.js";
 import { either, piece } from "./pieces.js";
 
@@ -137,8 +138,8 @@ export function layMessages(content: Content, given: Value, sent: Moment, depth 
  * which the loop goes on to append to the original.
  */
 export function withGrowth(content: Content, pieces: readonly Piece[], sent: Moment): readonly Piece[] {
-  if (!sent.loop || pieces.some(({ kind }) => kind === "history")) return pieces;
-  for (const { items, moment, target } of content.m.events.appends) {
+  if (pieces.some(({ kind }) => kind === "history")) return pieces;
+  for (const { items, moment, target } of sent.loop ? content.m.events.appends : []) {
     const [entry] = items;
     // The list may be a log that outlives the conversation, so only the innermost loop is shown to grow the history.
     const shared = moment.time > sent.time ? entry?.loops.filter((it) => !it.unrolled && encloses(it, sent)) : [];
@@ -146,6 +147,17 @@ export function withGrowth(content: Content, pieces: readonly Piece[], sent: Mom
     const held = loop && target.kind === "list" ? target.items : items;
     if (entry && loop && held.some(({ value }) => messageOf(content, content.m.peek(value))))
       return [...pieces, ...grown([], entry, loop)];
+  }
+  return withEarlierCalls(content, pieces);
+}
+
+/** A list that a constructor made, and that each call appends to, also holds what the earlier calls appended. */
+function withEarlierCalls({ m }: Content, pieces: readonly Piece[]): readonly Piece[] {
+  for (const { target, items, moment } of m.events.appends) {
+    if (target.kind !== "list" || target.made.frame.phase !== "object" || moment.frame.phase !== "call") continue;
+    if (!rootOf(target.made.frame).isWriter) continue;
+    const index = pieces.findIndex(({ message, role }) => role === "user" && message === items[0]?.value);
+    if (index >= 0) return [...pieces.slice(0, index), piece("history", target, moment.at, ""), ...pieces.slice(index)];
   }
   return pieces;
 }

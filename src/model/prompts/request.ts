@@ -21,6 +21,8 @@ export interface Target {
   readonly hasAddress?: boolean;
   readonly addresses?: readonly string[];
   readonly mayLackAddress?: boolean;
+  /** The code chooses among the clients of several platforms, and the rest describes one of them. */
+  readonly hasOtherPlatforms?: boolean;
 }
 
 export const NO_TARGET: Target = {

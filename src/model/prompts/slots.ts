@@ -102,10 +102,16 @@ function isOpenEnded({ source, test }: Loop): boolean {
   return !source && !(isOp(test, "<") && isOp(test.args[1], "len"));
 }
 
-/** `messages[0] = system`, in a list that was there before the run and holds the turns so far. */
+/** `messages[0] = system` or `messages.insert(0, system)`, in a list that was there before the run. */
 function opensStoredList(m: Machine, message: Value): boolean {
-  return m.events.stores.some(
-    ({ target, key, value }) => numberOf(key) === 0 && m.peek(value) === message && m.peek(target).kind === "term",
+  const opens = (list: Value | undefined, value: Value | undefined): boolean =>
+    value !== undefined && list !== undefined && m.peek(value) === message && m.peek(list).kind === "term";
+  return (
+    m.events.stores.some(({ target, key, value }) => numberOf(key) === 0 && opens(target, value)) ||
+    m.events.calls.some(
+      ({ key, receiver, args }) =>
+        (key === "unshift" || (key === "insert" && numberOf(args[0]) === 0)) && opens(receiver, args.at(-1)),
+    )
   );
 }
 

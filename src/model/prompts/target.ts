@@ -86,6 +86,7 @@ export function targetOf(
     hasAddress: base !== undefined,
     addresses,
     mayLackAddress: mayBeUnset(m, base),
+    hasOtherPlatforms: new Set(wrappers.flatMap(({ key }) => library.platforms?.[key] ?? [])).size > 1,
   };
 }
 
