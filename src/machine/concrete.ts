@@ -13,25 +13,25 @@ const BINARY: readonly Op[] = ["+", "-", "*", "/", "//", "%", "==", "~=", "<", "
 /** The operations whose result follows from their operands. */
 const FOLDED = new Set<Op>([...BINARY, "method", "member", "slice", "index", "len", "copy", "is"]);
 
-/** What is known of one value, or of its truth. */
-interface Entry<Result> {
-  result: Result;
-  /** It rests on no supposition, so it is the same for each evaluator. */
-  isCommon: boolean;
-  /** The evaluator whose result this is. It is unknown while that one works on it. */
-  by: Evaluator;
-  /** The results of the evaluators that came before. */
-  earlier: Map<Evaluator, Result> | undefined;
+const NOT_YET = Symbol("not yet");
+
+/** One value, or its truth. */
+interface Entry {
+  /** Where each evaluator keeps its own result. */
+  readonly index: number;
+  /** The result, if it rests on no supposition and so is the same for each evaluator. */
+  common: Folded | typeof NOT_YET;
 }
 
 /** What has been worked out. */
 export class Results {
-  readonly values = new Map<Value, Entry<Folded>>();
-  readonly truths = new Map<Value, Entry<boolean | undefined>>();
+  readonly values = new Map<Value, Entry>();
+  readonly truths = new Map<Value, Entry>();
 }
 
 /** Works out values under suppositions about some unknowns, such as "the model is this id". */
 export class Evaluator {
+  private readonly own: (Folded | typeof NOT_YET)[] = [];
   /** Grows with each use of a supposition, or of a result that rests on one. */
   private uses = 0;
   private depth = 0;
@@ -46,7 +46,7 @@ export class Evaluator {
   /** True, false or unknown. It may be known where the value is not, as for `unknown and false`. */
   truth(value: Value): boolean | undefined {
     if (value.kind === "constant") return Boolean(value.value);
-    return this.once(value, this.results.truths, undefined, Evaluator.decide);
+    return this.once(value, true) as boolean | undefined;
   }
 
   holds(conditions: readonly Condition[]): boolean | undefined {
@@ -61,36 +61,32 @@ export class Evaluator {
 
   value(value: Value): Folded {
     if (value.kind === "constant") return value.value;
-    return this.once(value, this.results.values, UNKNOWN, Evaluator.compute);
+    return this.once(value, false);
   }
 
-  private once<T>(
-    value: Value,
-    entries: Map<Value, Entry<T>>,
-    unknown: T,
-    work: (evaluator: Evaluator, value: Value) => T,
-  ): T {
+  private once(value: Value, isTruth: boolean): Folded {
     this.m.look();
+    const { own, uses } = this;
+    const { values, truths } = this.results;
+    const entries = isTruth ? truths : values;
     let entry = entries.get(value);
-    if (entry?.isCommon) return entry.result;
-    if (entry?.by === this || entry?.earlier?.has(this) || this.depth > DEPTH) {
+    if (!entry) entries.set(value, (entry = { index: values.size + truths.size, common: NOT_YET }));
+    if (entry.common !== NOT_YET) return entry.common;
+    while (own.length <= entry.index) own.push(NOT_YET);
+    const known = own[entry.index];
+    const unknown = isTruth ? undefined : UNKNOWN;
+    if (known !== NOT_YET || this.depth > DEPTH) {
       this.uses++;
-      return entry?.by === this ? entry.result : entry?.earlier?.has(this) ? (entry.earlier.get(this) as T) : unknown;
+      return known === NOT_YET ? unknown : known;
     }
-    if (entry) (entry.earlier ??= new Map()).set(entry.by, entry.result);
-    else entries.set(value, (entry = { result: unknown, isCommon: false, by: this, earlier: undefined }));
-    entry.by = this;
-    entry.result = unknown;
-    const { uses } = this;
+    // A value that leads back to itself is unknown there.
+    own[entry.index] = unknown;
     this.depth++;
-    entry.result = work(this, value);
+    const result = isTruth ? this.decide(value) : this.compute(value);
     this.depth--;
-    entry.isCommon = this.uses === uses;
-    return entry.result;
+    if (this.uses === uses) entry.common = result;
+    return (own[entry.index] = result);
   }
-
-  private static readonly decide = (evaluator: Evaluator, value: Value): boolean | undefined => evaluator.decide(value);
-  private static readonly compute = (evaluator: Evaluator, value: Value): Folded => evaluator.compute(value);
 
   private suppose(term: Term): ReturnType<Supposition> {
     const supposed = this.supposition(term);

@@ -62,6 +62,11 @@ export class Catalogue {
     return this.family.test(text) ? /\d/.test(text) : /^[^a-z]*[3-9][^a-z]*$/i.test(text);
   }
 
+  /** Claude needs markers wherever it runs. Another vendor's model may not, on a host that spells it its own way. */
+  isKnownAs(model: Model, spelling: string): boolean {
+    return model.vendor === "anthropic" || this.fromTable().has(spelling);
+  }
+
   /** It stands for several models and is the id of none: `claude-sonnet-4`, `claude-3*`. */
   isPattern(text: string): boolean {
     if (!this.family.test(text) || this.fromTable().has(text)) return false;

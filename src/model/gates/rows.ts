@@ -4,6 +4,7 @@ import type { Span } from "../../files/source.js";
 import { stringIn } from "../../ir/access.js";
 import type { Entry, Expr, Spread } from "../../ir/nodes.js";
 import type { Facts } from "../../program/facts.js";
+import type { Catalogue } from "./catalogue.js";
 import type { Cell } from "./switches.js";
 
 export interface ModelRow extends Pick<Cell, "guess" | "word"> {
@@ -29,7 +30,7 @@ export class Rows {
   constructor(
     private readonly facts: Facts,
     private readonly table: Table,
-    private readonly namesModel: (text: string) => boolean,
+    private readonly catalogue: Catalogue,
   ) {}
 
   /** The rows of each table in which some row turns a marker on. */
@@ -46,7 +47,8 @@ export class Rows {
         const isOn = value === "absent" ? cell.isOnByDefault : stateOf(value, word);
         const model = this.table.identify(each.spelling, marker.name === "cachePoint" ? "bedrock" : undefined);
         const at = typeof value === "object" && path.length > 0 ? (this.parentOf(value) ?? value) : each.id;
-        return model && isOn !== undefined ? [{ each, model, isOn, at }] : [];
+        const isKnown = model && isOn !== undefined && this.catalogue.isKnownAs(model, each.spelling);
+        return isKnown ? [{ each, model, isOn, at }] : [];
       });
       for (const { each, model, isOn, at } of read) {
         const same = read.find((other) => other.isOn && other.model.id === model.id);
@@ -89,7 +91,7 @@ export class Rows {
       const texts =
         id.kind === "literal" ? [id] : this.facts.origins(id).map((it) => (it.kind === "literal" ? it.expr : id));
       const spelling = (texts.length === 1 && stringIn(texts[0])) || "";
-      const isId = /^\S*\d\S*$/.test(spelling) && (this.namesModel(spelling) || this.table.identify(spelling));
+      const isId = /^\S*\d\S*$/.test(spelling) && (this.catalogue.namesModel(spelling) || this.table.identify(spelling));
       if (isId) return { id, spelling, settings };
     }
     return undefined;

@@ -39,7 +39,7 @@ export class GateSearch {
   ) {
     const { program, libraries, table } = context;
     this.switches = new Switches(program.facts, libraries, writes);
-    this.rows = new Rows(program.facts, table, catalogue.namesModel);
+    this.rows = new Rows(program.facts, table, catalogue);
     const isWanted = (text: string, at: Span): boolean =>
       VENDOR.test(text) || (catalogue.namesModel(text) && (catalogue.isPattern(text) || !this.rows.isId(at)));
     this.leads = new Leads(program, isWanted, this.switches.conditional);
