@@ -1,5 +1,5 @@
 import type { Rule } from "../../rule.js";
-import { overstated, tooWide } from "./audiences.js";
+import { overstated, tooWide } from "./recipients.js";
 import { conflicts, risingTtl, stray, tooLong, unknownKey, unsupported, wrongValues } from "./checks.js";
 
 export default {

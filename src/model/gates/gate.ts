@@ -9,7 +9,7 @@ import type { Candidate, Catalogue } from "./catalogue.js";
 import type { Control, SwitchRun, Way } from "./controls.js";
 import type { ModelTest, ModelTests } from "./model-tests.js";
 import { type Place, placeOf } from "./places.js";
-import { markedAnyway } from "./stakes.js";
+import { markedAnyway } from "./losses.js";
 import type { Switch } from "./switches.js";
 import type { Scenario, Trial } from "./trials.js";
 import { isPlainSetting, scenariosOf, settingsIn, supposing, tryModels, verdictOf } from "./trials.js";

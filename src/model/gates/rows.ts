@@ -91,7 +91,8 @@ export class Rows {
       const texts =
         id.kind === "literal" ? [id] : this.facts.origins(id).map((it) => (it.kind === "literal" ? it.expr : id));
       const spelling = (texts.length === 1 && stringIn(texts[0])) || "";
-      const isId = /^\S*\d\S*$/.test(spelling) && (this.catalogue.namesModel(spelling) || this.table.identify(spelling));
+      const isId =
+        /^\S*\d\S*$/.test(spelling) && (this.catalogue.namesModel(spelling) || this.table.identify(spelling));
       if (isId) return { id, spelling, settings };
     }
     return undefined;

@@ -10,12 +10,12 @@ import { memo } from "../../program/memo.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import { runSwitches, type Way } from "./controls.js";
 import { type Gate, gateOf } from "./gate.js";
-import { Leads } from "./leads.js";
+import { Mentions } from "./mentions.js";
 import { type Literal, modelTestsIn, type ModelTests } from "./model-tests.js";
 import { keyOf } from "./places.js";
 import { type ProviderGate, providerGateOf, VENDOR } from "./providers.js";
 import { type ModelRow, Rows } from "./rows.js";
-import { Stakes } from "./stakes.js";
+import { Losses } from "./losses.js";
 import { type Circuit, Switches } from "./switches.js";
 import { waysApart } from "./trials.js";
 import type { MarkerWrite } from "./writes.js";
@@ -27,9 +27,9 @@ export class GateSearch {
   /** The literals that some run has seen in a test on the model, and the circuit that it ran. */
   readonly tested = new Map<string, Literal & { readonly circuit: Circuit }>();
   private readonly switches: Switches;
-  private readonly leads: Leads;
+  private readonly mentions: Mentions;
   private readonly rows: Rows;
-  private readonly stakes: Stakes;
+  private readonly losses: Losses;
   private candidates: readonly Candidate[] | undefined;
 
   constructor(
@@ -42,12 +42,12 @@ export class GateSearch {
     this.rows = new Rows(program.facts, table, catalogue);
     const isWanted = (text: string, at: Span): boolean =>
       VENDOR.test(text) || (catalogue.namesModel(text) && (catalogue.isPattern(text) || !this.rows.isId(at)));
-    this.leads = new Leads(program, isWanted, this.switches.conditional);
-    this.stakes = new Stakes(program.facts.symbols, this.switches, this.leads);
+    this.mentions = new Mentions(program, isWanted, this.switches.conditional);
+    this.losses = new Losses(program.facts.symbols, this.switches, this.mentions);
     this.modelRows = this.rows.around([...this.switches.cells.values()]);
     for (const circuit of this.switches.circuits.values()) {
       const entries = new Map<object, Entry>();
-      for (const { node } of circuit.filter((each) => this.leads.of(each).length > 0)) {
+      for (const { node } of circuit.filter((each) => this.mentions.of(each).length > 0)) {
         const module = program.module(node.file.path);
         const [entry] = module ? entriesAt(program, module, [node.start]) : [];
         if (entry) memo(entries, entry.routine ?? entry.statements[0] ?? entry, () => entry);
@@ -72,7 +72,7 @@ export class GateSearch {
     const { context, catalogue } = this;
     const run = runSwitches(context, entry, circuit);
     const inside = circuit.filter(({ node }) => entry.routine && contains(entry.routine.fn, node));
-    const own = [...new Set([...inside, ...run.ways.map(({ by }) => by)].flatMap((each) => this.leads.of(each)))];
+    const own = [...new Set([...inside, ...run.ways.map(({ by }) => by)].flatMap((each) => this.mentions.of(each)))];
     const written = own.flatMap(({ root, literals }) => literals.filter((literal) => contains(root, literal)));
     // Equal tests share one term, so a condition's literal may have the place of an earlier test or of a table's key.
     const asWritten = (literal: Literal): Literal => ({
@@ -118,7 +118,7 @@ export class GateSearch {
         this.add({
           ...gate,
           isTtl,
-          doubts: isOpen ? this.stakes.doubtsAbout(gate.by, entry.routine?.fn, apart) : gate.doubts,
+          doubts: isOpen ? this.losses.doubtsAbout(gate.by, entry.routine?.fn, apart) : gate.doubts,
         });
     }
   }

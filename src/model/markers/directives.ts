@@ -1,5 +1,5 @@
 import { conventions } from "../../capabilities/directives.js";
-import { audienceOf } from "../gates/audience.js";
+import { recipientsOf } from "../gates/recipients.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Condition, Obj } from "../../machine/values.js";
@@ -107,7 +107,7 @@ function useOf(
       fields: fields?.rest.length === 0 && !fields.cls ? [...fields.fields.keys()] : undefined,
       length: leastLength(m, value),
       companions: companionsOf(inRun, placement, destination),
-      audience: audienceOf(inRun, placement, request, destination, position),
+      recipients: recipientsOf(inRun, placement, request, destination, position),
     },
   ];
 }

@@ -2,7 +2,7 @@ import type { Model, Position, Section, Surface } from "../../capabilities/table
 import type { Span } from "../../files/source.js";
 import type { CitedFact, Doubt, Link, Step } from "../../findings/finding.js";
 import { memo } from "../../program/memo.js";
-import type { Audience } from "../gates/audience.js";
+import type { Recipients } from "../gates/recipients.js";
 
 export interface MarkerSites {
   readonly directives: readonly DirectiveUse[];
@@ -62,7 +62,7 @@ export interface DirectiveUse {
   /** The parameters that the table lists as conflicting and that can be sent with it. */
   readonly companions: readonly Companion[];
   /** Set where the model is open, and some models would refuse it. */
-  readonly audience: Audience | undefined;
+  readonly recipients: Recipients | undefined;
 }
 
 export interface Companion {

@@ -6,7 +6,7 @@ import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import type { Symbols } from "../../program/symbols.js";
 import type { Way } from "./controls.js";
-import type { Leads } from "./leads.js";
+import type { Mentions } from "./mentions.js";
 import type { Switch, Switches } from "./switches.js";
 
 export function markedAnyway({ node }: Switch): Doubt {
@@ -18,13 +18,13 @@ export function markedAnyway({ node }: Switch): Doubt {
   };
 }
 
-export class Stakes {
+export class Losses {
   private readonly markers: readonly Switch[];
 
   constructor(
     private readonly symbols: Symbols,
     private readonly switches: Switches,
-    private readonly leads: Leads,
+    private readonly mentions: Mentions,
   ) {
     [this.markers = []] = switches.circuits.values();
   }
@@ -35,7 +35,7 @@ export class Stakes {
     const isApart = ({ node }: Switch): boolean => apart.some(({ by, calls }) => [by.node, ...calls].includes(node));
     const other = this.ungatedBeside(gated, fn).find((each) => !isApart(each));
     if (other) return [markedAnyway(other)];
-    const own = this.within(fn).filter((each) => !each.removes && this.leads.of(each).length > 0);
+    const own = this.within(fn).filter((each) => !each.removes && this.mentions.of(each).length > 0);
     const text = "a model that fails may get none of this content, and so need no marker on it";
     return own[0] && own.every((each) => this.makesContent(each))
       ? [{ link: "sink", strength: "assumed", at: own[0].node, text }]
@@ -48,7 +48,7 @@ export class Stakes {
       !each.removes &&
       !seen.includes(each) &&
       !this.switches.conditional.has(each) &&
-      this.leads.of(each).length === 0 &&
+      this.mentions.of(each).length === 0 &&
       (!each.callee || this.within(each.callee).some((inner) => isUngated(inner, [...seen, each])));
     const above = new Set([start]);
     for (const fn of above) {
@@ -71,7 +71,9 @@ export class Stakes {
     const isEffect = (parent?.kind === "await" ? symbols.parentOf(parent) : parent)?.kind === "expr";
     if (!callee || node.kind !== "call" || isEffect || (block?.kind === "object" && block.entries.length === 1))
       return false;
-    const gates = guardsOf(symbols, node).filter(({ test }) => this.leads.of(each).some(({ root }) => root === test));
+    const gates = guardsOf(symbols, node).filter(({ test }) =>
+      this.mentions.of(each).some(({ root }) => root === test),
+    );
     const isOutside = (use: Expr): boolean =>
       !gates.some(
         ({ test, holds }) =>

@@ -39,7 +39,7 @@ export interface Refusal {
 }
 
 /** Who gets a directive whose model is not fixed. */
-export interface Audience {
+export interface Recipients {
   /** The function that the run started from, and the others that it went into. */
   readonly origin: Span | undefined;
   readonly through: readonly Span[];
@@ -52,25 +52,25 @@ export interface Audience {
   readonly refusals: readonly Refusal[];
 }
 
-interface Guest {
+interface Recipient {
   readonly spelling: string;
   readonly model: Model;
   readonly offered?: Span;
 }
 
 /** One store is seen for each thing that its target may be, all behind the same tests. */
-const judged = new WeakMap<Machine, Map<string, Audience | undefined>>();
+const judged = new WeakMap<Machine, Map<string, Recipients | undefined>>();
 
 /** What was found beneath each test, as the directives of one run share most of theirs. */
 const unsetTtls = new WeakMap<Value, Term | undefined>();
 const prices = new WeakMap<Value, Term | undefined>();
 
 /** Runs the conditions of a directive on the models that would refuse it. */
-export function audienceOf(...given: Parameters<typeof judge>): Audience | undefined {
+export function recipientsOf(...given: Parameters<typeof judge>): Recipients | undefined {
   const [{ m }, { at, when }, request, , position] = given;
   const tests = new Set(when.flatMap((each) => (each.at ? `${keyOf(each.at)} ${each.holds}` : [])));
   const key = [keyOf(at), request?.moment.time, position, ...tests].join();
-  const known = memo(judged, m, () => new Map<string, Audience | undefined>());
+  const known = memo(judged, m, () => new Map<string, Recipients | undefined>());
   if (!known.has(key)) known.set(key, judge(...given));
   return known.get(key);
 }
@@ -81,7 +81,7 @@ function judge(
   request: Invocation | undefined,
   destination: Destination,
   position: Position | undefined,
-): Audience | undefined {
+): Recipients | undefined {
   const { m } = run;
   const { key, surface } = wireFormOf(context, placement, destination);
   const ttls = ttlsOf(m, placement);
@@ -147,7 +147,7 @@ function judge(
     );
   const letsIn = (id: string): boolean => isSent(suppose(id), conditions);
 
-  const listed = refusers.map((model): Guest => {
+  const listed = refusers.map((model): Recipient => {
     const route = model.platform === surface.platform ? prefix : context.table.platform(model.platform)?.prefixes[0];
     return { model, spelling: `${route ?? ""}${model.ids[0] ?? model.id}` };
   });
@@ -155,7 +155,7 @@ function judge(
   const named = tests.tests
     .flatMap(({ literals }) => literals)
     .flatMap(({ text }) =>
-      refusers.filter(({ id }) => text.endsWith(id)).map((model): Guest => ({ model, spelling: text })),
+      refusers.filter(({ id }) => text.endsWith(id)).map((model): Recipient => ({ model, spelling: text })),
     );
   if (![...listed, ...named].some(({ spelling }) => letsIn(spelling))) return unsure;
   const offers = context.program.remember(`models offered on ${surface.platform}`, () =>
@@ -163,7 +163,7 @@ function judge(
   );
   const own = offers
     .filter(({ spelling }) => spelling.startsWith(prefix) && !isFromEnvironment(m, request))
-    .map(({ spelling, model, at }): Guest => ({ spelling, model, offered: at }));
+    .map(({ spelling, model, at }): Recipient => ({ spelling, model, offered: at }));
   const stranger = suppose(prefix + STRANGER);
   const isReplaced = fallbackFilter(m, tests, request, stranger);
   const refusals = [...own, ...listed, ...named].flatMap(({ spelling, model, offered }): Refusal[] => {

@@ -2,13 +2,13 @@ import type { Table } from "../../../src/capabilities/table.js";
 import { cite } from "../../../src/capabilities/table.js";
 import { PLACES } from "../../../src/capabilities/wording.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
-import type { Audience, Refusal } from "../../../src/model/gates/audience.js";
+import type { Recipients, Refusal } from "../../../src/model/gates/recipients.js";
 import type { ModelRow } from "../../../src/model/gates/index.js";
 import type { DirectiveUse } from "../../../src/model/markers/sites.js";
 import { assumed, groupBy, placeOf } from "../../../src/model/markers/sites.js";
 import { guessed, listed } from "../stale-model-gate/verdicts.js";
 
-const REASONS: Readonly<Record<Audience["by"], string>> = {
+const REASONS: Readonly<Record<Recipients["by"], string>> = {
   admits: "this test lets it through",
   excludes: "this test keeps out only some of the models that cannot cache",
   price: "a cache price does not show that a model takes markers",
@@ -20,10 +20,10 @@ const REASONS: Readonly<Record<Audience["by"], string>> = {
 /** Directives that reach a model which refuses them, because the tests before them let too much through. */
 export function tooWide(uses: readonly DirectiveUse[]): Verdict[] {
   const found = uses.flatMap((use) => {
-    const { audience, at, key } = use;
-    const verdict = audience && !isOverruled(use, uses) && verdictOf(use, audience);
+    const { recipients, at, key } = use;
+    const verdict = recipients && !isOverruled(use, uses) && verdictOf(use, recipients);
     // One test lets a model through to all the markers behind it.
-    return verdict ? { verdict, cause: `${audience.test ? placeOf(audience.test) : at.file.path} ${key}` } : [];
+    return verdict ? { verdict, cause: `${recipients.test ? placeOf(recipients.test) : at.file.path} ${key}` } : [];
   });
   return [...groupBy(found, ({ cause }) => cause).values()].flatMap(
     (alike) => (alike.find(({ verdict }) => !verdict.doubts?.length) ?? alike[0])?.verdict ?? [],
@@ -53,29 +53,29 @@ export function overstated(rows: readonly ModelRow[], table: Table): Verdict[] {
 }
 
 /** A run from a caller saw the same directive, and with it the caller's own tests. */
-function isOverruled({ at, audience }: DirectiveUse, uses: readonly DirectiveUse[]): boolean {
-  const origin = audience?.origin && placeOf(audience.origin);
+function isOverruled({ at, recipients }: DirectiveUse, uses: readonly DirectiveUse[]): boolean {
+  const origin = recipients?.origin && placeOf(recipients.origin);
   return uses.some(
-    (other) => placeOf(other.at) === placeOf(at) && other.audience?.through.some((fn) => placeOf(fn) === origin),
+    (other) => placeOf(other.at) === placeOf(at) && other.recipients?.through.some((fn) => placeOf(fn) === origin),
   );
 }
 
 /** The witness is a model that the request names, or that a test before the directive asks for by name. */
-function doubtsOn({ placed: at }: DirectiveUse, { by }: Audience, { outcome, offered, spelling }: Refusal): Doubt[] {
+function doubtsOn({ placed: at }: DirectiveUse, { by }: Recipients, { outcome, offered, spelling }: Refusal): Doubt[] {
   if (by === "choice" || (by === "admits" && (outcome.firm || offered))) return [];
   if (!offered) return assumed("provider", at, `nothing is seen to choose ${spelling}`);
   const text = `the project lists ${spelling}, but is not seen to send this request to it`;
   return [{ link: "provider", strength: "named", at, text }];
 }
 
-function verdictOf(use: DirectiveUse, audience: Audience): Verdict | undefined {
-  const { by, test } = audience;
+function verdictOf(use: DirectiveUse, recipients: Recipients): Verdict | undefined {
+  const { by, test } = recipients;
   // A directive with no test at all is right wherever the project is only used with models that take it.
   const isShown = ({ outcome, offered }: Refusal): boolean =>
     by === "choice" || by === "admits" || (by === "nothing" ? !!offered && !!use.destination.request : outcome.firm);
-  const refusals = audience.refusals
+  const refusals = recipients.refusals
     .filter(isShown)
-    .toSorted((a, b) => doubtsOn(use, audience, a).length - doubtsOn(use, audience, b).length)
+    .toSorted((a, b) => doubtsOn(use, recipients, a).length - doubtsOn(use, recipients, b).length)
     .filter((each, index, all) => all.findIndex(({ model }) => model === each.model) === index);
   const [first] = refusals;
   if (!first) return undefined;
@@ -97,6 +97,6 @@ function verdictOf(use: DirectiveUse, audience: Audience): Verdict | undefined {
     ],
     facts: [cite(outcome)],
     help: `send ${ttl ? "that TTL" : "it"} only to the models that are known to take it`,
-    doubts: doubtsOn(use, audience, first),
+    doubts: doubtsOn(use, recipients, first),
   };
 }

@@ -10,7 +10,7 @@ import type { Switch } from "./switches.js";
 /** How many definitions are looked up for one condition, nearest first. */
 const LOOKUPS = 200;
 
-export interface Lead {
+export interface Mention {
   readonly root: Expr;
   /** Nearest first. One that names a data file stands for the ids in that file. */
   readonly literals: readonly Expr[];
@@ -18,9 +18,9 @@ export interface Lead {
   readonly names: ReadonlySet<string>;
 }
 
-export class Leads {
-  private readonly known = new Map<Expr, Lead>();
-  private readonly ofSwitch = new Map<Switch, Lead[]>();
+export class Mentions {
+  private readonly known = new Map<Expr, Mention>();
+  private readonly ofSwitch = new Map<Switch, Mention[]>();
 
   constructor(
     private readonly program: Program,
@@ -29,7 +29,7 @@ export class Leads {
   ) {}
 
   /** Those of a switch's conditions and value. A call's value is its arguments, where the callee reads a flag. */
-  of(each: Switch): Lead[] {
+  of(each: Switch): Mention[] {
     return memo(this.ofSwitch, each, () => {
       const { node, callee, needs } = each;
       const tests = guardsOf(this.program.facts.symbols, node).map(({ test }) => test);
@@ -43,7 +43,7 @@ export class Leads {
     });
   }
 
-  private search(root: Expr): Lead {
+  private search(root: Expr): Mention {
     const { program } = this;
     const { facts } = program;
     const { symbols, contents } = facts;
