@@ -64,7 +64,7 @@ export class Catalogue {
 
   /** Claude needs markers wherever it runs. Another vendor's model may not, on a host that spells it its own way. */
   isKnownAs(model: Model, spelling: string): boolean {
-    return model.vendor === "anthropic" || this.fromTable().has(spelling);
+    return model.vendor === "anthropic" || model.caching?.value !== "markers" || this.fromTable().has(spelling);
   }
 
   /** It stands for several models and is the id of none: `claude-sonnet-4`, `claude-3*`. */
