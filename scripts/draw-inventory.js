@@ -13,7 +13,7 @@ try {
     cwd: root,
   });
   execFileSync("chromium", [
-    ..."--headless --disable-gpu --disable-quic --no-first-run --hide-scrollbars --window-size=960,500".split(" "),
+    ..."--headless --disable-gpu --disable-quic --no-first-run --hide-scrollbars --window-size=960,515".split(" "),
     ..."--disable-background-networking --disable-component-update --disable-sync".split(" "),
     // Chromium does not start as root with its sandbox.
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),

@@ -42,7 +42,7 @@ i { font-style: normal; print-color-adjust: exact; }
 .bar .marker, .legend .marker { position: relative; flex: none; width: 3px; background: var(--text); }
 .marker::before { content: ""; position: absolute; top: -7px; left: -4.5px; border: 6px solid transparent;
   border-top: 7px solid var(--text); }
-.legend { font-size: 13px; }
+.legend { font-size: 13px; line-height: 2; }
 .legend span { margin-right: .9rem; white-space: nowrap; }
 .legend i { display: inline-block; width: 1.1rem; height: .8rem; margin-right: .35rem; }
 .legend .reach { height: 5px; background: var(--cached); }
