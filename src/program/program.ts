@@ -32,6 +32,7 @@ export class Program {
 
   private readonly outlines = new WeakMap<Module, Outline>();
   private readonly remembered = new Map<string, (key: void) => unknown>();
+  private readonly rememberedIn = new WeakMap<SourceFile, Map<string, (key: void) => unknown>>();
   private readonly templates = new WeakMap<SourceFile, Map<string, (key: void) => Template>>();
   private readonly currentLayout = this.answers.input<void, Layout>(() => this.layout);
   private readonly mentions = this.answers.input((word: string) => this.words.filesMentioning(word), sameItems);
@@ -105,10 +106,19 @@ export class Program {
 
   /**
    * Keeps a result that is drawn from this program until an edit outdates it. One key means one computation. The result
-   * is plain data with no cycle: where it comes out equal after an edit, the runs that used it are kept.
+   * is plain data with no cycle: where it comes out equal after an edit, the runs that used it are kept. The first
+   * `compute` is the one that is run again, so it must hold no node.
    */
   remember<Value>(key: string, compute: () => Value): Value {
     return memo(this.remembered, key, () => this.answers.derived<void, unknown>(compute, sameData))() as Value;
+  }
+
+  /** The same for one place. `compute` may hold nodes of that file, since it goes when the file is edited. */
+  rememberAt<Value>({ file, start, end }: Span, key: string, compute: () => Value): Value {
+    const known = memo(this.rememberedIn, file, () => new Map<string, (key: void) => unknown>());
+    return memo(known, `${start} ${end} ${key}`, () =>
+      this.answers.derived<void, unknown>(compute, sameData),
+    )() as Value;
   }
 
   /** Parses on first use. A syntax error is recorded as a skip, and what could be read is still returned. */

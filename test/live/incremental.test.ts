@@ -74,6 +74,7 @@ const subjects = [
 const CHANGES = {
   none: (text) => text,
   shift: (text) => `\n\n${text}`,
+  append: (text) => `${text}\n`,
   cutLine: (text, at) =>
     text
       .split("\n")
@@ -195,6 +196,14 @@ describe("the findings follow", () => {
     expect(await places()).toEqual([2]);
     editor.type("models.py", "");
     expect(await places()).toEqual([]);
+  });
+
+  test("an edit that leaves every place where it was", async () => {
+    const { files } = projectsOf("capability/dropped-marker.case").find(({ name }) => name === "result-unused");
+    const editor = editing(files);
+    const [before, after] = await counts(editor, () => editor.type("a.ts", `${files["a.ts"]}\n`));
+    expect(before).toBeGreaterThan(0);
+    expect(after).toBe(before);
   });
 
   test("a name that moves from one re-exported file to another", async () => {

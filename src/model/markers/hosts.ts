@@ -6,7 +6,6 @@ import { isLibraryValue } from "../../program/origin.js";
 import type { Call } from "../../program/symbol-table.js";
 import { argumentsOf, fieldAt, makersOf, stringsOf } from "../prompts/fields.js";
 import type { Invocation } from "../prompts/invocations.js";
-import { placeOf } from "./sites.js";
 
 const URL_OPTIONS = ["base_url", "baseURL", "baseUrl"];
 
@@ -39,7 +38,7 @@ function mentions(text: string, name: string): boolean {
 
 /** The library names of what a call may be made on, anywhere in the program. */
 function clientsOf({ program }: Context, call: Call): string[] {
-  return program.remember(`clients of ${placeOf(call)}`, () =>
+  return program.rememberAt(call, "clients", () =>
     program.facts.origins(call.callee).flatMap((origin) => (isLibraryValue(origin) ? origin.api : [])),
   );
 }

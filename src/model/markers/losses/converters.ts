@@ -16,7 +16,7 @@ import type { Marker } from "../placements.js";
 import { labelOf } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { assumed, identityOf, placeOf } from "../sites.js";
+import { assumed, identityOf } from "../sites.js";
 import type { Evidence } from "./carriers.js";
 import { evidenceFor } from "./carriers.js";
 import type { Forward, Lookup } from "./forwards.js";
@@ -115,7 +115,7 @@ function doubtsOn(
       { link: "source", strength: "named", at: read, text: "only its name says that this call looks for a marker" },
     ];
   // A project that makes the input itself marks only the kinds that it chooses to.
-  const isOutside = program.remember(`source of ${placeOf(read)}`, () => {
+  const isOutside = program.rememberAt(read, "source", () => {
     const holder = holderIn(read as Partial<Expr>);
     return holder !== undefined && isFromOutside(program.facts, valueSource(holder));
   });

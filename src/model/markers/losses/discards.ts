@@ -5,7 +5,7 @@ import type { Program } from "../../../program/program.js";
 import { destinationOf } from "../destinations.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { encloses, placeOf } from "../sites.js";
+import { encloses } from "../sites.js";
 
 /** A helper returns a marked copy, and its caller sends the original. */
 export function discardLosses({ m, run, markers, context }: RunMarkers): MarkerLoss[] {
@@ -39,7 +39,7 @@ export function discardLosses({ m, run, markers, context }: RunMarkers): MarkerL
 
 /** Whether a call stands as a statement, or its result goes into a variable that nothing reads. */
 function isUnused(program: Program, call: Expr): boolean {
-  return program.remember(`unused ${placeOf(call)}`, () => {
+  return program.rememberAt(call, "unused", () => {
     const { symbols } = program.facts;
     const outer = symbols.parentOf(call);
     const parent = outer?.kind === "await" ? symbols.parentOf(outer) : outer;

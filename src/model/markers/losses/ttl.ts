@@ -13,7 +13,6 @@ import type { Placement } from "../placements.js";
 import { fieldsOf } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { placeOf } from "../sites.js";
 import { isPromptPart } from "./forwards.js";
 import { holderIn, isFromOutside } from "./outside.js";
 
@@ -27,7 +26,7 @@ export function ttlLoss({ m, context }: RunMarkers, { key, at, value, when }: Pl
   if (!isPart || incoming.kind !== "term" || fieldsRead(m, incoming).includes("ttl")) return [];
   const tested = test?.test.kind === "term" ? test.test.made.at : at;
   const { program } = context;
-  const source = program.remember(`TTL of ${placeOf(tested)}`, () => sourceOf(program.facts, tested, field));
+  const source = program.rememberAt(tested, `TTL in ${field}`, () => sourceOf(program.facts, tested, field));
   const destination = source !== "plain" && destinationOf(context, key, at, undefined);
   const steps = [{ at: test?.at ?? at, label: "the incoming marker is only tested" }];
   const text = "no marker with a TTL is seen to come in";

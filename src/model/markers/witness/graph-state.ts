@@ -4,7 +4,7 @@ import type { Term } from "../../../machine/values.js";
 import { argumentsFor } from "../../../program/arguments.js";
 import type { Origin } from "../../../program/origin.js";
 import type { Program } from "../../../program/program.js";
-import { encloses, placeOf } from "../sites.js";
+import { encloses } from "../sites.js";
 
 function usesGraph(module: Module | undefined): boolean {
   const bindings = (module?.body ?? []).flatMap((statement) => (statement.kind === "import" ? statement.bindings : []));
@@ -16,11 +16,11 @@ export function isGraphState(program: Program, module: Module, parameter: Term, 
   if (list !== parameter) return list.key === "messages" && list.args[0] === parameter && usesGraph(module);
   const { fn, made } = parameter;
   const param = fn?.params.find((each) => encloses(each, made.at));
-  const calls = fn && param ? program.callersOf(fn).filter(({ file }) => usesGraph(program.module(file.path))) : [];
-  if (!fn || !param || calls.length === 0) return false;
+  if (!fn || !param) return false;
   const isState = (origin: Origin): boolean => origin.kind === "path" && origin.api === "?.messages";
-  return program.remember(`graph state in ${placeOf(param)}`, () => {
+  return program.rememberAt(param, "graph state", () => {
     const { facts } = program;
+    const calls = program.callersOf(fn).filter(({ file }) => usesGraph(program.module(file.path)));
     const given = calls.flatMap((call) => argumentsFor(call, fn, param, facts.symbols));
     return given.some((source) => facts.localOrigins(source).some(isState));
   });
