@@ -157,7 +157,10 @@ export class Steps {
     const keys = keyword === undefined ? place.keys : [keyword, ...place.keys];
     const target = symbols.targetOf(callee);
     const api = target?.kind === "external" ? target.api : undefined;
-    const targets = api === undefined && mayCross(place) ? this.facts.targetsOf(call) : [];
+    // `print(snapshot())`: a record that one helper has made is followed into the next.
+    const isJustMade =
+      form === "raw" && place.keys.length === 1 && place.crossings === 1 && !place.stack && !place.isKept;
+    const targets = api === undefined && (mayCross(place) || isJustMade) ? this.facts.targetsOf(call) : [];
     if (targets.length > 0) return targets.flatMap((fn) => this.into(entered(place, call, fn), call, given, fn));
 
     // `asyncio.to_thread(send, text)`

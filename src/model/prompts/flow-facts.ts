@@ -3,6 +3,7 @@ import { Exchange } from "../../flow/exchange.js";
 import type { Trail } from "../../flow/forward/trails.js";
 import { unsetOptionAround } from "../../flow/unset-options.js";
 import { writtenName } from "../../ir/access.js";
+import type { Expr } from "../../ir/nodes.js";
 import type { Call } from "../../program/symbol-table.js";
 import type { Context } from "../collector.js";
 import { isFrom } from "./fragments.js";
@@ -13,7 +14,7 @@ export function withFlowFacts(request: Request, trails: readonly Trail[], contex
   const parts = request.parts.map((part) =>
     part.change && part.rate !== "day" ? { ...part, change: reviewed(part.change, trails, context) } : part,
   );
-  return withFarMarker({ ...request, parts }, context);
+  return withFarMarker(withAdapters({ ...request, parts }, context), context);
 }
 
 /** A call that a run could not follow is no doubt where flow went through it. A branch that no caller selects is one. */
@@ -27,6 +28,13 @@ function reviewed(change: Change, trails: readonly Trail[], { program }: Context
     doubts.push({ link: "liveness", strength: "assumed", at: option, text });
   }
   return { ...change, doubts };
+}
+
+/** Options in one provider's format that go to an interface with several adapters may reach any provider. */
+function withAdapters(request: Request, { program: { facts } }: Context): Request {
+  const taker = request.kind === "body" ? facts.symbols.parentOf(request.at as Expr) : undefined;
+  const isAdapted = taker?.kind === "call" && needsMarkers(request.target) && facts.targetsOf(taker).length > 1;
+  return isAdapted ? { ...request, target: { ...request.target, hasOtherPlatforms: true } } : request;
 }
 
 /** A run does not see a marker that code beyond its reach adds. Flow is asked only where a change makes that matter. */

@@ -21,7 +21,7 @@ export interface Target {
   readonly hasAddress?: boolean;
   readonly addresses?: readonly string[];
   readonly mayLackAddress?: boolean;
-  /** The code chooses among the clients of several platforms, and the rest describes one of them. */
+  /** The code chooses among the clients or adapters of several platforms, and the rest describes one of them. */
   readonly hasOtherPlatforms?: boolean;
 }
 
