@@ -61,7 +61,7 @@ const shared = new WeakMap<Program, WeakMap<Libraries, Histories>>();
 
 function derivedHistories(program: Program, libraries: Libraries): Histories {
   const known = memo(byProgram, program, () => new Map<Libraries, Histories>());
-  return memo(known, libraries, () => keptHistories(program.forPass(), libraries));
+  return memo(known, libraries, () => keptHistories(program, libraries));
 }
 
 function keptHistories(program: Program, libraries: Libraries): Histories {

@@ -107,7 +107,7 @@ export class Workspace {
   private analyse(config: Config): Analysed {
     const key = analysisKey(config);
     if (!this.analyses.has(key)) {
-      const program = new Program(this.project, this.parsers, true);
+      const program = new Program(this.project, this.parsers);
       const table = loadTable({ asOf: this.project.setup.asOf, overrides: config.capabilities });
       const analysis = new Analysis(program, table, { libraries: new Libraries(config.libraries) });
       this.analyses.set(key, { program, analysis });

@@ -77,7 +77,7 @@ export class Analysis {
     private readonly options: AnalysisOptions = {},
   ) {
     this.context = { program, table, libraries: options.libraries ?? new Libraries() };
-    this.usage = usageOf(program.forPass(), table, this.context.libraries, options.only);
+    this.usage = usageOf(program, table, this.context.libraries, options.only);
     this.collectors = collectorsFor(this.context);
     this.seeds = this.collectors.map(({ seeds }) => new RegExp(seeds.source, `${seeds.flags.replace("g", "")}g`));
     this.follows = matcher(this.collectors.map(({ follows }) => follows));

@@ -5,7 +5,7 @@ import type { Routine } from "./outline.js";
 
 export type Questions = Omit<Code, "methodsNamed"> & { routinesNamed(name: string): readonly Routine[] };
 
-/** One set of facts, which lasts until an edit changes an answer that it was given. */
+/** The facts, which last until an edit changes an answer that they were given. */
 export class KeptFacts {
   readonly current: (key: void) => Facts;
   /** With a test for each of those answers. */

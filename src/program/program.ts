@@ -27,8 +27,7 @@ export class Program {
   private readonly definitions: Definitions;
   private layout: Layout;
   private words: WordIndex;
-  private readonly sharedFacts: KeptFacts;
-  private readonly allFacts: KeptFacts[] = [];
+  private readonly keptFacts: KeptFacts;
 
   private readonly outlines = new WeakMap<Module, Outline>();
   private readonly remembered = new Map<string, (key: void) => unknown>();
@@ -50,9 +49,8 @@ export class Program {
   constructor(
     private readonly files: Project,
     private readonly frontends: Frontends,
-    private readonly expectsEdits = false,
   ) {
-    this.sharedFacts = this.keepFacts();
+    this.keptFacts = this.keepFacts();
     this.layout = new Layout(files);
     this.words = new WordIndex(files);
     this.project = withFiles(files, {
@@ -89,19 +87,11 @@ export class Program {
   refresh(): void {
     if (!this.layout.holds) {
       this.layout = new Layout(this.files);
-      for (const kept of this.allFacts) kept.forget();
+      this.keptFacts.forget();
     }
     if (!this.words.follow()) this.words = new WordIndex(this.files);
     this.answers.revise();
-    for (const kept of this.allFacts) kept.refresh();
-  }
-
-  /**
-   * This program, for one costly pass over all of it. Where edits are expected, the pass gets `facts` of its own, so that
-   * it outlasts an edit to a file that only other passes have looked at. It must hand no origin or type to those.
-   */
-  forPass(): Program {
-    return this.expectsEdits ? Object.create(this, { facts: { get: this.keepFacts().current } }) : this;
+    this.keptFacts.refresh();
   }
 
   /**
@@ -166,7 +156,7 @@ export class Program {
    * asked. So a run asks through `remember`, or through the three questions below, and is kept if its answer holds.
    */
   get facts(): Facts {
-    return this.sharedFacts.current();
+    return this.keptFacts.current();
   }
 
   /** The project's functions that a call may run. */
@@ -206,7 +196,7 @@ export class Program {
   }
 
   private keepFacts(): KeptFacts {
-    const kept = new KeptFacts(this.answers, {
+    return new KeptFacts(this.answers, {
       project: this.files,
       read: (path) => this.project.read(path),
       matches: (path, pattern) => {
@@ -219,8 +209,6 @@ export class Program {
       resolveImport: (fromPath, specifier) => this.resolveImport(fromPath, specifier),
       isInternal: (path) => this.layout.isInternal(path),
     });
-    this.allFacts.push(kept);
-    return kept;
   }
 
   private parse(path: string): Module | undefined {

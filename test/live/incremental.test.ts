@@ -269,12 +269,16 @@ describe("what an edit leaves alone", () => {
     expect(parts()).toBe(first);
   });
 
-  test("the gates and the accounting, where only the search for clocks has looked at the file", () => {
-    const editor = editing({ "a.py": gate(["claude-sonnet-4-5"]), "agent.js": AGENT, "header.js": VOLATILE });
+  test("the gates and the accounting, where the file holds only a prompt's text", () => {
+    const agent = AGENT.replace('{ header } from "./header.js"', 'text from "./header.txt"').replace(
+      "header()",
+      "text",
+    );
+    const editor = editing({ "a.py": gate(["claude-sonnet-4-5"]), "agent.js": agent, "header.txt": "Hello" });
     const sites = () => editor.workspace.examine().understanding.sites;
     const { gates, usage, requests } = sites();
     expect(gates).toHaveLength(1);
-    editor.type("header.js", `\n${VOLATILE}`);
+    editor.type("header.txt", "Good day");
     expect(sites().requests).not.toBe(requests);
     expect(sites().gates).toBe(gates);
     expect(sites().usage).toBe(usage);

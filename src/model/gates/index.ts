@@ -36,11 +36,10 @@ interface Seen {
 
 /** It has no entry points of its own: requests are seen in the runs that lay them out, and gates are found from markers. */
 export function collectGates(context: Context): Collector<Seen, GateSites> {
-  const own = { ...context, program: context.program.forPass() };
-  const catalogue = new Catalogue(own);
-  const search = own.program.answers.derived(() => {
-    const writes = markerWrites(own.program, markerNames(own.libraries));
-    return [writes, new GateSearch(own, catalogue, writes)] as const;
+  const catalogue = new Catalogue(context);
+  const search = context.program.answers.derived(() => {
+    const writes = markerWrites(context.program, markerNames(context.libraries));
+    return [writes, new GateSearch(context, catalogue, writes)] as const;
   });
   return {
     seeds: /(?!)/,

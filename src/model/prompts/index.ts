@@ -35,7 +35,7 @@ export function collectRequests(context: Context): Collector<Seen, RequestSites>
   const { libraries, program } = context;
   const { answers } = program;
   const classes = [...libraries.roles].flatMap(([name, role]) => (role === "system" ? [name] : []));
-  const follower = new Trails(program.forPass(), libraries, historiesByFile(program, libraries));
+  const follower = new Trails(program, libraries, historiesByFile(program, libraries));
   const nodesOf = (trails: readonly Trail[]): unknown[] =>
     trails.flatMap(({ source, stops, sink, calls, passedAsText }) => [
       ...passedAsText,
