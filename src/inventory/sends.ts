@@ -153,7 +153,7 @@ export class Sends {
     });
   }
 
-  /** A library's request that the call makes, or that it is handed: `asyncio.to_thread(client.messages.create, ...)`. */
+  /** A library's request that the call makes, or that it is handed: `with_retry(client.messages.create, ...)`. */
   private spellingIn(call: Call): Partial<Request["target"]> | undefined {
     const [first] = call.args;
     const handed =

@@ -1,4 +1,4 @@
-import type { Expr, ExprOf } from "./nodes.js";
+import type { Expr, ExprOf, FunctionDef } from "./nodes.js";
 
 export function stringIn(expr: { readonly kind: string } | undefined): string | undefined {
   const literal = expr?.kind === "literal" ? (expr as ExprOf<"literal">).value : undefined;
@@ -29,6 +29,11 @@ function named(object: Expr, name: string | undefined): FieldAccess | undefined 
 /** The last name of what a call calls, such as `create`. */
 export function calleeName({ callee }: ExprOf<"call">): string {
   return callee.kind === "member" ? callee.name : callee.kind === "name" ? callee.id : "";
+}
+
+/** A generator that stands for what it yields: `with session() as client`. */
+export function isContextManager({ isGenerator, decorators }: FunctionDef): boolean {
+  return isGenerator && decorators.some((it) => /(?:^|\.)(?:async)?contextmanager$/.test(writtenName(it)));
 }
 
 /** A chain of names as written, such as `self.client.messages`. Anything else in it is `?`. */

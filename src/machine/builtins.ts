@@ -228,9 +228,6 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   },
   "fnmatch.fnmatch fnmatch.fnmatchcase minimatch minimatch.minimatch": (m, [subject, pattern], at) =>
     subject && pattern && pureMethod(m, "fnmatch", subject, [pattern], at),
-  "asyncio.to_thread": (m, [callee, ...args], at, call) => callee && invoke(m, callee, args, at, call.keywords),
-  "asyncio.get_running_loop().run_in_executor asyncio.get_event_loop().run_in_executor": (m, [, callee, ...args], at) =>
-    callee && invoke(m, callee, args, at),
   "io.StringIO": (m, initial, at) => listOf(m.now(at), initial),
   "filter:join": (m, [source, separator = EMPTY], at) => source && join(m, source, separator, at),
   "filter:default": (m, [value, fallback], at) => value && orElse(m, value, fallback ?? EMPTY, at),

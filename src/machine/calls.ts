@@ -1,6 +1,7 @@
 import type { Span } from "../files/source.js";
-import { writtenName } from "../ir/access.js";
+import { isContextManager, writtenName } from "../ir/access.js";
 import type { ExprOf, FunctionDef, Method } from "../ir/nodes.js";
+import { KEEPS_RESULT } from "../program/containers.js";
 import { symbolTableOf } from "../program/symbol-table.js";
 import { readAsset, renderCall, renderNamed } from "./assets.js";
 import { callBuiltin } from "./builtins.js";
@@ -12,18 +13,17 @@ import { LIMITS } from "./limits.js";
 import { itemsOf } from "./lists.js";
 import { summarize } from "./loops.js";
 import type { Machine } from "./machine.js";
-import { isDeferred } from "./machine.js";
 import { member, merge } from "./members.js";
-import { callContainerMethod, isContainerMethod } from "./methods.js";
+import { callContainerMethod } from "./methods.js";
 import { moduleScope } from "./names.js";
 import { withSteps } from "./oracle.js";
 import { isAbstract, standIns } from "./overrides.js";
 import { bindArguments, bindUnknown } from "./parameters.js";
 import type { Scope } from "./scope.js";
 import { askEachRow } from "./tables.js";
-import { CHANGES } from "./scope.js";
 import { execute, giveResult } from "./statements.js";
 import { annotate, calleeApi, classesOf } from "./types.js";
+import { isForeign, isListMethod, isUrgent } from "./urgency.js";
 import type { Class, Closure, Frame, Obj, Term, Value } from "./values.js";
 import { isMany, isNullish, isOp, list, object, UNDEFINED } from "./values.js";
 
@@ -70,75 +70,6 @@ function spread(m: Machine, source: Value, at: Span): Value[] {
   const items = itemsOf(m, source, at);
   const isKnown = items.every((entry) => !isMany(entry) && entry.when.length === 0);
   return isKnown ? items.map((entry) => entry.value) : [m.term("unknown", "spread", [source], at)];
-}
-
-/** Whether a call is followed now. Others wait until their value is needed, which saves loading most files. */
-function isUrgent(m: Machine, call: Call, node: ExprOf<"call">, isStatement: boolean): boolean {
-  const { key, receiver, callee } = call;
-  const subject = receiver ?? callee;
-  if (m.records && m.focus.follows(key)) return true;
-  if ((subject && isForeign(subject)) || isListMethod(callee)) return true;
-  if (callee?.kind === "closure" && (callee.scope.parent || m.focus.holdsSite(callee.fn))) return true;
-  const given = [...call.args, ...(call.keywords ? [call.keywords] : [])];
-  if (receiver && isContainerMethod(key)) {
-    const isCheap = !isDeferred(receiver) || key === "get";
-    if (isCheap || CHANGES.has(key) || given.some((arg) => arg.kind === "closure")) return true;
-  }
-  if (!m.records && !m.frame.shared) return false;
-  // What a call changes must have changed by the time that the next statement looks.
-  const mayChange = (value: Value | undefined): boolean => value?.kind === "list" || value?.kind === "object";
-  if (m.oracle && (mayChange(receiver) || given.some(mayChange) || (isStatement && !isDeferred(subject ?? UNDEFINED))))
-    return true;
-  if (given.some((arg) => isWatched(m, arg, isStatement, 2))) return true;
-  if (
-    node.args.some((arg) =>
-      arg.kind === "name" ? m.focus.wants(arg.id) : arg.kind === "member" && m.focus.wants(arg.name),
-    )
-  )
-    return true;
-  return isStatement && (receiver?.kind === "object" || mayFillArgument(m, call, node));
-}
-
-/** A helper of the same file or class, called for its effect on an object that the caller goes on to use. */
-function mayFillArgument(m: Machine, { callee, receiver, args }: Call, node: ExprOf<"call">): boolean {
-  const isNear = callee?.kind === "closure" || (isOp(receiver, "param") && receiver.cls !== undefined);
-  return isNear && args.some((arg, position) => node.args[position]?.kind === "name" && m.peek(arg).kind === "object");
-}
-
-/** A method that was taken off its list, to be called later. */
-function isListMethod(value: Value | undefined): value is Term & { readonly op: "member" } {
-  return isOp(value, "member") && value.args[0]?.kind === "list";
-}
-
-function isForeign(value: Value): boolean {
-  while (value.kind === "term" && !isDeferred(value)) {
-    if (value.op === "external") return true;
-    const next =
-      value.op === "member" ? value.args[0] : value.op === "call" ? (value.receiver ?? value.callee) : undefined;
-    if (!next) break;
-    value = next;
-  }
-  return false;
-}
-
-function isWatched(m: Machine, given: Value, mayBeFilled: boolean, depth: number): boolean {
-  const value = m.peek(given);
-  switch (value.kind) {
-    case "closure":
-      return m.focus.holdsSite(value.fn);
-    case "choice":
-      return depth > 0 && [value.then, value.otherwise].some((arm) => isWatched(m, arm, mayBeFilled, depth - 1));
-    case "list":
-      return (
-        mayBeFilled ||
-        (depth > 0 && value.items.slice(0, 3).some((entry) => isWatched(m, entry.value, false, depth - 1)))
-      );
-    case "object":
-      for (const key of value.fields.keys()) if (m.focus.wants(key)) return true;
-      return false;
-    default:
-      return false;
-  }
 }
 
 export function opaqueCall(m: Machine, { key, args, callee, receiver, keywords, moment }: Call): Term {
@@ -201,6 +132,8 @@ function callValue(m: Machine, callee: Value, call: CallEvent): Value {
     if (m.records) m.events.calls.push(full);
     return (full.result = dispatch(m, full));
   }
+  const [wrapped] = isOp(callee, "call") && isForeign(callee) && !KEEPS_RESULT.test(callee.key) ? callee.args : [];
+  if (wrapped && m.force(wrapped).kind === "closure") return callValue(m, m.force(wrapped), call);
   // A parameter annotated `type[X]` is the class itself.
   const [declared] = callee.kind === "term" && !callee.cls ? classesOf(m, callee) : [];
   if (declared && !findMethod(m, declared, "__call__")) return instantiate(m, declared, call);
@@ -425,7 +358,8 @@ function runBody(
   bind(scope);
   if (execute(m, fn.body, scope) === "on" && frame.result)
     giveResult(m, UNDEFINED, { file: fn.file, start: fn.end, end: fn.end });
-  const value = frame.yields ?? frame.result?.value ?? UNDEFINED;
+  const yielded = isContextManager(fn) ? frame.yields?.items[0]?.value : frame.yields;
+  const value = yielded ?? frame.result?.value ?? UNDEFINED;
   m.path = path;
   m.loop = loop;
   if (m.records) m.events.results.push({ moment: m.now(site ?? fn), fn, value });

@@ -84,12 +84,9 @@ export const PACKAGES: Readonly<Record<string, Builtin>> = {
   "dedent ts-dedent ts-dedent.dedent outdent outdent.outdent endent strip-indent common-tags.stripIndent common-tags.stripIndents common-tags.oneLine":
     first,
   // These give back a function that does the same.
-  "react.useCallback langsmith/traceable.traceable @langfuse/tracing.observe asgiref.sync.sync_to_async asgiref.sync.async_to_sync channels.db.database_sync_to_async":
-    first,
-  // These call a function, perhaps more than once or on another thread, and give its result.
-  "p-retry async-retry exponential-backoff.backOff anyio.to_thread.run_sync starlette.concurrency.run_in_threadpool fastapi.concurrency.run_in_threadpool":
-    (m, [callee, ...args], at, { keywords }) =>
-      callee && invoke(m, callee, at.file.language === "python" ? args : [], at, keywords),
+  "react.useCallback asgiref.sync.sync_to_async asgiref.sync.async_to_sync channels.db.database_sync_to_async": first,
+  // These call a function, perhaps more than once, and give its result.
+  "p-retry async-retry exponential-backoff.backOff": (m, [callee], at) => callee && invoke(m, callee, [], at),
 };
 
 /** A schema gives back what it accepts. It may drop fields, so only a value that the project built itself is kept. */

@@ -1,6 +1,7 @@
 // Which argument of a call fills which parameter.
-import { stringIn } from "../ir/access.js";
+import { calleeName, stringIn } from "../ir/access.js";
 import type { Entry, Expr, FunctionDef, Param } from "../ir/nodes.js";
+import { KEEPS_RESULT } from "./containers.js";
 import { type Call, type Source, valueSource } from "./symbol-table.js";
 import type { Symbols } from "./symbols.js";
 
@@ -8,6 +9,15 @@ import type { Symbols } from "./symbols.js";
 export function parametersOf(fn: FunctionDef, symbols: Symbols): readonly Param[] {
   const role = fn.file.language === "python" ? symbols.describe(fn)?.role : undefined;
   return role && role !== "static" ? fn.params.slice(1) : fn.params;
+}
+
+/** `ask = traceable(send)`, `sync_to_async(send)(text)`: a library's call whose result may be called in place of its argument. */
+export function isWrapping(call: Call, symbols: Symbols): boolean {
+  const parent = symbols.parentOf(call);
+  const isKept = parent?.kind === "call" ? parent.callee === call : /^(declare|assign|field)$/.test(parent?.kind ?? "");
+  return (
+    isKept && !call.isNew && !KEEPS_RESULT.test(calleeName(call)) && symbols.targetOf(call.callee)?.kind === "external"
+  );
 }
 
 export function nameOf({ target }: Param): string | undefined {

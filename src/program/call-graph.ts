@@ -2,7 +2,7 @@
 import type { SourceFile } from "../files/source.js";
 import { calleeName, fieldAccess, stringIn, writtenName } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, FunctionDef, Param } from "../ir/nodes.js";
-import { parameterFor } from "./arguments.js";
+import { isWrapping, parameterFor } from "./arguments.js";
 import { BUILTIN_METHODS, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "./containers.js";
 import type { Contents } from "./contents.js";
 import { memo } from "./memo.js";
@@ -191,6 +191,7 @@ class Search {
     const { symbols, contents } = this.uses;
     const target = symbols.targetOf(call.callee);
     if (target?.kind === "external" && KEEPS_ARGUMENTS.has(target.api)) return this.follow(call);
+    if (given === call.args[0] && isWrapping(call, symbols)) this.follow(call);
     if (call.callee.kind === "member" && /^(append|push|add|set)$/.test(calleeName(call))) {
       const { object } = call.callee;
       const cls = object.kind === "member" ? contents.selfOf(object.object) : undefined;

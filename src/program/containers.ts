@@ -35,10 +35,11 @@ export const LOADS_INSTANCE =
 /** Functions that stand for a field's default in a dataclass or model. */
 export const DECLARES_FIELD = words("dataclasses.field pydantic.Field pydantic.PrivateAttr");
 
-/** Functions that call their first argument and give its result. */
-export const RUNS_ARGUMENT = words(
-  "asyncio.to_thread anyio.to_thread.run_sync starlette.concurrency.run_in_threadpool",
-);
+/** Functions that stand for the result of their first argument, which a framework calls. */
+export const RUNS_ARGUMENT = words("fastapi.Depends fastapi.Security");
+
+/** A library that is handed a function gives back one that does the same, unless it keeps the first result. */
+export const KEEPS_RESULT = /memo|cache|once|lazy/i;
 
 /** Methods of the languages' own containers and strings. A call of one on a parameter is taken to be theirs. */
 export const BUILTIN_METHODS = words(

@@ -1,9 +1,9 @@
 // Which objects, functions and library values an expression may be. The order of statements is ignored. A parameter
 // stays a symbol within its function, and each call puts its own argument in, so a helper does not mix up its callers.
 import { builtinModules } from "node:module";
-import { calleeName, fieldAccess, stringIn, writtenName } from "../ir/access.js";
+import { calleeName, fieldAccess, isContextManager, stringIn, writtenName } from "../ir/access.js";
 import type { ClassDef, Entry, Expr, FunctionDef, Param, Spread } from "../ir/nodes.js";
-import { argumentsFor } from "./arguments.js";
+import { argumentsFor, isWrapping } from "./arguments.js";
 import {
   DECLARES_FIELD,
   GIVES_ELEMENT,
@@ -234,6 +234,9 @@ export class PointsTo {
       if (model) this.local(model).each((it) => it.kind === "class" && add(this.uses.types.instanceOf(it.cls)));
     }
 
+    if (api && args[0] && isWrapping(call, this.uses.symbols))
+      this.local(args[0]).each((it) => it.kind === "function" && add(it));
+
     const name = calleeName(call);
     const receiver = callee.kind === "member" && !target ? callee.object : undefined;
     const isBuiltin = KEEPS_RECEIVER.has(name) || GIVES_ELEMENT.has(name) || /^(map|flatMap|then)$/.test(name);
@@ -270,6 +273,7 @@ export class PointsTo {
     return memo(this.cells, fn, () =>
       this.cell((add) => {
         this.ofType(this.annotation({ file: fn.file, type: fn.returns }), add);
+        if (isContextManager(fn)) return this.uses.symbols.describe(fn)?.yields.forEach((it) => this.from(it, add));
         if (fn.isGenerator) return add(memo(this.secondary, fn, () => ({ kind: "generator", fn })));
         for (const value of this.uses.symbols.describe(fn)?.returns ?? []) this.local(value).each(add);
       }),

@@ -1,5 +1,6 @@
 // Declared types and the class hierarchy.
 import type { ClassDef, Expr, Field, Method, Module, TypeRef } from "../ir/nodes.js";
+import { conformersOf, type Demands, demandsOf, isProtocol } from "./conformance.js";
 import { memo } from "./memo.js";
 import { symbolTableOf } from "./symbol-table.js";
 import { exportedNames, type Symbols, type Target } from "./symbols.js";
@@ -46,7 +47,7 @@ export class Types {
   private readonly parents = new Map<InstanceType | RecordType, readonly Type[]>();
   private readonly children = new Map<InstanceType | RecordType, readonly ClassDef[]>();
 
-  constructor(private readonly symbols: Symbols) {}
+  constructor(readonly symbols: Symbols) {}
 
   instanceOf(cls: ClassDef): InstanceType {
     return memo(this.interned, cls, () => ({ kind: "instance", cls })) as InstanceType;
@@ -78,7 +79,7 @@ export class Types {
     return this.lineage(this.instanceOf(cls)).flatMap((type) => (type.kind === "instance" ? [type.cls] : []));
   }
 
-  /** The classes that directly extend or implement a type. */
+  /** The classes that directly extend or implement a type. Where none names it, those that fit it. */
   subclasses(type: InstanceType | RecordType): readonly ClassDef[] {
     return memo(this.children, type, () => {
       const home = type.kind === "record" ? type.module : this.symbols.tableAt(type.cls)?.module;
@@ -89,10 +90,17 @@ export class Types {
       const isDefault = exportedNames(home, name).includes("default");
       const importers = this.symbols.importersOf(home, name, isDefault ? undefined : head);
       const tables = new Set([symbolTableOf(home), ...importers.map(([table]) => table)]);
-      return [...tables]
+      const declared = [...tables]
         .flatMap(({ classes }) => [...classes.keys()])
         .filter((cls) => this.supertypes(this.instanceOf(cls)).includes(type));
+      return declared.length > 0 ? declared : conformersOf(this, this.demandsOf(type), home);
     });
+  }
+
+  /** The methods of a type that a class can have without naming it. */
+  private demandsOf(type: InstanceType | RecordType): Demands {
+    if (type.kind === "instance") return isProtocol(type.cls) ? demandsOf(type.cls) : new Map();
+    return new Map([...type.ref.fields].flatMap(([name, ref]) => (ref.kind === "unknown" ? [[name, {}]] : [])));
   }
 
   descendants(type: InstanceType | RecordType): ClassDef[] {

@@ -71,6 +71,55 @@ describe("calls", () => {
     expect(targets("hooks.onDone()")).toEqual(["finish"]);
   });
 
+  test("reach the classes that fit a protocol, and none with other parameters", () => {
+    const { targets } = factsOf({
+      "ports.py": "from typing import Protocol\nclass Model(Protocol):\n    def send(self, text): ...",
+      "all.py": "class Claude:\n    def send(self, text): return 1\nclass Socket:\n    def send(self, data): return 2",
+      "app.py": "from ports import Model\ndef ask(model: Model):\n    return model.send(1)",
+    });
+    expect(targets("model.send(1)").sort()).toEqual(["Claude.send", "Model.send"]);
+  });
+
+  test("reach the classes that fit an interface which none names", () => {
+    const { targets } = factsOf({
+      "ports.ts": "export interface Model { complete(): void; stop(): void }",
+      "all.ts": "export class Claude {\n  complete() {}\n  stop() {}\n}\nexport class Task {\n  complete() {}\n}",
+      "app.ts": 'import type { Model } from "./ports";\nexport const ask = (model: Model) => model.complete();',
+    });
+    expect(targets("model.complete()")).toEqual(["Claude.complete"]);
+  });
+
+  test("reach a function that a library has wrapped, unless it keeps the result", () => {
+    const { targets, callers } = factsOf({
+      "a.ts": `import { trace, memoize } from "tools";
+        function send() {}
+        function load() {}
+        export const ask = trace(send), settings = memoize(load);`,
+      "b.ts": 'import { ask, settings } from "./a";\nask(1);\nsettings(2);',
+    });
+    expect([targets("ask(1)"), callers("send"), targets("settings(2)")]).toEqual([["send"], ["ask(1)"], []]);
+  });
+
+  test.each([
+    "asyncio.to_thread(send, 1)",
+    "loop.run_in_executor(None, send, 1)",
+    "loop.run_in_executor(None, functools.partial(send, text=1))",
+  ])("take %s for a call of the function", (call) => {
+    const { callers } = factsOf({ "a.py": `def send(text): pass\nasync def ask(loop):\n    await ${call}` });
+    expect(callers("send")).toEqual([call]);
+  });
+
+  test("reach the object that a web framework injects", () => {
+    const { targets } = factsOf({
+      "a.py": `from fastapi import Depends
+class Chat:
+    def reply(self): pass
+def chat(): return Chat()
+def route(it=Depends(chat)): it.reply()`,
+    });
+    expect(targets("it.reply()")).toEqual(["Chat.reply"]);
+  });
+
   test("end on code that walks a tree of its parameter", () => {
     const sides = ["a", "b", "c", "d", "e", "f"].map((side) => `    walk(node.${side}, visit)`).join("\n");
     const { targets } = factsOf({

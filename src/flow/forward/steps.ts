@@ -1,8 +1,8 @@
 // Where a value goes next. Fields are kept apart, and a value that went into a call comes out of that same call.
 import type { Libraries } from "../../capabilities/libraries.js";
 import { calleeName, stringIn } from "../../ir/access.js";
-import type { Entry, Expr, FunctionDef, Spread } from "../../ir/nodes.js";
-import { parameterFor, parametersOf } from "../../program/arguments.js";
+import type { Entry, Expr, FunctionDef, Param, Spread } from "../../ir/nodes.js";
+import { nameOf, parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
 import { KEEPS_RECEIVER, RUNS_ARGUMENT, VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
@@ -213,14 +213,26 @@ export class Steps {
     const params = parametersOf(fn, symbols);
     const [first = "", ...rest] = place.keys;
     const isKeywords = given.kind === "spread" && call.keywords.includes(given);
+    if (given.kind !== "entry" && !isKeywords) return this.intoPosition(place, call, given, params);
     const param =
-      given.kind === "spread"
-        ? params.find(({ target }) => isKeywords && target.kind === "name" && target.id === first)
-        : parameterFor(call, given, fn, symbols);
+      given.kind === "entry" ? parameterFor(call, given, fn, symbols) : params.find((it) => nameOf(it) === first);
     if (param) return this.holders.assigned(place, param.target, isKeywords ? rest : place.keys);
-    const others = params.find(({ mode }) => mode === (isKeywords || given.kind === "entry" ? "keywords" : "rest"));
-    const key = given.kind === "entry" ? [stringIn(given.key) ?? ANY] : given.kind === "spread" ? [] : [ANY];
+    const key = given.kind === "entry" ? [stringIn(given.key) ?? ANY] : [];
+    const others = params.find(({ mode }) => mode === "keywords");
     return this.holders.assigned(place, others?.target, [...key, ...place.keys]);
+  }
+
+  /** A value keeps its position through `def retry(send, *args): send(*args)`. */
+  private intoPosition(place: Place, call: Call, given: Expr | Spread, params: readonly Param[]): Place[] {
+    const [first = ANY, ...inner] = place.keys;
+    const isSpread = given.kind === "spread";
+    const position = call.args.indexOf(given) + (!isSpread ? 0 : /^#\d/.test(first) ? Number(first.slice(1)) : NaN);
+    const keys = isSpread ? inner : place.keys;
+    const param = params[position];
+    if (param?.mode === "plain") return this.holders.assigned(place, param.target, keys);
+    const start = params.findIndex(({ mode }) => mode === "rest");
+    const element = position >= start ? `#${position - start}` : ANY;
+    return this.holders.assigned(place, params[start]?.target, [element, ...keys]);
   }
 }
 

@@ -4,6 +4,7 @@ import { child, childOfType, type Context } from "./context.js";
 import { functionDef } from "./definitions.js";
 import { string } from "./strings.js";
 import type { Syntax } from "./syntax.js";
+import { withoutThread } from "./threads.js";
 import { type } from "./types.js";
 
 const OPERATORS = new Map<string | undefined, BinaryOperator | LogicalOperator>([
@@ -37,8 +38,10 @@ function lowerExpression(cx: Context, node: Syntax, name: string): Expr {
     case "string":
     case "concatenated_string":
       return string(cx, node);
-    case "call":
-      return call(cx, node);
+    case "call": {
+      const lowered = call(cx, node);
+      return lowered.kind === "call" ? withoutThread(lowered) : lowered;
+    }
     case "none":
       return cx.literal(node, null);
     case "true":
