@@ -237,6 +237,7 @@ function uninterrupted(work: () => void): void {
   try {
     work();
   } finally {
-    setImmediate(release);
+    // Signals are read in the loop's poll phase, which may be the present one. Two turns always pass through the next.
+    setImmediate(() => setImmediate(release));
   }
 }

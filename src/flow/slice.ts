@@ -21,6 +21,7 @@ export class Slice {
   private readonly changed = new Set<Variable>();
   /** Functions that were entered from a call, whose arguments are in the slice already. */
   private readonly entered = new Set<FunctionDef>();
+  private visited = 0;
   private functions = 0;
 
   constructor(
@@ -44,10 +45,9 @@ export class Slice {
   /** The nearest expression in the slice that passes a test. The slice is followed only as far as needed. */
   find<Found>(test: (node: Expr) => Found | undefined | false): Found | undefined {
     for (let index = 0; ; index++) {
-      while (index >= this.found.length && this.queue.length > 0) {
-        const next = this.queue.splice(0);
-        if (this.found.length < MAX_NODES) next.forEach(this.visit);
-        else this.isOpen = true;
+      while (index >= this.found.length && this.visited < this.queue.length) {
+        if (this.found.length < MAX_NODES) this.visit(this.queue[this.visited++] as Expr);
+        else [this.isOpen, this.visited] = [true, this.queue.length];
       }
       const node = this.found[index];
       const result = node && test(node);

@@ -34,8 +34,11 @@ const FORMATS = /^format_?(messages|prompt)$/i;
 const CONTINUES = /tool|history|session|thread|messages/i;
 /** In characters. Anything shorter is a key or a label. */
 const PROSE = 30;
+/** The expressions that are looked at for all of the product's requests together, and again for all examples. */
+const NODES = 1_500_000;
 
-export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libraries): Feed {
+/** `peers` is how many requests share the budget. */
+export function feedOf({ at, calls, roots }: Send, peers: number, facts: Facts, libraries: Libraries): Feed {
   const requestCalls = new RequestCalls(facts, libraries);
   // What another request was given has no part in this one, though its reply may.
   const isOther = (call: Call): boolean => call !== at && !calls.includes(call) && requestCalls.at(call) !== undefined;
@@ -47,7 +50,7 @@ export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libr
   const isAgent = request?.spelling.agent === true;
   const slice = new Slice(facts, [at, ...roots, ...(isAgent ? uses : [])], isOther);
   const nodes: Expr[] = [];
-  slice.find((node) => void nodes.push(node));
+  const isCutShort = slice.find((node) => nodes.push(node) >= NODES / peers) ?? false;
 
   const isTurn = (node: Expr): boolean => {
     if (node.kind === "call") return ["assistant", "tool"].includes(libraries.roles.get(calleeName(node)) ?? "");
@@ -82,7 +85,7 @@ export function feedOf({ at, calls, roots }: Send, facts: Facts, libraries: Libr
     longest: sizes.reduce((most, size) => Math.max(most, size), 0),
     prose: sizes.reduce((sum, size) => sum + size, 0),
     file: nodes.find((node) => node.kind === "call" && READS_FILE.test(calleeName(node))),
-    isOpen: slice.isOpen,
+    isOpen: slice.isOpen || isCutShort,
   };
 }
 

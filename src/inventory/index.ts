@@ -12,7 +12,7 @@ import { routeOf } from "./destination.js";
 import { type Feed, feedOf } from "./feed.js";
 import type { Row } from "./row.js";
 import { rowOf } from "./rows.js";
-import { Sends } from "./sends.js";
+import { type Send, Sends } from "./sends.js";
 
 export type { Row, Status } from "./row.js";
 
@@ -58,6 +58,8 @@ function rowsIn(
     for (const { at } of requestsOf(candidate.finding)) memo(bearing, keyOf(at), () => new Set()).add(candidate);
   }
   const marked = new Set(historyMarks(sites).map(keyOf));
+  const isAuxiliary = ({ at }: Send): boolean => facts.auxiliary.has(at.file.path);
+  const examples = sends.filter(isAuxiliary).length;
   return sends.map((send) => {
     const { at, contexts } = send;
     const subtree = configs.at(at.file.path);
@@ -66,7 +68,7 @@ function rowsIn(
       contexts,
       table,
       route: routeOf(send, { facts, table, libraries }),
-      feed: () => (feed ??= feedOf(send, facts, libraries)),
+      feed: () => (feed ??= feedOf(send, isAuxiliary(send) ? examples : sends.length - examples, facts, libraries)),
       marksHistory: marked.has(keyOf(at)),
       candidates: [...(bearing.get(keyOf(at)) ?? [])],
       declared: subtree.declaredFor(at.file.path),

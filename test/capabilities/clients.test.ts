@@ -10,7 +10,7 @@ const table = loadTable({ asOf });
 
 async function expectSurface(path: string, source: string, id: string): Promise<void> {
   const { sites } = await understand(open({ cwd: temporaryProject({ [path]: source }), asOf }), path);
-  const text = renderExplanation(sites, path, undefined, colors.createColors(false));
+  const text = renderExplanation({ requests: sites.requests, rows: [] }, path, undefined, colors.createColors(false));
   expect(text).toContain(`provider  ${table.surface(id)!.name}, through`);
 }
 

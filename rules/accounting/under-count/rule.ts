@@ -7,6 +7,7 @@ import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
 const HELP = "add the cache read and cache write counts";
+const SMALLEST_WINDOW = 64_000;
 const ROLES = {
   total: "a total",
   context: "the size of the context",
@@ -145,6 +146,12 @@ function* siblings(usage: Usage): Iterable<Verdict> {
   }
 }
 
+/** `tokens > 160_000`, `tokens / 200_000`. A power of ten is rather a unit, as in a price for a million. */
+function isHeldToWindow({ use, against }: WorkedFigure["figure"]): boolean {
+  const limit = use === "compared" && against?.kind === "constant" ? against.value : undefined;
+  return typeof limit === "number" && limit >= SMALLEST_WINDOW && limit < 1e6 && limit !== 1e5;
+}
+
 /** What a figure is taken for, where that needs the whole prompt. */
 function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeof ROLES | undefined {
   const { hints } = usage.known;
@@ -156,7 +163,7 @@ function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeo
       : undefined;
   }
   const limit = against?.kind === "unknown" ? against.name : against?.kind === "field" ? against.path : "";
-  if ([...names, limit].some((name) => hints.contextSize.test(name))) return "context";
+  if (isHeldToWindow(worked.figure) || [...names, limit].some((name) => hints.contextSize.test(name))) return "context";
   const isTotal = (name: string): boolean => hints.roleOf(name.replace(/^_*(?:get|calculate|compute)/, "")) === "total";
   return amount.output.size > 0 && names.some(isTotal) ? "total" : undefined;
 }
@@ -185,7 +192,7 @@ function* figures(usage: Usage): Iterable<Verdict> {
     if (!caching || fault.amounts.some((it) => isGross(it) && !lackOf(it, tally))) continue;
     const primary = kind === "total" || !fault.isSuppliers ? at : fault.primary;
     const weak: Doubt[] = [
-      ...(kind === "hit rate"
+      ...(kind === "hit rate" || isHeldToWindow(figure)
         ? []
         : [
             {

@@ -15,7 +15,7 @@ const MAY_CUT =
 /** A run follows no more calls than this on its way to a request. */
 const MAX_ROUTE = 3;
 
-/** The functions that may cut a history, and those that keep one and hand it on. */
+/** The functions that send a history or may cut one, and those that keep one and hand it on. */
 export function startsIn(program: Program, path: string, histories: Histories): Start[] {
   const { places, handovers, changers } = histories(path);
   const module = places.length > 0 ? program.module(path) : undefined;
@@ -31,7 +31,8 @@ export function startsIn(program: Program, path: string, histories: Histories): 
   return [...homes].flatMap(([home, own]) => {
     const isOwn = (at: Span): boolean => contains(home, at);
     const isKept = own.some((place) => place.isKept);
-    const sends = [...handovers, ...own.flatMap(({ requests }) => requests)].filter(isOwn);
+    const requests = [...new Set(own.flatMap((place) => place.requests))].filter(isOwn);
+    const sends = [...handovers.filter(isOwn), ...requests];
     const loops = loopsIn("kind" in home ? [home] : home.body).filter(
       (loop) =>
         sends.some((send) => contains(loop, send)) ||
@@ -44,7 +45,8 @@ export function startsIn(program: Program, path: string, histories: Histories): 
       ...changers.filter(isOwn).map(({ name }) => name),
       ...stepsIn(program, loops, histories),
     ];
-    const isStart = routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
+    const isSender = requests.length > 0;
+    const isStart = isSender || routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
     return own[0] && isStart ? { offset: own[0].start, toward: [...new Set(toward)].sort() } : [];
   });
 }
