@@ -259,6 +259,11 @@ export class ListFlow {
         return parent.target === use ? this.from(parent.value, path, stack) : alias(parent.target, stack);
       case "declare":
         return alias(parent.target, stack);
+      // `return sessions.get(id)`: whoever asks for the record may change its list.
+      case "return": {
+        const fn = step?.kind === "field" && !stack ? symbols.functionAt(parent) : undefined;
+        return (fn ? this.facts.callersOf(fn) : []).forEach((call) => inside(call, path));
+      }
       case "slice": {
         const outer = symbols.parentOf(parent);
         return outer?.kind === "assign" && outer.target === parent
@@ -328,7 +333,7 @@ export class ListFlow {
 const GIVES_NO_LIST = /^([lr]?strip|trim|replace|toString|join|format|split|str|String|int|len|range|min|max)$/;
 
 /** What follows a field's name where code may cut or replace its list. It spares parsing the other files. */
-const CHANGE = String.raw`(\s*=[^=]|\.(shift|splice|pop|popleft)\(|\[[^\]\n]*:)`;
+const CHANGE = String.raw`(\s*=[^=]|\.(shift|splice|pop|popleft)\(|\[[^\]]{0,200}:)`;
 
 /** Whether a place is in a loop that the variable's first definition stands outside of. */
 function isInLoop({ fn, module }: Variable, at: Expr, first: Source | undefined): boolean {

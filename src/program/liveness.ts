@@ -107,7 +107,7 @@ export class Liveness {
     if (file.language === "python") {
       // A module that nothing imports is run by its name, and any of its functions may be.
       const isHelper = isInternal(file.path) && this.isImported(file) && !FRAMEWORK_EXPORT.test(name);
-      return !name.startsWith("_") && !isHelper;
+      return !name.startsWith("_") && (!isHelper || this.isOfferedAgain(module, name));
     }
     const names = exportedNames(module, name);
     if (names.length === 0) return module.exports.length === 0 && symbolTableOf(module).imports.length === 0;
@@ -117,6 +117,18 @@ export class Liveness {
     )
       return true;
     return this.isPassedOn(module, names);
+  }
+
+  /** A Python module that nothing imports, and that runs nothing itself, offers what it imports too. */
+  private isOfferedAgain(home: Module, name: string): boolean {
+    return this.uses.symbols
+      .importersOf(home, name)
+      .some(
+        ([{ module, imports }]) =>
+          imports.some((it) => it.name === name) &&
+          module.body.every(({ kind }) => kind === "import" || kind === "declare") &&
+          !this.isImported(module.file),
+      );
   }
 
   /** A CommonJS module that does nothing but export, and that nothing loads. */

@@ -38,7 +38,12 @@ print(report([]))
 
 function run(cwd, files, usage = {}) {
   const [program, path] = "app.py" in files ? ["python3", "app.py"] : [process.execPath, "app.mjs"];
-  return execFileSync(program, [path, JSON.stringify(usage)], { cwd, encoding: "utf8", stdio: "pipe", env: { ...process.env, FORCE_COLOR: "0" } }).trim();
+  return execFileSync(program, [path, JSON.stringify(usage)], {
+    cwd,
+    encoding: "utf8",
+    stdio: "pipe",
+    env: { ...process.env, FORCE_COLOR: "0" },
+  }).trim();
 }
 
 test.each([

@@ -211,7 +211,11 @@ export function wrapFunction(files, path, choice) {
   const start = text.lastIndexOf("\n", statement.start) + 1;
   const end = `${text}\n`.indexOf("\n", statement.end - 1);
   const code = text.slice(start, end);
-  const inner = code.replace(new RegExp(`\\b${name}\\b`), `${name}_body`);
+  // The defaults stay with the old function, which passes every argument.
+  const defaults = fn.params.flatMap(({ fallback }) =>
+    fallback ? { start: text.lastIndexOf("=", fallback.start) - start, end: fallback.end - start, text: "" } : [],
+  );
+  const inner = edited(code, defaults).replace(new RegExp(`\\b${name}\\b`), `${name}_body`);
   const [async, wait] = fn.isAsync ? ["async ", "await "] : ["", ""];
   const outer = isPython(path)
     ? `${async}def ${name}(${params}):\n    return ${wait}${name}_body(${args})`

@@ -135,8 +135,9 @@ export class Holders {
     const { expr, owner, role } = symbol;
     const asValue = expr ? [moved(place, expr, [RESULT, ...keys])] : [];
     if (expr && symbols.parentOf(expr)?.kind === "call") return asValue;
-    const crossings = place.crossings + 1;
-    if (!mayCross(place)) return [];
+    const isFree = isRelay(symbols, place.node);
+    const crossings = place.crossings + Number(!isFree);
+    if (!isFree && !mayCross(place)) return [];
     if (owner && role === "getter")
       return this.fieldReads(place, owner, [fn.name, ...keys]).map((it) => ({
         ...it,
@@ -220,6 +221,14 @@ export class Holders {
       ),
     ];
   }
+}
+
+/** A call that is all that its function does. A value that goes through such a wrapper has come no further. */
+export function isRelay(symbols: Facts["symbols"], node: Expr): boolean {
+  const [only, ...others] = symbols.functionAt(node)?.body ?? [];
+  const value = only?.kind === "return" && others.length === 0 ? only.value : undefined;
+  const call = value?.kind === "await" ? value.value : value;
+  return call?.kind === "call" && (node === call || node === value);
 }
 
 /**

@@ -14,7 +14,7 @@ export interface Varying {
   readonly scope?: Span;
 }
 
-const SETS = String.raw`\b(frozen)?set\(|\.keys\(\) [&|-]|\{[^{}:]*\sfor\s|= \{\s*["'][^{}:]*\}`;
+const SETS = String.raw`\b(frozen)?set\(|\.keys\(\s*\)\s*[&|-]|\{[^{}:]*\sfor\s|= \{\s*["'][^{}:]*\}`;
 const TASKS = String.raw`\.(map|forEach)\(\s*async\b`;
 
 export class VaryingValues {

@@ -4,10 +4,10 @@ import { calleeName, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, FunctionDef, Param, Spread } from "../../ir/nodes.js";
 import { nameOf, parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
-import { KEEPS_RECEIVER, RUNS_ARGUMENT, VISITS_ELEMENTS } from "../../program/containers.js";
+import { KEEPS_RECEIVER, VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
 import type { Call } from "../../program/symbol-table.js";
-import { Holders, keyIn, mayCross } from "./holders.js";
+import { Holders, isRelay, keyIn, mayCross } from "./holders.js";
 import { after, ANY, isCollection, isElement, moved, type Place, RESULT, shifted } from "./place.js";
 import { readsOfState } from "./shared-state.js";
 
@@ -160,17 +160,11 @@ export class Steps {
     // `print(snapshot())`: a record that one helper has made is followed into the next.
     const isJustMade =
       form === "raw" && place.keys.length === 1 && place.crossings === 1 && !place.stack && !place.isKept;
-    const targets = api === undefined && (mayCross(place) || isJustMade) ? this.facts.targetsOf(call) : [];
-    if (targets.length > 0) return targets.flatMap((fn) => this.into(entered(place, call, fn), call, given, fn));
+    const isFree = place.stack !== undefined && isRelay(symbols, call);
+    const targets = api === undefined && (mayCross(place) || isJustMade || isFree) ? this.facts.targetsOf(call) : [];
+    const cost = Number(!isFree);
+    if (targets.length > 0) return targets.flatMap((fn) => this.into(entered(place, call, fn, cost), call, given, fn));
 
-    // `asyncio.to_thread(send, text)`
-    const [runs, ...args] = call.args;
-    if (RUNS_ARGUMENT.has(api ?? "") && runs && runs.kind !== "spread" && runs !== given && mayCross(place)) {
-      const inner = { ...call, callee: runs, args };
-      return this.facts
-        .origins(runs)
-        .flatMap((it) => (it.kind === "function" ? this.into(entered(place, call, it.fn), inner, given, it.fn) : []));
-    }
     if (callee.kind === "member" && !target && (ADDS_ELEMENT.has(name) || ADDS_ALL.has(name))) {
       const isAll = ADDS_ALL.has(name) || given.kind === "spread";
       const key = (call.args.length > 1 && name !== "push" ? stringIn(call.args[0]) : undefined) ?? ANY;
@@ -236,8 +230,8 @@ export class Steps {
   }
 }
 
-function entered(place: Place, call: Call, fn: FunctionDef): Place {
-  return { ...place, stack: { call, fn, outer: place.stack }, crossings: place.crossings + 1 };
+function entered(place: Place, call: Call, fn: FunctionDef, cost = 1): Place {
+  return { ...place, stack: { call, fn, outer: place.stack }, crossings: place.crossings + cost };
 }
 
 /** `id_${value}` is still an id, where `It is ${value}` is text. */

@@ -17,6 +17,6 @@ export function requestSeeds(libraries: Libraries, systemClasses: readonly strin
   const calls = spellings.flatMap(({ calls: names, common }) => (common ? [] : names));
   const named = `\\b(${anyName([...calls, ...libraries.ownCalls, ...systemClasses, ...libraries.conversions])})[(<]|\\b(${anyName(libraries.hooks)})\\b`;
   const decorators = anyName([...libraries.builders, ...libraries.openers, ...libraries.hooks]);
-  const decorated = String.raw`def (?<=@[\w.]*(${decorators})(\(.*\))?\n *(async )?def )`;
+  const decorated = String.raw`def (?<=@[\w.]*(${decorators})(\([^@]{0,400}\))?\s{1,200}(async )?def )`;
   return new RegExp([named, decorated, ...FORMATS].join("|"));
 }

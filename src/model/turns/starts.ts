@@ -11,7 +11,7 @@ import type { Program } from "../../program/program.js";
 
 /** Code that may count from the end of a list, take from its start, or limit a query. */
 const MAY_CUT =
-  /[\w\])]\[[^\]\n{]*:[^\]\n]*\]|\.(slice|splice|shift|popleft|findLast\w*|reverse|toReversed)\(|\.pop\(\d|\b(del|reversed|enumerate|deque|limit|LIMIT|take|l[rR]ange|takeRight|trim_?[mM]essages|pruneMessages)\b|(\blen\([^\n]*\)|\.length) *(-|>)|\[0\][^\n=]* = /;
+  /[\w\])]\[[^\]{]{0,200}:[^\]]{0,200}\]|\.(slice|splice|shift|popleft|findLast\w*|reverse|toReversed)\(|\.pop\(\d|\b(del|reversed|enumerate|deque|limit|LIMIT|take|l[rR]ange|takeRight|trim_?[mM]essages|pruneMessages)\b|(\blen\([^\n]*\)|\.length) *(-|>)|\[0\][^\n=]* = /;
 /** A run follows no more calls than this on its way to a request. */
 const MAX_ROUTE = 3;
 
@@ -46,7 +46,8 @@ export function startsIn(program: Program, path: string, histories: Histories): 
       ...stepsIn(program, loops, histories),
     ];
     const isSender = requests.length > 0;
-    const isStart = isSender || routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
+    const isStart =
+      isSender || routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
     return own[0] && isStart ? { offset: own[0].start, toward: [...new Set(toward)].sort() } : [];
   });
 }

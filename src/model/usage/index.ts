@@ -8,6 +8,7 @@ import type { Doubt } from "../../findings/finding.js";
 import { Exchanges } from "../../flow/exchange.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
+import type { FieldRead } from "../../program/symbol-table.js";
 import { type Amount, hasCounts, isOnly } from "./amount.js";
 import { cachingDoubts } from "./caching.js";
 import { outcomes, type Result } from "./evaluate.js";
@@ -168,10 +169,17 @@ export class Usage {
     const ofProviders = (this.ofProviders ??= new Set(
       this.readings.flatMap(({ holder }) => holder.reads.map((read) => read.at)),
     ));
+    const { facts } = this.known;
+    // An object that is written out in the function that reads it is not this record.
+    const isOfAnother = (read: FieldRead): boolean => {
+      const reader = facts.symbols.functionAt(read.at);
+      const origins = reader === facts.symbols.functionAt(at) ? [] : facts.localOrigins(read.object);
+      return origins.length > 0 && origins.every((it) => it.kind === "literal" && facts.symbols.functionAt(it.expr) === reader);
+    };
     const isRead = (dotted: string): boolean =>
-      this.known.facts.symbols
+      facts.symbols
         .readsOf(dotted.slice(dotted.lastIndexOf(".") + 1), at.file)
-        .some((read) => !ofProviders.has(read.at));
+        .some((read) => !ofProviders.has(read.at) && !isOfAnother(read));
     const text = `nothing in the project reads ${path}`;
     return isRead(other) && !isRead(path) ? [{ link: "sink", strength: "assumed", at, text }] : [];
   }
