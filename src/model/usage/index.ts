@@ -174,7 +174,10 @@ export class Usage {
     const isOfAnother = (read: FieldRead): boolean => {
       const reader = facts.symbols.functionAt(read.at);
       const origins = reader === facts.symbols.functionAt(at) ? [] : facts.localOrigins(read.object);
-      return origins.length > 0 && origins.every((it) => it.kind === "literal" && facts.symbols.functionAt(it.expr) === reader);
+      return (
+        origins.length > 0 &&
+        origins.every((it) => it.kind === "literal" && facts.symbols.functionAt(it.expr) === reader)
+      );
     };
     const isRead = (dotted: string): boolean =>
       facts.symbols
