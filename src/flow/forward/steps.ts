@@ -4,7 +4,7 @@ import { calleeName, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, FunctionDef, Param, Spread } from "../../ir/nodes.js";
 import { nameOf, parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
-import { KEEPS_RECEIVER, VISITS_ELEMENTS } from "../../program/containers.js";
+import { KEEPS_RECEIVER, RUNS_ARGUMENT, VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
 import type { Call } from "../../program/symbol-table.js";
 import { Holders, isRelay, keyIn, mayCross } from "./holders.js";

@@ -30,6 +30,8 @@ export class Disorders {
   private readonly merged: CallEvent[] = [];
   private read = 0;
   private readonly done = new Map<Item, Disorder | undefined>();
+  /** The least depth from which a value was searched in vain. Values share parts, so the ways to one multiply. */
+  private readonly orderly = new Map<Value, number>();
 
   constructor(
     private readonly m: Machine,
@@ -101,7 +103,13 @@ export class Disorders {
 
   /** `moment` is where the value is iterated. */
   of(value: Value, moment: Moment, depth = 0): Disorder | undefined {
-    if (depth > DEPTH) return undefined;
+    if (depth > DEPTH || depth >= (this.orderly.get(value) ?? Infinity)) return undefined;
+    const found = this.findIn(value, moment, depth);
+    if (!found && depth > 0) this.orderly.set(value, depth);
+    return found;
+  }
+
+  private findIn(value: Value, moment: Moment, depth: number): Disorder | undefined {
     const declared = value.kind === "term" ? this.declaredSet(value, moment) : undefined;
     if (declared) return declared;
     for (const leaf of leaves(this.m, value, 4)) {
@@ -233,7 +241,7 @@ export class Disorders {
 /** `&` of a set, and any operator on the keys of a dict, give a set. */
 function isSetOperation({ op, args, made: { at } }: Term): boolean {
   if (at.file.language !== "python" || args.length !== 2 || !["unknown", "|", "-"].includes(op)) return false;
-  return /^(set\(.*\) &|.* & set\(|[\w.]+\.keys\(\) [&|-] )/.test(
+  return /^(set\(.*\)\s*&|.*&\s*set\(|[\w.]+\.keys\(\s*\)\s*[&|-])/s.test(
     at.file.text.slice(at.start, Math.min(at.end, at.start + 200)),
   );
 }
