@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
-import { findingsOf, firstScores, keyOf, toLabel, trackRecord } from "./fresh.js";
+import { findingsOf, firstScores, keyOf, signatureFor, toLabel, trackRecord } from "./fresh.js";
 import { inParallel, runScan } from "./run-scan.js";
 import { Trees } from "./trees.js";
 
@@ -50,9 +50,10 @@ if (options.reports) {
   const reports = new Map((await inParallel(projects, 2, reportOf)).filter(Boolean));
   const findings = [...reports.values()].flat();
   const signatures = new Map(findings.map((finding) => [keyOf(finding), finding.evidence]));
-  for (const label of labels) if (reports.has(label.repo)) label.evidence = signatures.get(keyOf(label));
+  for (const label of labels)
+    if (reports.has(label.repo)) label.evidence = signatureFor(label, signatures.get(keyOf(label)));
   writeLines(here("../fresh-labels.jsonl"), labels);
-  const labelled = new Set(labels.map(keyOf));
+  const labelled = new Set(labels.filter(({ evidence }) => evidence).map(keyOf));
   const wanted = toLabel(findings).filter((finding) => !labelled.has(keyOf(finding)));
   if (options.unlabelled) writeLines(options.unlabelled, wanted);
   console.log(

@@ -16,6 +16,12 @@ export function findingsOf(repo, report) {
   return [...new Map(all.toReversed().map((finding) => [keyOf(finding), finding])).values()].reverse();
 }
 
+/** A label is about one claim. Where another kind of finding has come to stand in its place, that needs its own. */
+export function signatureFor({ first }, signature) {
+  const kindOf = (text) => text.slice(0, text.lastIndexOf(":"));
+  return signature && (!first || kindOf(first.evidence) === kindOf(signature)) ? signature : undefined;
+}
+
 /** The same few of each project and signature on every run. */
 function sample(findings, signatureOf) {
   const counts = new Map();

@@ -28,7 +28,7 @@ import type { Class, Closure, Frame, Obj, Term, Value } from "./values.js";
 import { isMany, isNullish, isOp, list, object, UNDEFINED } from "./values.js";
 
 const MEMBERSHIP = /^(includes|has|some)$/;
-const MEMOISERS = /\b(lru_cache|cache|memoize|once)\b/;
+const MEMOISERS = /\b(\w*_cache|cache(d|able|_data|_resource)?|memoize|once)\b/i;
 
 export function evaluateCall(m: Machine, node: ExprOf<"call">, scope: Scope, isStatement: boolean): Value {
   const target = node.callee;

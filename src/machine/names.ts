@@ -55,7 +55,7 @@ function openIfChanged(scope: Scope, name: string, m: Machine, at: Stmt): void {
     value.kind === "constant"
       ? scope.module.file.language === "python"
         ? `\\bglobal [\\w, ]*\\b${word}\\b`
-        : `^[ \\t]+(if .*\\) )?${word}( (\\?\\?|\\|\\||\\+)?= |\\+\\+)`
+        : `[ \\t(](?<!\\b(?:let|var|const) )${word}(\\s(\\?\\?|\\|\\||\\+)?=\\s|\\+\\+)`
       : `^[ \\t].*\\b${word}(\\.(append|push|add|extend|set|update|setdefault)\\(|\\[.*\\] = )`;
   if (!fileMatches(scope.module.file, change, "m")) return;
   m.within({ path: undefined, loop: undefined, frame: scope.lazy.frame }, () => {

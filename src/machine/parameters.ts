@@ -27,12 +27,20 @@ function bind(m: Machine, param: Param, value: Value, closure: Closure, scope: S
   bindPattern(m, param.target, value, scope, "parameter");
 }
 
+/** Python works a default out once, where the function is defined. JavaScript does so on each call. */
+function defaultOf(m: Machine, { fallback, file }: Param, scope: Scope): Value | undefined {
+  const isOnce = file.language === "python" && fallback?.kind === "call" && !scope.parent?.parent;
+  if (!isOnce) return fallback && evaluate(m, fallback, scope);
+  const frame = { ...m.frame, phase: "process", shared: true } as const;
+  return m.within({ path: undefined, loop: undefined, frame }, () => evaluate(m, fallback, scope));
+}
+
 /** For a function whose caller is not known. */
 export function bindUnknown(m: Machine, closure: Closure, scope: Scope): void {
   for (const param of bindSelf(m, closure, scope)) {
     const unknown = Object.assign(m.term("param", nameOf(param), [], param), { fn: closure.fn });
     if (param.type) annotate(m, unknown, { ref: param.type, scope: closure.scope });
-    const usual = param.fallback && evaluate(m, param.fallback, scope);
+    const usual = defaultOf(m, param, scope);
     const isWorthKeeping =
       usual && (usual.kind !== "object" || usual.fields.size > 0) && (usual.kind !== "list" || usual.items.length > 0);
     bind(m, param, withUsual(m, unknown, isWorthKeeping ? usual : undefined, param), closure, scope);
@@ -68,7 +76,7 @@ export function bindArguments(
       const given = placed ?? named ?? (keywords ? member(m, keywords, nameOf(param), param) : ABSENT);
       const isOmitted = given.kind === "constant" && given.value === undefined;
       const needsFallback = isOmitted || (!placed && (!named || named.kind === "choice"));
-      const fallback = param.fallback && needsFallback ? evaluate(m, param.fallback, scope) : undefined;
+      const fallback = needsFallback ? defaultOf(m, param, scope) : undefined;
       const missing = param.file.language === "python" ? m.unknown(param) : UNDEFINED;
       const value = isOmitted
         ? (fallback ?? missing)

@@ -79,7 +79,7 @@ export class Types {
     return this.lineage(this.instanceOf(cls)).flatMap((type) => (type.kind === "instance" ? [type.cls] : []));
   }
 
-  /** The classes that directly extend or implement a type. Where none names it, those that fit it. */
+  /** The classes that directly extend or implement a type. A class may do so without naming it. */
   subclasses(type: InstanceType | RecordType): readonly ClassDef[] {
     return memo(this.children, type, () => {
       const home = type.kind === "record" ? type.module : this.symbols.tableAt(type.cls)?.module;
@@ -93,7 +93,9 @@ export class Types {
       const declared = [...tables]
         .flatMap(({ classes }) => [...classes.keys()])
         .filter((cls) => this.supertypes(this.instanceOf(cls)).includes(type));
-      return declared.length > 0 ? declared : conformersOf(this, this.demandsOf(type), home);
+      // Python's classes seldom name a protocol. TypeScript's mostly do, and an interface has no parameters to compare.
+      const isOpen = type.kind === "instance" || declared.length === 0;
+      return [...new Set([...declared, ...(isOpen ? conformersOf(this, this.demandsOf(type), home) : [])])];
     });
   }
 

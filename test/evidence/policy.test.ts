@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { toLabel, trackRecord as derive } from "../../corpus/tools/fresh.js";
+import { signatureFor, toLabel, trackRecord as derive } from "../../corpus/tools/fresh.js";
 import { weigh } from "../../src/evidence/policy.js";
 
 const at = { file: { path: "a.py" }, start: 0, end: 1 };
@@ -41,6 +41,12 @@ test("one project counts twice at most towards a signature, and a finding that i
   expect(derive([...labels, label("b/b", 1, "false", "s"), label("b/b", 2, "false")])).toEqual({
     s: { right: 2, wrong: 1 },
   });
+});
+
+test("a label follows its finding through a change of evidence, and not to another kind", () => {
+  const label = { first: { evidence: "r free: proved" } };
+  expect(signatureFor(label, "r free: loss assumed")).toBe("r free: loss assumed");
+  expect(signatureFor(label, "r twice: proved")).toBeUndefined();
 });
 
 test("every warning is labelled, and only a sample of the notes", () => {

@@ -99,7 +99,9 @@ export function unitAfter(m: Machine, step: Term): Unit | undefined {
       return length !== undefined && length > 0 && !numberOf(second) ? unitOfPrefix(length) : "second";
     }
     case "index":
-      return isOp(first, "method") && first.key === "split" ? unitOfField(first, numberOf(second)) : "second";
+      return first?.kind === "term" && /^(split|partition)$/.test(first.key)
+        ? unitOfField(first, numberOf(second))
+        : "second";
     case "member":
       if (/^(minute|tm_min)$/.test(step.key)) return "minute";
       return /^(year|month|day|hour|weekday|zone|offset|tz|tm_[^ms])/.test(step.key) ? "day" : "second";
@@ -110,6 +112,9 @@ export function unitAfter(m: Machine, step: Term): Unit | undefined {
     case "/":
     case "//":
       return unitOfDivisor(second, step.made.at.file.language === "python") ?? "second";
+    // `now - (now % DAY)`
+    case "-":
+      return (isOp(second, "%") && unitOfDivisor(second.args[1], step.made.at.file.language === "python")) || "second";
     case "call":
       return unitOfCall(m, step);
     default:
@@ -125,6 +130,7 @@ function unitOfCall(m: Machine, call: Term): Unit | undefined {
   if (key === "toLocaleString" || key === "toLocaleTimeString") return unitOfOptions(m, call, "second");
   if (key === "toLocaleDateString") return unitOfOptions(m, call, "day");
   if (key === "startOf") return stringOf(call.args[0]) === "minute" ? "minute" : undefined;
+  if (key === "partition") return "second";
   if (key === "substr") return unitOfPrefix(numberOf(call.args[1]) ?? Infinity);
   if (key === "replace" && keywords) return UNITS.find((unit) => !keywords.fields.has(unit));
   if (key === "isoformat")

@@ -142,7 +142,9 @@ export class Content {
       const recent = tailsBehind(term.loop).flatMap((tail) => this.changing(term, tail));
       return ordered(this.disorders.ofLoop(term.loop, term.made), [...recent, ...pieces]);
     }
-    if (term.op === "copy" && term.key === "sorted") return inner(term.args).filter(({ kind }) => kind !== "order");
+    const sortsKeys = term.keywords?.fields.has("sort_keys") === true && term.args[0]?.kind === "object";
+    if (term.op === "copy" && (term.key === "sorted" || sortsKeys))
+      return inner(term.args).filter(({ kind }) => kind !== "order");
     if (term.op === "copy" && term.key !== "json" && term.key !== "set")
       return [...inner(term.args), ...(overlay ? this.markersOn(overlay) : [])];
     if (term.op === "carried" && this.origins.of(term).length === 0) return [];

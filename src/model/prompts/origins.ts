@@ -3,6 +3,7 @@ import { isHinted } from "../../capabilities/prompt-words.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { Context } from "../collector.js";
+import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Loop, Moment, Phase, Term, Value } from "../../machine/values.js";
@@ -150,7 +151,9 @@ export class Origins {
   private ofCall(call: Term, depth: number): readonly Origin[] {
     const source = this.sourceOf(call);
     if (source?.kind === "clock" || printsNow(this.m, call))
-      return [{ ...origin("clock", call), unit: unitOfClock(this.m, call), doubts: asId(call) }];
+      return [
+        { ...origin("clock", call), unit: unitOfClock(this.m, call), doubts: [...asId(call), ...afterError(call)] },
+      ];
     if (source?.kind === "date") return [{ ...origin("clock", call), unit: "day" }];
     if (source?.kind === "random" || source?.kind === "signature") return [origin(source.kind, call)];
     if (source?.kind === "state") {
@@ -240,6 +243,11 @@ function origin(cause: Cause, term: Term): Origin {
       isSwitchedOff(term.made),
     isField: false,
   };
+}
+
+function afterError({ made: { at, path } }: Term): Doubt[] {
+  const isRecovery = conditionsSince(path, undefined).some(({ test, holds }) => holds && isOp(test, "raised"));
+  return isRecovery ? [{ link: "source", strength: "assumed", at, text: "the clock is read only after an error" }] : [];
 }
 
 function asId(call: Term): Doubt[] {

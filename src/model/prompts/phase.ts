@@ -2,6 +2,8 @@ import type { Machine } from "../../machine/machine.js";
 import type { Frame, Moment, Phase, Term, Value } from "../../machine/values.js";
 import { stringOf } from "../../machine/values.js";
 
+const READS = new Set(["state", "member", "index", "in", "has"]);
+
 /**
  * How often the code of a moment runs. A value that is computed where a test of some field or global asks for it, and
  * is then kept there, counts as its holder does: `if (!this.prompt) this.prompt = build()`, or a cache that expires.
@@ -16,7 +18,7 @@ export function phaseOf(m: Machine, { frame, path, loop }: Moment, holds: (value
     for (const read of step.asserted ? [] : readsIn(m, step.test, 5)) {
       const isGlobal = read.op === "state" && !read.receiver;
       if (isGlobal && bindings.some(({ name, value }) => name === read.key && holds(value))) return "process";
-      const isSame = (key: Value): boolean => (read.op === "index" ? key === read.args[1] : stringOf(key) === read.key);
+      const isSame = (key: Value): boolean => asksFor(read, key);
       // A run that only looks for the writers of a field records no stores.
       if (frame.quiet || stores.some(({ key, value }) => isSame(key) && holds(value))) return "object";
     }
@@ -24,12 +26,19 @@ export function phaseOf(m: Machine, { frame, path, loop }: Moment, holds: (value
   return "call";
 }
 
+/** `table[key]`, `holder.key`, or a test for either: `key in table`, `table.has(key)`, `hasattr(holder, "key")`. */
+function asksFor({ op, key: name, args }: Term, key: Value): boolean {
+  if (op === "state" || op === "member") return stringOf(key) === name;
+  const text = stringOf(key);
+  return text === name || args.some((arg) => arg === key || (text !== undefined && stringOf(arg) === text));
+}
+
 /** The fields, globals and entries of tables that a test reads. */
 function readsIn(m: Machine, value: Value, depth: number): Term[] {
   if (depth === 0 || (value.kind !== "choice" && value.kind !== "term")) return [];
   const inner =
     value.kind === "choice" ? [value.test, value.then, value.otherwise] : value.op === "state" ? [] : value.args;
-  const own = value.kind === "term" && ["state", "member", "index"].includes(value.op) ? [value] : [];
+  const own = value.kind === "term" && (READS.has(value.op) || value.key === "has") ? [value] : [];
   return [...own, ...inner.flatMap((each) => readsIn(m, each, depth - 1))];
 }
 

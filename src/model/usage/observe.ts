@@ -7,7 +7,7 @@ import { walk } from "../../ir/walk.js";
 import { enter } from "../../machine/calls.js";
 import type { CallEvent } from "../../machine/events.js";
 import type { Machine } from "../../machine/machine.js";
-import { isOp, type Moment, stringOf, type Value } from "../../machine/values.js";
+import { constant, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import { symbolTableOf } from "../../program/symbol-table.js";
 import { Formulas } from "./formulas.js";
@@ -162,7 +162,7 @@ class Observation {
         if (!this.hasCounts(known)) continue;
         const formula = formulas.of(known);
         const names = [...(name === undefined ? [] : [name]), ...(this.names.get(formula) ?? [])];
-        const against = other && formulas.of(other);
+        const against = other && formulas.of(use === "compared" ? limitIn(m, other) : other);
         found.push({
           formula,
           use,
@@ -311,4 +311,12 @@ function styleOf(at: Span): Read["style"] {
     : node.kind === "call" && node.callee?.kind === "member"
       ? "get"
       : "attribute";
+}
+
+/** `WINDOW` and `WINDOW * 0.8` are numbers, also where another module defines the constant. */
+function limitIn(m: Machine, value: Value): Value {
+  const factors = isOp(value, "*") ? value.args : [value];
+  const numbers = factors.map((it) => numberOf(isOp(it, "import") ? m.force(it) : it) ?? NaN);
+  const product = numbers.reduce((sofar, it) => sofar * it, 1);
+  return Number.isNaN(product) ? value : constant(product);
 }
