@@ -25,7 +25,7 @@ import { contains, isInstance, isKind, not, record, totalOf } from "./operators.
 import { exactRange, settleNow } from "./oracle.js";
 import { PACKAGES, validated } from "./packages.js";
 import { join, pureMethod } from "./strings.js";
-import type { Closure, List, Value } from "./values.js";
+import type { Closure, Item, List, Value } from "./values.js";
 import {
   constant,
   EMPTY,
@@ -156,7 +156,9 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   map: (m, [callback, source], at) =>
     callback && source && mapItems(m, source, callback, at, (result) => [item(result, m.now(at))]),
   filter: (m, [callback, source], at) =>
-    callback?.kind === "constant" ? source : callback && source && filterItems(m, source, callback, at),
+    callback?.kind === "constant"
+      ? source && withoutFalsy(m, source, at)
+      : callback && source && filterItems(m, source, callback, at),
   "itertools.chain": (m, sources, at) =>
     list(
       m.now(at),
@@ -232,6 +234,16 @@ const BUILTINS: Readonly<Record<string, Builtin>> = {
   "filter:join": (m, [source, separator = EMPTY], at) => source && join(m, source, separator, at),
   "filter:default": (m, [value, fallback], at) => value && orElse(m, value, fallback ?? EMPTY, at),
 };
+
+/** `filter(None, [...])`. A field may be null, where a text or a call's result is taken to stay in. */
+function withoutFalsy(m: Machine, source: Value, at: Span): Value {
+  if (source.kind !== "list") return source;
+  const tested = (entry: Item): Item =>
+    isOp(entry.value, "member") && !entry.spread
+      ? { ...entry, when: [...entry.when, { test: entry.value, holds: true, at }] }
+      : entry;
+  return list(m.now(at), source.items.map(tested));
+}
 
 const BY_NAME = new Map(
   Object.entries({ ...BUILTINS, ...PACKAGES }).flatMap(([names, builtin]) =>

@@ -2,7 +2,7 @@ import type { Span } from "../files/source.js";
 import type { BinaryOperator, LogicalOperator } from "../ir/nodes.js";
 import { mapCases, under } from "./cases.js";
 import { lineage } from "./classes.js";
-import { truth } from "./conditions.js";
+import { guarded, truth } from "./conditions.js";
 import { placeIn } from "./exact-lists.js";
 import { foldBinary, UNKNOWN } from "./fold.js";
 import { LIMITS } from "./limits.js";
@@ -184,7 +184,8 @@ export function binary(m: Machine, op: BinaryOperator, one: Value, other: Value,
 /** Undefined where the items stand for an unknown number of values that the sum would not show. */
 export function totalOf(m: Machine, items: readonly Item[], at: Span): Value | undefined {
   if (items.some((entry) => entry.spread)) return undefined;
-  const total = items.reduce<Value>((sum, entry) => binary(m, "+", sum, entry.value, at), constant(0));
+  const terms = items.map((entry) => (isMany(entry) ? entry.value : guarded(entry.when, entry.value, constant(0))));
+  const total = terms.reduce((sum, term) => binary(m, "+", sum, term, at), constant(0));
   return items.some(isMany) && total.kind === "constant" ? undefined : total;
 }
 

@@ -69,8 +69,12 @@ function lowerStatement(cx: Context, node: Syntax, out: Stmt[]): Stmt | undefine
         node.children.filter((it) => it.type === "except_clause").map((it) => handler(cx, it)),
         suite(cx, childOfType(node, "finally_clause")),
       );
-    case "with_statement":
-      return cx.block(node, [...first.children.map((it) => withItem(cx, child(it, 0))), ...suite(cx, node)]);
+    case "with_statement": {
+      const body = [...first.children.map((it) => withItem(cx, child(it, 0))), ...suite(cx, node)];
+      return /^(contextlib\.)?suppress\(/.test(cx.text(first))
+        ? cx.try(node, body, [NONE], NONE)
+        : cx.block(node, body);
+    }
     case "match_statement":
       append(out, matchStatement(cx, node));
       return;

@@ -269,6 +269,8 @@ class Observation {
     }
     for (const { cls, fields, writes, made } of objectsIn(m)) {
       if (!cls?.def.bases.some((base) => writtenName(base).endsWith("BaseModel"))) continue;
+      // A validator may put a number in the place of None.
+      if (cls.def.methods.some(({ fn }) => fn.decorators.some((it) => /validator\b/.test(writtenName(it))))) continue;
       for (const { name, type } of cls.def.fields) {
         const value = type?.kind === "named" && type.name === "int" ? fields.get(name) : undefined;
         const moment = writes.get(name) ?? made;
