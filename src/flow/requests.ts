@@ -136,11 +136,14 @@ export class RequestCalls {
   /** Whether a call of the project's own wrapper is given messages, and no history among them. */
   passesSingleTurn(call: Call): boolean {
     const role: Step[] = [ELEMENT, { kind: "field", name: "role" }];
+    // In `send(client, { contents })` the other arguments are not the messages, whatever they may hold.
+    const options = call.args.flatMap((arg) => (arg.kind === "object" ? arg.entries : []));
+    const named = options.find((it) => it.kind === "entry" && /^(messages|contents)$/.test(stringIn(it.key) ?? ""));
+    if (named) return this.isWrittenOut(valueSource(named.value), 3);
+    const isGiven = (it: Source): boolean => this.facts.localOrigins(it).length > 0;
     const lists = [
-      ...this.optionSources(call, "messages").filter((it) => this.facts.localOrigins(it).length > 0),
-      ...argumentsOf(call).flatMap((it) =>
-        this.facts.localOrigins(valueSource(it, role)).length > 0 ? valueSource(it) : [],
-      ),
+      ...["messages", "contents"].flatMap((name) => this.optionSources(call, name)).filter(isGiven),
+      ...argumentsOf(call).flatMap((it) => (isGiven(valueSource(it, role)) ? valueSource(it) : [])),
     ];
     return lists.length > 0 && lists.every((it) => this.isWrittenOut(it, 3));
   }

@@ -104,7 +104,9 @@ export class Holders {
       : term?.fn && param
         ? ({ kind: "parameter", fn: term.fn, param, steps: [] } as const)
         : term?.cls?.def;
-    return { root, steps, call };
+    let site = call as Partial<Expr> | undefined;
+    for (let frame = call && term?.made.frame; frame?.parent; frame = frame.parent) site = frame.site;
+    return { root, steps, call, outerCall: site?.kind === "call" ? (site as typeof call) : call };
   }
 
   private add(base: Term): void {

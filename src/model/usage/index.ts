@@ -121,15 +121,17 @@ export class Usage {
   }: Pick<Supply, "holder"> & { tally: Pick<Tally, "reading"> }): Doubt[] | undefined {
     const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
     // A shared wrapper may cache for one of its callers and not for this one.
-    if (doubts?.length !== 0 || holder === reading.holder) return doubts;
     const { exchange, shape } = reading;
+    const call = holder === reading.holder ? holder.outerCall : holder.call;
+    const isWrapped =
+      holder !== reading.holder || (shape.isInclusive && call && this.known.facts.targetsOf(call).length > 0);
+    if (doubts?.length !== 0 || !isWrapped) return doubts;
     // Where only a marked text is cached, a caller's long text may well be another.
-    const { call } = holder;
     const isSmall = shape.isInclusive
       ? call && exchange.isShortAndSingleAt(call)
       : exchange.isSingleTurn || (call && exchange.calls.passesSingleTurn(call));
     const text = "this call sends no history, and may have nothing that is long enough to cache";
-    return isSmall ? [{ link: "loss", strength: "assumed", at: holder.call ?? reading.at, text }] : doubts;
+    return isSmall ? [{ link: "loss", strength: "assumed", at: call ?? reading.at, text }] : doubts;
   }
 
   /** The same for a record. An adapter that answers in a standard format passes on its callers' markers too. */

@@ -9,6 +9,8 @@ export interface Subject {
   readonly steps: readonly Step[];
   /** The call at the root, if it is one. */
   readonly call: Call | undefined;
+  /** The same, as the function that was run makes it: the call of a wrapper, where the run went into one. */
+  readonly outerCall?: Call | undefined;
 }
 
 export interface Read {
