@@ -24,7 +24,10 @@ function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): 
   for (const { fields, hops } of usage.besides(write)) {
     const [path] =
       [...fields].find(
-        ([, value]) => isOnly(bucket, value) && weightsOf(value)?.[bucket === "read" ? "written" : "read"] === 0,
+        ([path, value]) =>
+          !isInput(result.fields.get(path)) &&
+          isOnly(bucket, value) &&
+          weightsOf(value)?.[bucket === "read" ? "written" : "read"] === 0,
       ) ?? [];
     const at = hops.at(-1)?.write.fields.find((it) => it.path === path)?.at;
     if (path !== undefined) return { kind: "sibling", path, at };
@@ -42,6 +45,15 @@ function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): 
     .flatMap((type) => [...facts.types.fields(type).keys()])
     .find(isForIt);
   return declared === undefined ? undefined : { kind: "declared", path: declared };
+}
+
+/** A project that models a format with a type of its own, and leaves the field out of that, has no reader for it. */
+function narrowerType({ records, known: { facts } }: Usage, { write }: FilledRecord, { path }: Room): Doubt[] {
+  const [field = ""] = path.split(".");
+  const types = records.typesOf(write).map((type) => facts.types.fields(type));
+  const text = `the project's own type for this record has no ${field}`;
+  const isNarrower = types.length > 0 && types.every((fields) => fields.size > 0 && !fields.has(field));
+  return isNarrower ? [{ link: "sink", strength: "assumed", at: write.at, text }] : [];
 }
 
 /** The cache count that the source has, if the record gets the input count and that one is kept nowhere. */
@@ -105,7 +117,8 @@ export default {
         (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
           ? [{ link: "sink", strength: "named", at: hop.at, text }]
           : [];
-      const unused = room.kind === "format" ? [] : usage.unreadDoubts(write, room.path, hop.path);
+      const unused =
+        room.kind === "format" ? narrowerType(usage, filled, room) : usage.unreadDoubts(write, room.path, hop.path);
       // The marker was found behind the record's writer, which serves unmarked side jobs too.
       const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
       const shared: Doubt[] = isShared

@@ -72,6 +72,17 @@ function failureOf(
   return undefined;
 }
 
+/** Only its field names tell what the object is, and the project builds a class of its own that has them all. */
+function isLikeOwnClass({ records }: Usage, { basis, holder: { reads } }: Reading): boolean {
+  const isFieldOf = (fields: readonly { path: string }[], path: string): boolean =>
+    fields.some((it) => it.path === path);
+  return (
+    basis === "format" &&
+    reads.every(({ style }) => style === "attribute") &&
+    records.all.some(({ cls, fields }) => cls && reads.every(({ path }) => isFieldOf(fields, path)))
+  );
+}
+
 export default {
   id: "accounting/nullable-usage",
   summary: "A cache counter that may be null is used as if it were always there",
@@ -79,6 +90,7 @@ export default {
   *check({ usage }) {
     for (const reading of usage.readings) {
       if (usage.mayBeOwnRecord(reading) || reading.doubts.some(({ link }) => link === "source")) continue;
+      if (isLikeOwnClass(usage, reading)) continue;
       for (const gap of gapsIn(usage.known, reading)) {
         const failure = failureOf(usage, reading, gap);
         if (!failure) continue;

@@ -35,8 +35,11 @@ function* missing(usage: Usage, reading: Reading): Iterable<Verdict> {
     const isChain = paths.some((it) => it !== path && hints.roleOf(it) === role && isForeign(it));
     // A helper that reads only another format's fields is meant for that format.
     const isHelper = !exchange.requests.some(({ call }) => outermost(facts, call) === outermost(facts, at));
+    const readsOthers = new Set(holder.reads.map((it) => it.path)).size > 2;
     const isForOther =
-      isHelper && exchange.requests.length > 0 && isForeign(path) && !holder.reads.some((it) => has(shape, it.path));
+      isHelper &&
+      (readsOthers || (exchange.requests.length > 0 && isForeign(path))) &&
+      !holder.reads.some((it) => has(shape, it.path));
     // A field that the format lacks is itself a sign that the object is a record of the project's.
     const isOwnKey =
       isHelper &&

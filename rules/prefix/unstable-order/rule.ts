@@ -26,6 +26,8 @@ function weakLinks(found: Break): Doubt[] {
     found.history?.isInput === true || (part.rate === "turn" && request.continuation === "conversation");
   const doubts = [...found.doubts];
   if (!isLarge && !hasTools && !isResumed && !marker) doubts.push(unknownLoss(found));
+  if (change.cause === "race" && part.section !== "tools" && !marker)
+    doubts.push(unknownLoss(found, "the tasks may fetch other results for each request, whatever their order"));
   if (change.cause === "listing")
     doubts.push({ link: "source", strength: "assumed", at: change.source, text: ONE_DISK });
   return doubts;

@@ -67,7 +67,7 @@ function lossOf(found: Break, group: readonly Break[]): Loss | undefined {
   // A clock in a converted message usually stamps a new message, which is then stored.
   // An id that a converter makes up is used as it is. One that comes in a text from elsewhere is what a tool answered.
   const isResult = change.cause === "random" && change.steps.some(({ at }) => at.file !== request.at.file);
-  if (!isPrefix && part.isRepeated && history && isResult)
+  if (!isPrefix && history && isResult)
     return loss(
       "conversion",
       unknownLoss(found, "the value is in a tool's result, which may be new and only appended"),

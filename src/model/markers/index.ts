@@ -36,7 +36,7 @@ interface Seen extends Omit<MarkerSites, "unmarkedTwins"> {
   /** The calls of the entry point, and the calls through which this run's witnesses got to a marker. */
   readonly callers: readonly string[];
   readonly followed: readonly string[];
-  /** The calls through which it got to a marker, where it also calls code that takes markers off. */
+  /** Its markers, and the calls through which it got to them, where it also calls code that takes markers off. */
   readonly trimmed: readonly string[];
   /** The code that places a marker for the models of other vendors than its own. */
   readonly foreign: readonly string[];
@@ -75,6 +75,7 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
       ];
       const sent = witnesses.flatMap(({ snapshots }) => snapshots).flatMap(({ markers }) => markers);
       const marking = new Set(inRun.markers.flatMap(({ moment }) => framesOf(moment).map((frame) => frame.fn)));
+      const moments = inRun.markers.map(({ moment }) => moment);
       const trims = helpers.some((each) => !marking.has(each) && removesMarkers(each));
       return {
         ways: waysOf(run, inRun.markers),
@@ -95,7 +96,7 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
         foreign: inRun.placements
           .filter((it) => isForOtherVendors(context, m, it))
           .map(({ moment }) => placeOf(moment.at)),
-        trimmed: trims ? callsTo(inRun.markers.map(({ moment }) => moment)) : [],
+        trimmed: trims ? [...callsTo(moments), ...moments.map(({ at }) => placeOf(at))] : [],
       };
     },
     combine,
@@ -168,9 +169,11 @@ function judgedByCallers(all: readonly Seen[]): MarkedPrompt[] {
   const foreign = new Set(all.flatMap((seen) => seen.foreign));
   return all.flatMap(({ markedPrompts, callers }) => {
     if (callers.length > 0 && callers.every((call) => followed.has(call))) return [];
-    const isTrimmed = callers.some((call) => trimmed.has(call));
     return markedPrompts.map((prompt): MarkedPrompt => {
       const { markers, destination } = prompt;
+      // A caller that sends nothing shows no more than the one that takes the markers off before it sends.
+      const own = destination.request ? [] : markers.map(({ at }) => placeOf(at));
+      const isTrimmed = [...callers, ...own].some((place) => trimmed.has(place));
       const isOpen = destination.models.length === 0 && !(destination.request && destination.surface.markerLimit);
       const isForeign = isOpen && markers.every(({ at }) => foreign.has(placeOf(at)));
       const doubts = markers

@@ -1,5 +1,8 @@
 import type { Span } from "../../files/source.js";
 import type { Doubt, Wrap } from "../../findings/finding.js";
+import { calleeName } from "../../ir/access.js";
+import type { Expr } from "../../ir/nodes.js";
+import { VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Context } from "../collector.js";
 import { leaves } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
@@ -248,6 +251,9 @@ function isSetOperation({ op, args, made: { at } }: Term): boolean {
 
 /** The item was added from inside the loop's callback. */
 function isPushed({ added }: Item, loop: Loop): boolean {
+  // A `map` or `filter` inside the callback makes a list of the callback's own.
+  const node = added.at as Expr;
+  if (node.kind === "call" && VISITS_ELEMENTS.has(calleeName(node))) return false;
   return added.frame.depth > loop.depth && loopsBetween(added.loop, undefined).includes(loop);
 }
 

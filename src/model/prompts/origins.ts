@@ -219,6 +219,9 @@ export class Origins {
   /** A field that only other code steps, such as a count of restarts, may stay the same for many requests. */
   private counter(term: Term): Origin | undefined {
     if (term.op !== "carried" && term.op !== "state") return undefined;
+    // In `for (i = 0; i < chunks.length; i++)` it is a position, and each item has the same one every time.
+    const test = term.op === "carried" ? term.loop?.test : undefined;
+    if (isOp(test, "<") && isOp(test.args[1], "len")) return undefined;
     const isStepped = this.m.events.stores.some(
       ({ key, compound }) => stringOf(key) === term.key && compound && numberOf(term.usual) !== undefined,
     );

@@ -18,8 +18,20 @@ export function growingPart(
 ): Pick<UnstableKey, "cause" | "source"> | undefined {
   const sent = [...sends.flatMap(({ messages }) => messages), ...(beside ? [beside] : [])];
   const lists = new Set(sent.flatMap((list) => [...lineageOf(m, list)]));
+  // What stands in the key as it is, is text: the id by which the messages are loaded, and not the messages.
+  const texts = explore(m, [key], (value) =>
+    value.kind === "text"
+      ? value.parts
+      : value.kind === "choice"
+        ? [value.then, value.otherwise]
+        : value.kind === "term" && /^replace/.test(value.key)
+          ? value.args
+          : [],
+  );
   const isMessages = (value: Value): boolean =>
-    lists.has(value) && (value.kind === "term" ? value.op !== "slice" : sends.some(({ loops }) => loops.length > 0));
+    lists.has(value) &&
+    !texts.has(value) &&
+    (value.kind === "term" ? value.op !== "slice" : sends.some(({ loops }) => loops.length > 0));
   let found: Pick<UnstableKey, "cause" | "source"> | undefined;
   explore(m, [key], (value) => {
     if (isMessages(value) && "made" in value) found ??= { cause: "history", source: value.made.at };

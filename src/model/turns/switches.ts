@@ -3,11 +3,11 @@ import type { Span } from "../../files/source.js";
 import { leaves } from "../../machine/cases.js";
 import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
-import { isNullish, isOp, type Value } from "../../machine/values.js";
+import { isNullish, isOp, stringOf, type Value } from "../../machine/values.js";
 import { fieldAt } from "../prompts/fields.js";
 import type { Switch } from "./conversation.js";
 import { driverOf, strongest } from "./drivers.js";
-import { explore, isInside } from "./lineage.js";
+import { explore, isInside, operandsOf } from "./lineage.js";
 import { type Given, type Send, systemOf } from "./send.js";
 import { assumed } from "./stakes.js";
 
@@ -43,7 +43,8 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
   const shape = explore(m, [value], (each) => {
     switch (each.kind) {
       case "choice":
-        tests.push(each.test);
+        // Two unknown texts may be the same, as the first message is of a history before and after it is compacted.
+        if (what !== "system" || [each.then, each.otherwise].some((arm) => hasWords(m, arm))) tests.push(each.test);
         return [each.then, each.otherwise];
       case "text":
         return each.parts;
@@ -91,6 +92,14 @@ function switchOf(m: Machine, send: Send, what: string, { value, moment }: Given
   );
   const at = what === "tools" ? added?.moment.at : undefined;
   return at && { what, at, pace: "once", source: { at, label: "adds a tool between steps" }, doubts: [] };
+}
+
+/** Whether the code spells out some of a text. */
+function hasWords(m: Machine, value: Value): boolean {
+  const partsOf = (each: Value): readonly Value[] =>
+    each.kind === "choice" ? [each.then, each.otherwise] : each.kind === "term" ? [] : operandsOf(each);
+  const parts = [value, ...[...explore(m, [value], partsOf)].flatMap(partsOf)];
+  return parts.some((each) => Boolean(stringOf(m.force(each))));
 }
 
 /** Where the step builds the value: its first assignment inside the loop or hook, or else the helper that returns it. */

@@ -104,9 +104,8 @@ export class Holders {
       : term?.fn && param
         ? ({ kind: "parameter", fn: term.fn, param, steps: [] } as const)
         : term?.cls?.def;
-    let site = call as Partial<Expr> | undefined;
-    for (let frame = call && term?.made.frame; frame?.parent; frame = frame.parent) site = frame.site;
-    return { root, steps, call, outerCall: site?.kind === "call" ? (site as typeof call) : call };
+    const site = call && (term?.made.frame.site as Partial<Expr> | undefined);
+    return { root, steps, call, outerCall: site?.kind === "call" ? (site as typeof call) : undefined };
   }
 
   private add(base: Term): void {

@@ -122,9 +122,9 @@ export class Usage {
     const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
     // A shared wrapper may cache for one of its callers and not for this one.
     const { exchange, shape } = reading;
-    const call = holder === reading.holder ? holder.outerCall : holder.call;
-    const isWrapped =
-      holder !== reading.holder || (shape.isInclusive && call && this.known.facts.targetsOf(call).length > 0);
+    const isOwn = (it: Holder["call"]): boolean => it !== undefined && this.known.facts.targetsOf(it).length > 0;
+    const call = holder === reading.holder ? [holder.call, holder.outerCall].find(isOwn) : holder.call;
+    const isWrapped = holder !== reading.holder || (shape.isInclusive && call !== undefined);
     if (doubts?.length !== 0 || !isWrapped) return doubts;
     // Where only a marked text is cached, a caller's long text may well be another.
     const isSmall = shape.isInclusive

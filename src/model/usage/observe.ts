@@ -40,14 +40,16 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     for (const arm of holders.armsOf(result)) if (isOp(arm, "member") && !places.has(arm)) places.set(arm, moment.at);
   }
   const formulas = new Formulas(m, holders, places);
-  for (const { result, moment, key } of m.events.reads) {
+  for (const { base, result, moment, key } of m.events.reads) {
+    // A dict that the code has filled itself has the key, whatever the value under it came from.
+    const isOwn = holders.armsOf(base).every(({ kind }) => kind === "object");
     for (const arm of holders.armsOf(result)) {
       const { holder, path = "" } = holders.locate(arm) ?? {};
       if (!holder || !path.endsWith(key)) continue;
       holder.reads.push({
         path,
         at: moment.at,
-        style: styleOf(moment.at),
+        style: isOwn && styleOf(moment.at) === "subscript" ? "get" : styleOf(moment.at),
         stack: stackOf(moment),
         conditions: formulas.conditionsAt(moment),
       });

@@ -9,7 +9,7 @@ export interface Subject {
   readonly steps: readonly Step[];
   /** The call at the root, if it is one. */
   readonly call: Call | undefined;
-  /** The same, as the function that was run makes it: the call of a wrapper, where the run went into one. */
+  /** The call by which the run came to the function that makes that one. */
   readonly outerCall?: Call | undefined;
 }
 
