@@ -72,8 +72,9 @@ function failureOf(
   return undefined;
 }
 
-/** Only its field names tell what the object is, and the project builds a class of its own that has them all. */
-function isLikeOwnClass({ records }: Usage, { basis, holder: { reads } }: Reading): boolean {
+/** Only its field names tell what the object is, and the project builds a class of its own that has its counts. */
+function isLikeOwnClass({ records, known }: Usage, { basis, holder }: Reading): boolean {
+  const reads = holder.reads.filter(({ path }) => known.hints.roleOf(path) !== "total");
   const isFieldOf = (fields: readonly { path: string }[], path: string): boolean =>
     fields.some((it) => it.path === path);
   return (

@@ -2,14 +2,14 @@ import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilitie
 import { dotted, isFrom, lastName } from "../../capabilities/libraries.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import { leaves } from "../../machine/cases.js";
+import { leaves, mapCases } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
 import { EffortExceeded, LIMITS } from "../../machine/limits.js";
 import type { Machine } from "../../machine/machine.js";
 import { member } from "../../machine/members.js";
-import { calleeApi } from "../../machine/types.js";
+import { calleeApi, typeOf } from "../../machine/types.js";
 import type { Moment, Obj, Value } from "../../machine/values.js";
-import { listOf } from "../../machine/values.js";
+import { listOf, text } from "../../machine/values.js";
 import { argumentsOf, fieldAt, holdersOf, makersOf } from "./fields.js";
 import type { Marked } from "./library-options.js";
 import {
@@ -139,7 +139,9 @@ function build(
   const hidden =
     given && isOpen && first && !first.startsWith("#") ? member(m, given, first, call.moment.at) : undefined;
   const system = find(request.system) ?? assembledSystem(m, request, call.moment, (path) => find([path]));
-  const messages = find(request.messages) ?? hidden;
+  const found = find(request.messages);
+  const isPrompt = found && first === "messages" && !find([first]) && find(["prompt"]) !== undefined;
+  const messages = isPrompt ? asText(m, found) : (found ?? hidden);
   if (!system && !messages && !request.agent) return undefined;
   const model = find(request.model);
   const target = targetOf(m, context, { library, layout: request, api, model, makers, options });
@@ -207,4 +209,17 @@ function fromBody(m: Machine, context: Context, object: Obj): Invocation | undef
     };
   }
   return undefined;
+}
+
+/** Where a library takes `messages` or `prompt`, an unknown `prompt` is one text, unless something shows it to be a list. */
+function asText(m: Machine, given: Value): Value {
+  const value = m.force(given);
+  if (value.kind === "choice") return value.size <= 8 ? (mapCases(value, (arm) => asText(m, arm)) ?? value) : value;
+  if (value.kind !== "term" || !["param", "member", "unknown", "carried"].includes(value.op)) return value;
+  const declared = typeOf(m, value)?.ref;
+  const isList =
+    isHinted(value.key, "history") ||
+    m.known.tails.has(value) ||
+    (declared?.kind === "named" && /^(Array|list|List)$/.test(declared.name));
+  return isList ? value : text([value], value.made.at);
 }
