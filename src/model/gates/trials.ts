@@ -1,4 +1,6 @@
 // Runs a control with one id after another, under suppositions about the user's settings.
+import { stringIn } from "../../ir/access.js";
+import type { Expr } from "../../ir/nodes.js";
 import { cases } from "../../machine/cases.js";
 import { Evaluator, Results } from "../../machine/concrete.js";
 import { excludes } from "../../machine/conditions.js";
@@ -87,7 +89,7 @@ export function tryModels(
   scenario: Scenario,
 ): Trial[] {
   const suppose = supposing(m, tests, scenario);
-  const defaults = new Set([...tests.unknowns].map(({ usual }) => stringOf(usual)));
+  const defaults = new Set([...tests.unknowns].flatMap((term) => defaultsOf(m, term)));
   const supposed =
     tests.unknowns.size > 0
       ? candidates.map((each) => ({ ...each, evaluator: suppose(each.spelling), arrives: defaults.has(each.spelling) }))
@@ -104,6 +106,16 @@ export function tryModels(
       !passes || tests.tests.some(({ term }) => evaluator.truth(term) !== stranger.truth(term)),
   );
   return known.some(({ passes }) => passes) ? known : trials;
+}
+
+/** An unknown id's own default, and those of the parameters that are passed on to it. */
+function defaultsOf({ program: { facts } }: Machine, { usual, op, fn, made }: Term): (string | undefined)[] {
+  const param = op === "param" ? fn?.params.find((it) => it === made.at) : undefined;
+  const origins = fn && param ? facts.origins({ kind: "parameter", fn, param, steps: [] }) : [];
+  const literals = origins.flatMap((it) => (it.kind === "literal" ? [it.expr] : []));
+  const isDefault = (node: Expr): boolean =>
+    facts.symbols.functionAt(node)?.params.some(({ fallback }) => fallback === node) === true;
+  return [stringOf(usual), ...literals.filter(isDefault).map(stringIn)];
 }
 
 /** The id is picked from fixed strings, so each is tried by supposing the tests that pick it. */
