@@ -2,7 +2,7 @@ import type { Layout, LibraryDocument, RequestSpelling } from "../../capabilitie
 import { dotted, isFrom, lastName } from "../../capabilities/libraries.js";
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import { leaves, mapCases } from "../../machine/cases.js";
+import { leaves } from "../../machine/cases.js";
 import type { CallEvent } from "../../machine/events.js";
 import { EffortExceeded, LIMITS } from "../../machine/limits.js";
 import type { Machine } from "../../machine/machine.js";
@@ -212,14 +212,15 @@ function fromBody(m: Machine, context: Context, object: Obj): Invocation | undef
 }
 
 /** Where a library takes `messages` or `prompt`, an unknown `prompt` is one text, unless something shows it to be a list. */
-function asText(m: Machine, given: Value): Value {
-  const value = m.force(given);
-  if (value.kind === "choice") return value.size <= 8 ? (mapCases(value, (arm) => asText(m, arm)) ?? value) : value;
-  if (value.kind !== "term" || !["param", "member", "unknown", "carried"].includes(value.op)) return value;
-  const declared = typeOf(m, value)?.ref;
-  const isList =
-    isHinted(value.key, "history") ||
-    m.known.tails.has(value) ||
-    (declared?.kind === "named" && /^(Array|list|List)$/.test(declared.name));
-  return isList ? value : text([value], value.made.at);
+function asText(m: Machine, value: Value): Value {
+  const arms = leaves(m, value, 16);
+  const isUnknown = (arm: Value): boolean => {
+    if (arm.kind !== "term" || !["param", "member", "unknown", "carried"].includes(arm.op)) return false;
+    const declared = typeOf(m, arm)?.ref;
+    const isList = declared?.kind === "named" && /^(Array|list|List)$/.test(declared.name);
+    return !isList && !isHinted(arm.key, "history") && !m.known.tails.has(arm);
+  };
+  const [term] = arms.filter((arm) => arm.kind === "term");
+  const isText = arms.every(({ kind }) => kind !== "list") && arms.some((arm) => arm.kind === "text" || isUnknown(arm));
+  return term && isText ? text([value], term.made.at) : value;
 }
