@@ -1,6 +1,6 @@
 // The one place that decides how much a finding is trusted. A rule says which links of its finding are weak; a warning
 // is earned by having none, or by the record of such findings on projects that the rules were not built on.
-import type { Confidence, Doubt, Finding, Verdict } from "../findings/finding.js";
+import type { Doubt, Finding, Verdict } from "../findings/finding.js";
 
 /** How the labelled findings with one signature turned out. */
 export interface Outcomes {
@@ -14,13 +14,11 @@ export type TrackRecord = Readonly<Record<string, Outcomes>>;
 const PRIOR = { proved: 0.85, named: 0.5, assumed: 0.4 } as const;
 /** How many labels that expectation is worth. */
 const PRIOR_WEIGHT = 8;
-/** The least expected share for an error or warning, and for each confidence. */
+/** The least expected share for an error or warning, and for medium confidence. */
 const EARNED = 0.75;
-const CONFIDENCES: readonly [number, Confidence][] = [
-  [0.85, "high"],
-  [0.6, "medium"],
-  [0, "low"],
-];
+const LIKELY = 0.6;
+/** High confidence takes this many labels too. On fresh projects, proved kinds with fewer were mostly wrong. */
+const TRIED = 4;
 
 /** Findings with one signature share a record: `accounting/under-count total: loss assumed`. */
 export function signatureOf(rule: string, { kind, doubts = [] }: Verdict): string {
@@ -49,7 +47,7 @@ export function weigh(rule: string, verdict: Verdict, record: TrackRecord): Find
     evidence,
     // An error says that the request fails, which only proof can show.
     severity: !isEarned ? "note" : verdict.impact === "error" && weakest !== "proved" ? "warning" : verdict.impact,
-    confidence: CONFIDENCES.find(([least]) => expected >= least)?.[1] ?? "low",
+    confidence: isEarned && right + wrong >= TRIED ? "high" : expected >= LIKELY ? "medium" : "low",
     doubts: isEarned || doubts.length > 0 ? doubts : [badRecord],
   };
 }

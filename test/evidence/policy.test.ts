@@ -13,16 +13,18 @@ const judged = (given, outcomes) => {
 };
 
 test("proof earns a warning, and a weak link makes a note", () => {
-  expect(judged(verdict("warning"))).toBe("warning high");
-  expect(judged(verdict("error"))).toBe("error high");
+  expect(judged(verdict("warning"))).toBe("warning medium");
+  expect(judged(verdict("error"))).toBe("error medium");
+  expect(judged(verdict("warning"), { right: 3, wrong: 0 })).toBe("warning medium");
+  expect(judged(verdict("warning"), { right: 4, wrong: 0 })).toBe("warning high");
   expect(judged(verdict("warning", doubt("sink", "named")))).toBe("note low");
 });
 
 test("a good record earns a warning for a weak link, but never an error", () => {
   const record = { right: 12, wrong: 0 };
-  expect(judged(verdict("warning", doubt("sink", "named")), record)).toBe("warning medium");
-  expect(judged(verdict("error", doubt("sink", "named")), record)).toBe("warning medium");
-  expect(judged(verdict("note", doubt("sink", "named")), record)).toBe("note medium");
+  expect(judged(verdict("warning", doubt("sink", "named")), record)).toBe("warning high");
+  expect(judged(verdict("error", doubt("sink", "named")), record)).toBe("warning high");
+  expect(judged(verdict("note", doubt("sink", "named")), record)).toBe("note high");
 });
 
 test("a bad record loses a proved finding its warning, and the note says so", () => {
