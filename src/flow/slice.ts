@@ -11,6 +11,8 @@ import type { Call, Source, Variable } from "../program/symbol-table.js";
 const MAX_FUNCTIONS = 300;
 /** The same for expressions. */
 const MAX_NODES = 12_000;
+/** A library may have thousands of examples, each of which leads into all of it. */
+const MAX_EXAMPLE_NODES = 600;
 
 export class Slice {
   /** The value may also come from callers that the project does not hold, or the search was cut short. */
@@ -21,6 +23,7 @@ export class Slice {
   private readonly changed = new Set<Variable>();
   /** Functions that were entered from a call, whose arguments are in the slice already. */
   private readonly entered = new Set<FunctionDef>();
+  private readonly most: number;
   private visited = 0;
   private functions = 0;
 
@@ -31,6 +34,9 @@ export class Slice {
     private readonly endsAt?: (call: Call) => boolean,
   ) {
     this.queue = [];
+    const [first] = roots;
+    const place = first && ("steps" in first ? (first.kind === "value" ? first.value : first.fn) : first);
+    this.most = place && facts.auxiliary.has(place.file.path) ? MAX_EXAMPLE_NODES : MAX_NODES;
     for (const root of roots) {
       if ("steps" in root) this.addSource(root);
       else this.queue.push(root);
@@ -46,7 +52,7 @@ export class Slice {
   find<Found>(test: (node: Expr) => Found | undefined | false): Found | undefined {
     for (let index = 0; ; index++) {
       while (index >= this.found.length && this.visited < this.queue.length) {
-        if (this.found.length < MAX_NODES) this.visit(this.queue[this.visited++] as Expr);
+        if (this.found.length < this.most) this.visit(this.queue[this.visited++] as Expr);
         else [this.isOpen, this.visited] = [true, this.queue.length];
       }
       const node = this.found[index];

@@ -28,7 +28,8 @@ export function bearingOn(sites: Sites, sent: readonly Request[], facts: Facts):
     if (direct.length > 0 || finding.severity === "note") return direct;
     // It ends at a system message, a header or the call of a wrapper, and no run went on from there to a request.
     const places = placesOf(finding);
-    const drawing = sent.filter((request) => draws(request, places));
+    // A warning is about the product, and an example's request may draw on all of that.
+    const drawing = sent.filter((request) => !facts.auxiliary.has(request.at.file.path) && draws(request, places));
     // A lone question that quotes another request's reply draws on that request's prompt, and does not send it.
     const lone = drawing.filter(
       ({ continuation, parts }) =>

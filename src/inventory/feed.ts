@@ -35,7 +35,7 @@ const CONTINUES = /tool|history|session|thread|messages/i;
 /** In characters. Anything shorter is a key or a label. */
 const PROSE = 30;
 /** The expressions that are looked at for all of the product's requests together, and again for all examples. */
-const NODES = 1_500_000;
+const NODES = 600_000;
 
 /** `peers` is how many requests share the budget. */
 export function feedOf({ at, calls, roots }: Send, peers: number, facts: Facts, libraries: Libraries): Feed {

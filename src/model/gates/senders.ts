@@ -46,6 +46,8 @@ const POST_DEPTH = 2;
 export class Senders {
   private readonly facts: Facts;
   private readonly sent: readonly Request[];
+  /** The markers that some request is seen to have. */
+  private readonly placed: readonly Span[];
   private readonly slices = new Map<Span, Slice>();
   private readonly strays = new Map<MarkerWrite, boolean>();
 
@@ -57,6 +59,7 @@ export class Senders {
   ) {
     this.facts = context.program.facts;
     this.sent = requests.filter(({ kind }) => kind === "call" || kind === "body");
+    this.placed = markersOf(this.sent);
   }
 
   /** Those whose request may lack a marker, or have one in vain. */
@@ -82,10 +85,11 @@ export class Senders {
       send.hasTools && !send.hasServerToolsOnly && isBare
         ? slice.find((node) => this.isToolResult(node) && node)
         : undefined;
+    const own = markersOf(requests);
     const mayArrive = (write: MarkerWrite): boolean =>
       !write.removes &&
       write.at.file.language === at.file.language &&
-      !isAmong(markersOf(requests), write.at) &&
+      !isAmong(own, write.at) &&
       this.isInUse(write.at) &&
       (slice.isCutShort || this.isStray(write));
     return {
@@ -130,7 +134,7 @@ export class Senders {
     if ([...names].every((name) => program.filesMentioning(name).length === 0)) return found;
     // Another request's marker can get here only within a part that is not laid out.
     const isOpen = hasOpenOptions || requests.some(({ parts }) => parts.some(mayHideMarker));
-    const known = markersOf(isOpen ? requests : this.sent);
+    const known = isOpen ? markersOf(requests) : this.placed;
     this.sliceOf(at).find((node) => {
       const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
       if (name !== undefined && names.has(name) && !isAmong(known, node)) found.push({ name, at: node });
@@ -167,10 +171,11 @@ export class Senders {
     const reaches = ({ at }: Request): boolean => this.sliceOf(at).find((node) => node === write.value) !== undefined;
     const isNear = ({ at }: Request): boolean => at.file === write.at.file;
     return memo(this.strays, write, () => {
+      if (isAmong(this.placed, write.at)) return false;
       // An example that takes the marker says nothing of where it goes in the product.
       const product = this.sent.filter(({ at }) => !this.facts.auxiliary.has(at.file.path));
       const takers = [...product.filter(isNear), ...product.filter(takesMarkers)];
-      return !isAmong(markersOf(this.sent), write.at) && !takers.some(reaches);
+      return !takers.some(reaches);
     });
   }
 
