@@ -5,6 +5,7 @@ import { cpus } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { scan } from "../dist/index.js";
+import { reportAgreement } from "./agreement.js";
 import { startEditor } from "./lsp-client.js";
 
 const CODE = /(?<!\.d|\.test|\.spec)\.(?:[cm]?[jt]sx?|py)$/;
@@ -81,10 +82,4 @@ for (const file of new Set([...withFindings, ...paths.map((path) => join(cwd, pa
     actual.push(`${file}:${range.start.line + 1}:${range.start.character + 1} ${code}`);
 }
 await editor.quit();
-for (const line of expected) if (!actual.includes(line)) console.log(`only the command: ${line}`);
-for (const line of actual) if (!expected.includes(line)) console.log(`only the server: ${line}`);
-const agree = expected.sort().join() === actual.sort().join();
-console.log(
-  `After all edits, the server and the command ${agree ? "agree on" : "differ over"} ${expected.length} findings.`,
-);
-process.exitCode = agree ? 0 : 1;
+reportAgreement("server", actual, expected);

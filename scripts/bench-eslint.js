@@ -7,6 +7,7 @@ import { Linter } from "eslint";
 import typescript from "typescript-eslint";
 import plugin from "../dist/eslint.js";
 import { scan } from "../dist/index.js";
+import { reportAgreement } from "./agreement.js";
 
 const EDITS = 3;
 /** Files measured in each group, evenly spaced by path. */
@@ -96,10 +97,4 @@ const actual = [...files].flatMap((file) =>
     ({ ruleId, line, column }) => `${file}:${line}:${column} ${ruleId.slice("cachelint/".length)}`,
   ),
 );
-for (const line of expected) if (!actual.includes(line)) console.log(`only the command: ${line}`);
-for (const line of actual) if (!expected.includes(line)) console.log(`only the plugin: ${line}`);
-const agree = expected.sort().join() === actual.sort().join();
-console.log(
-  `After all edits, the plugin and the command ${agree ? "agree on" : "differ over"} ${expected.length} findings.`,
-);
-process.exitCode = agree ? 0 : 1;
+reportAgreement("plugin", actual, expected);

@@ -1,7 +1,7 @@
 // What is known of the request behind a response: where it goes, whether it is marked, and whether it can be repeated.
 import type { Libraries } from "../capabilities/libraries.js";
 import { lastName } from "../capabilities/libraries.js";
-import { calleeName, stringIn, writtenName } from "../ir/access.js";
+import { calleeName, stringIn, wordIn, writtenName } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
@@ -221,10 +221,6 @@ export function isHttpCall(facts: Facts, call: Call): boolean {
   const isSending = (it: Origin): boolean =>
     isLibraryValue(it) && HTTP_CLIENT.test(it.api) && SENDS.test(lastName(it.api));
   return SENDS.test(calleeName(call)) && facts.origins(call.callee).some(isSending);
-}
-
-function wordIn(node: Expr): string {
-  return (node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node)) ?? "";
 }
 
 function isLongText(node: Expr): boolean {

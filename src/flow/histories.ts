@@ -49,17 +49,7 @@ const NONE: FileHistories = { places: [], handovers: [], changers: [] };
 
 /** Gives each file's share of the histories. A run that asks is outdated only where its file's share changes. */
 export function historiesByFile(program: Program, libraries: Libraries): Histories {
-  return memo(
-    memo(shared, program, () => new WeakMap<Libraries, Histories>()),
-    libraries,
-    () => derivedHistories(program, libraries),
-  );
-}
-
-/** Several collectors ask, and the search runs once. */
-const shared = new WeakMap<Program, WeakMap<Libraries, Histories>>();
-
-function derivedHistories(program: Program, libraries: Libraries): Histories {
+  // Several collectors ask, and the search runs once.
   const known = memo(byProgram, program, () => new Map<Libraries, Histories>());
   return memo(known, libraries, () => keptHistories(program, libraries));
 }
@@ -79,7 +69,7 @@ function findHistories(program: Program, libraries: Libraries, maySend: Screen):
   const fileOf = ({ file }: Span): FileHistories =>
     memo(files, file.path, () => ({ places: [], handovers: [], changers: [] }));
   const added = <T>(list: T[], item: T): T => (list.push(item), item);
-  const newPlace = (at: Span): HistoryPlace =>
+  const placeAt = (at: Span): HistoryPlace =>
     memo(known.places, at, () =>
       added(fileOf(at).places, { ...spanOf(at), requests: [], isDirect: false, isKept: false }),
     );
@@ -101,7 +91,7 @@ function findHistories(program: Program, libraries: Libraries, maySend: Screen):
         (node.path.length === 0 && node.kind !== "uses") ||
         (node.path.length === 1 && node.kind === "value" && node.at.kind === "call")
       ) {
-        const place = known.places.get(node.at) ?? newPlace(node.at);
+        const place = placeAt(node.at);
         reaches(place);
         place[keptFor ? "isKept" : "isDirect"] = true;
       }

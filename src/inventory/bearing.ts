@@ -4,7 +4,7 @@ import type { Finding } from "../findings/finding.js";
 import { contains } from "../flow/control.js";
 import { Slice } from "../flow/slice.js";
 import type { Expr } from "../ir/nodes.js";
-import { isSamePlace, type Part, type Request } from "../model/prompts/request.js";
+import { isSamePlace, markersOf, type Part, type Request } from "../model/prompts/request.js";
 import type { Sites } from "../model/sites.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
@@ -92,13 +92,6 @@ function holdsChange({ parts }: Request, source: Span): boolean {
   return (
     index >= 0 && parts[index]?.section !== "messages" && parts.slice(index).some(({ kind }) => kind === "history")
   );
-}
-
-export function markersOf({ parts, automaticMarker }: Request): Span[] {
-  return [
-    ...parts.flatMap(({ kind, at }) => (kind === "marker" ? at : [])),
-    ...(automaticMarker ? [automaticMarker] : []),
-  ];
 }
 
 function overlap(one: Span, other: Span): boolean {

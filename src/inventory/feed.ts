@@ -4,7 +4,7 @@ import type { Span } from "../files/source.js";
 import { expressionsAround } from "../flow/control.js";
 import { RequestCalls } from "../flow/requests.js";
 import { Slice } from "../flow/slice.js";
-import { calleeName, stringIn } from "../ir/access.js";
+import { calleeName, stringIn, wordIn } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import { tokensIn } from "../model/prompts/pieces.js";
 import type { Facts } from "../program/facts.js";
@@ -63,7 +63,7 @@ export function feedOf({ at, calls, roots }: Send, peers: number, facts: Facts, 
   const namesOf = (use: Expr): string[] =>
     use.kind === "call"
       ? [calleeName(use), ...use.keywords.map((it) => (it.kind === "entry" && stringIn(it.key)) || "")]
-      : [nameOf(use) ?? ""];
+      : [wordIn(use)];
   const sizes = nodes
     .map((node) => stringIn(node) ?? "")
     .filter((text) => text.length >= PROSE && text.includes(" "))
@@ -71,14 +71,12 @@ export function feedOf({ at, calls, roots }: Send, peers: number, facts: Facts, 
   // `template.format_messages(query=query)` has no history, unless the template has a place for one.
   const [given] = at.kind === "call" ? at.args : [];
   const isFormatted =
-    given?.kind === "call" &&
-    FORMATS.test(calleeName(given)) &&
-    !nodes.some((it) => /placeholder$/i.test(nameOf(it) ?? ""));
+    given?.kind === "call" && FORMATS.test(calleeName(given)) && !nodes.some((it) => /placeholder$/i.test(wordIn(it)));
   const isWrittenOut = request
     ? requestCalls.isSingleTurn(request)
     : calls.length > 0 && calls.every((it) => requestCalls.postsSingleTurn(it));
   return {
-    markers: nodes.filter((node) => libraries.markers.has(nameOf(node) ?? "")),
+    markers: nodes.filter((node) => libraries.markers.has(wordIn(node))),
     turns: nodes.filter(isTurn),
     isSingleTurn: isFormatted || isWrittenOut,
     isContinued: isAgent && uses.flatMap(namesOf).some((name) => CONTINUES.test(name)),
@@ -87,8 +85,4 @@ export function feedOf({ at, calls, roots }: Send, peers: number, facts: Facts, 
     file: nodes.find((node) => node.kind === "call" && READS_FILE.test(calleeName(node))),
     isOpen: slice.isOpen || isCutShort,
   };
-}
-
-function nameOf(node: Expr): string | undefined {
-  return node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
 }

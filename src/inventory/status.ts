@@ -2,8 +2,7 @@
 import type { Span } from "../files/source.js";
 import { about, hasHistory, sizeOf, tokensOf } from "../model/gates/prefixes.js";
 import { USUAL_MINIMUM } from "../model/prompts/breaks.js";
-import type { Part, Request } from "../model/prompts/request.js";
-import { markersOf } from "./bearing.js";
+import { markersOf, type Part, type Request } from "../model/prompts/request.js";
 import type { Destination } from "./destination.js";
 import type { Feed } from "./feed.js";
 import { CAUSES } from "./parts.js";

@@ -31,6 +31,11 @@ export function calleeName({ callee }: ExprOf<"call">): string {
   return callee.kind === "member" ? callee.name : callee.kind === "name" ? callee.id : "";
 }
 
+/** The word that an expression spells: a variable's or field's name, or a string. Empty for anything else. */
+export function wordIn(expr: Expr): string {
+  return expr.kind === "member" ? expr.name : expr.kind === "name" ? expr.id : (stringIn(expr) ?? "");
+}
+
 /** A generator that stands for what it yields: `with session() as client`. */
 export function isContextManager({ isGenerator, decorators }: FunctionDef): boolean {
   return isGenerator && decorators.some((it) => /(?:^|\.)(?:async)?contextmanager$/.test(writtenName(it)));

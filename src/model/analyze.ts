@@ -12,7 +12,7 @@ import type { Program } from "../program/program.js";
 import type { Collector, Context, Run, Start } from "./collector.js";
 import type { Entry, Route } from "../machine/entries.js";
 import { entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
-import { EffortExceeded, LIMITS } from "../machine/limits.js";
+import { isTooMuch, LIMITS } from "../machine/limits.js";
 import type { Focus } from "../machine/machine.js";
 import { Machine, World } from "../machine/machine.js";
 import { invocationFinder } from "./prompts/invocations.js";
@@ -248,9 +248,7 @@ export class Analysis {
       if (isPartial && run.fn) run.widen(run.fn);
       return { seen, widened, entered: m.ran, isSpent, called: calledIn(m) };
     } catch (error) {
-      const isTooMuch =
-        error instanceof EffortExceeded || (error instanceof RangeError && /call stack/.test(error.message));
-      if (!isTooMuch) throw error;
+      if (!isTooMuch(error)) throw error;
       const { file } = entry.module;
       const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
       this.context.program.project.skip({ path: file.path, line, reason: "too complex to analyse" });

@@ -1,11 +1,10 @@
-import type { Part, Request } from "../../../src/model/prompts/request.js";
+import { isMarked, type Part, type Request } from "../../../src/model/prompts/request.js";
 import type { Model } from "../../../src/capabilities/table.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { groupsOf, keyOf } from "../../../src/model/gates/places.js";
 import {
   fixedPrefix,
   hasHistory,
-  isMarked,
   largestOf,
   leavesHistoryOut,
   servedModels,

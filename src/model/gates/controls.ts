@@ -6,6 +6,7 @@ import { contains } from "../../flow/control.js";
 import { calleeName } from "../../ir/access.js";
 import type { Expr } from "../../ir/nodes.js";
 import { type Entry, runEntry } from "../../machine/entries.js";
+import { callsAbove } from "../../machine/frames.js";
 import { Machine, World } from "../../machine/machine.js";
 import { compare, not } from "../../machine/operators.js";
 import type { Condition, Frame, Moment, Path, Value } from "../../machine/values.js";
@@ -72,10 +73,6 @@ export function runSwitches(context: Context, entry: Entry, circuit: Circuit): S
     });
   });
   return { m, ways, longTtl: longTtlWays(m, ways), requests: invocationFinder(m, context) };
-}
-
-function callsAbove(frame: Frame | undefined): Span[] {
-  return frame?.site ? [frame.site, ...callsAbove(frame.parent)] : [];
 }
 
 function isCalledAt(frame: Frame | undefined, call: Moment): boolean {

@@ -1,10 +1,6 @@
 import type { Model } from "../../capabilities/table.js";
 import type { Part, Request } from "../prompts/request.js";
 
-export function isMarked({ parts, automaticMarker }: Request): boolean {
-  return automaticMarker !== undefined || parts.some(({ kind }) => kind === "marker");
-}
-
 export function hasHistory({ parts }: Request): boolean {
   return parts.some(({ kind }) => kind === "history");
 }

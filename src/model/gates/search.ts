@@ -5,7 +5,7 @@ import type { Span } from "../../files/source.js";
 import { contains } from "../../flow/control.js";
 import { stringIn } from "../../ir/access.js";
 import { entriesAt, type Entry } from "../../machine/entries.js";
-import { EffortExceeded } from "../../machine/limits.js";
+import { isTooMuch } from "../../machine/limits.js";
 import { memo } from "../../program/memo.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import { runSwitches, type Way } from "./controls.js";
@@ -60,8 +60,7 @@ export class GateSearch {
     try {
       this.run(entry, circuit);
     } catch (error) {
-      const isTooDeep = error instanceof RangeError && /call stack/.test(error.message);
-      if (!(error instanceof EffortExceeded) && !isTooDeep) throw error;
+      if (!isTooMuch(error)) throw error;
       const { file } = entry.module;
       const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
       this.context.program.project.skip({ path: file.path, line, reason: "too complex to analyse" });

@@ -1,13 +1,13 @@
 // For each place that sends a request: whether a marker can get to it, and whether it is sent again. All by flow.
 import type { Span } from "../../files/source.js";
 import type { Context } from "../collector.js";
-import { type Part, type Request, requestsAt } from "../prompts/request.js";
+import { markersOf, type Part, type Request, requestsAt } from "../prompts/request.js";
 import { contains, expressionsAround } from "../../flow/control.js";
 import { isHttpCall } from "../../flow/exchange.js";
 import { mayRepeat } from "../../flow/repetition.js";
 import { argumentsOf } from "../../flow/requests.js";
 import { Slice } from "../../flow/slice.js";
-import { calleeName, stringIn } from "../../ir/access.js";
+import { calleeName, stringIn, wordIn } from "../../ir/access.js";
 import type { Expr, FunctionDef } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import type { Facts } from "../../program/facts.js";
@@ -59,7 +59,7 @@ export class Senders {
   ) {
     this.facts = context.program.facts;
     this.sent = requests.filter(({ kind }) => kind === "call" || kind === "body");
-    this.placed = markersOf(this.sent);
+    this.placed = this.sent.flatMap(markersOf);
   }
 
   /** Those whose request may lack a marker, or have one in vain. */
@@ -85,7 +85,7 @@ export class Senders {
       send.hasTools && !send.hasServerToolsOnly && isBare
         ? slice.find((node) => this.isToolResult(node) && node)
         : undefined;
-    const own = markersOf(requests);
+    const own = requests.flatMap(markersOf);
     const mayArrive = (write: MarkerWrite): boolean =>
       !write.removes &&
       write.at.file.language === at.file.language &&
@@ -103,7 +103,7 @@ export class Senders {
       isUncalled: fn !== undefined && !this.isReferenced(fn),
       owner: (fn && facts.symbols.describe(fn)?.owner) ?? at,
       isSent: at.kind === "call" || this.postsOf(send).length > 0,
-      sharedMarker: toolResult && markersOf(requests).find((marker) => this.isShared(marker, fn)),
+      sharedMarker: toolResult && own.find((marker) => this.isShared(marker, fn)),
       toolResult,
     };
   }
@@ -134,10 +134,10 @@ export class Senders {
     if ([...names].every((name) => program.filesMentioning(name).length === 0)) return found;
     // Another request's marker can get here only within a part that is not laid out.
     const isOpen = hasOpenOptions || requests.some(({ parts }) => parts.some(mayHideMarker));
-    const known = isOpen ? markersOf(requests) : this.placed;
+    const known = isOpen ? requests.flatMap(markersOf) : this.placed;
     this.sliceOf(at).find((node) => {
-      const name = node.kind === "member" ? node.name : node.kind === "name" ? node.id : stringIn(node);
-      if (name !== undefined && names.has(name) && !isAmong(known, node)) found.push({ name, at: node });
+      const name = wordIn(node);
+      if (names.has(name) && !isAmong(known, node)) found.push({ name, at: node });
       return found.length > 0 && choices.length === 0;
     });
     return found;
@@ -246,12 +246,6 @@ export class Senders {
     const value = entry.value.kind === "cast" ? entry.value.value : entry.value;
     return TOOL_RESULTS.has(`${stringIn(node)} ${stringIn(value) ?? ""}`);
   }
-}
-
-function markersOf(requests: readonly Request[]): Span[] {
-  return requests.flatMap(({ parts, automaticMarker }) =>
-    [...parts.filter(({ kind }) => kind === "marker").map(({ at }) => at), automaticMarker ?? []].flat(),
-  );
 }
 
 function isAmong(markers: readonly Span[], at: Span): boolean {

@@ -1,3 +1,5 @@
+import { contains } from "../../flow/control.js";
+import { framesOf } from "../../machine/frames.js";
 import type { Collector, Context, Run } from "../collector.js";
 import { anyName } from "../collector.js";
 import { conventions } from "../../capabilities/directives.js";
@@ -21,10 +23,10 @@ import { placementsIn } from "./placements.js";
 import type { RunMarkers } from "./run-markers.js";
 import { markersOfRun } from "./run-markers.js";
 import type { Destination, MarkedPrompt, MarkerLoss, MarkerSites } from "./sites.js";
-import { assumed, encloses, groupBy, identityOf, placeOf } from "./sites.js";
+import { assumed, groupBy, identityOf, placeOf } from "./sites.js";
 import type { Way } from "./twins.js";
 import { twinsAmong, waysOf } from "./twins.js";
-import { framesOf, promptsOf, witnessesOf } from "./witness/index.js";
+import { promptsOf, witnessesOf } from "./witness/index.js";
 
 export type { MarkerSites } from "./sites.js";
 
@@ -71,10 +73,10 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
       // A converter's callers show what becomes of the rest of the request.
       if (fn && (needsCallers(inRun) || ((isCrowded || forwards.length > 0) && run.distance < 2))) run.widen(fn);
       const callsTo = (moments: readonly RunMarkers["markers"][number]["moment"][]): string[] => [
-        ...new Set(moments.flatMap(framesOf).flatMap(({ site }) => (site ? placeOf(site) : []))),
+        ...new Set(moments.flatMap(({ frame }) => framesOf(frame)).flatMap(({ site }) => (site ? placeOf(site) : []))),
       ];
       const sent = witnesses.flatMap(({ snapshots }) => snapshots).flatMap(({ markers }) => markers);
-      const marking = new Set(inRun.markers.flatMap(({ moment }) => framesOf(moment).map((frame) => frame.fn)));
+      const marking = new Set(inRun.markers.flatMap(({ moment }) => framesOf(moment.frame).map((frame) => frame.fn)));
       const moments = inRun.markers.map(({ moment }) => moment);
       const trims = helpers.some((each) => !marking.has(each) && removesMarkers(each));
       return {
@@ -89,7 +91,7 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
           fn && isCrowded
             ? context.program
                 .callersOf(fn)
-                .filter((call) => !encloses(fn, call))
+                .filter((call) => !contains(fn, call))
                 .map(placeOf)
             : [],
         followed: callsTo(sent.map(({ moment }) => moment)),

@@ -1,6 +1,7 @@
 import { conventions } from "../../capabilities/directives.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
+import { contains } from "../../flow/control.js";
 import { cases, leaves } from "../../machine/cases.js";
 import { compatible } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
@@ -10,7 +11,6 @@ import type { Invocation } from "../prompts/invocations.js";
 import type { Containment, Node, Route } from "./containment.js";
 import { withinPrompt } from "./containment.js";
 import { conditionsOf, isDirectiveKey, isFeasible, opened } from "./conditions.js";
-import { encloses } from "./sites.js";
 
 /** One value given to a directive's key on one object. */
 export interface Placement {
@@ -100,7 +100,7 @@ function isOld(holder: Obj, value: Term): boolean {
 function spelledAt(spelling: string, value: Value, stored: Span): Span {
   if (value.kind !== "object") return stored;
   const isSpelled = stored.file.text.slice(stored.start, stored.end).includes(spelling);
-  return isSpelled && !encloses(stored, value.made.at) ? stored : value.made.at;
+  return isSpelled && !contains(stored, value.made.at) ? stored : value.made.at;
 }
 
 /** An object that holds nothing but a directive, made to be spread into another or to stand in a list. */

@@ -2,6 +2,7 @@
 import { conventions } from "../../capabilities/directives.js";
 import type { Position } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
+import { contains } from "../../flow/control.js";
 import { cases, leaves } from "../../machine/cases.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Obj, Value } from "../../machine/values.js";
@@ -13,7 +14,6 @@ import { answer, shapeOf, traitsIn } from "./inputs.js";
 import type { Marker } from "./placements.js";
 import { isFragment, isGuessed, isLeftOut, labelOf } from "./placements.js";
 import type { RunMarkers } from "./run-markers.js";
-import { encloses } from "./sites.js";
 
 export interface Placed {
   readonly position: Position | undefined;
@@ -42,7 +42,7 @@ export function positionOf(inRun: RunMarkers, marker: Marker): Placed {
   if (key === "cachePoint" && sharesElement(m, marker)) return { position: "shared-element" };
   if (key === "cachePoint" && followsNonText(m, edges)) return { position: "after-non-text" };
   if (isGuessed(marker)) return { position: undefined };
-  const isWrittenOn = holder.kind === "object" && encloses(holder.made.at, at);
+  const isWrittenOn = holder.kind === "object" && contains(holder.made.at, at);
   if (isOfType(m, holder, marker, THINKING))
     return {
       position: "thinking",
@@ -52,7 +52,7 @@ export function positionOf(inRun: RunMarkers, marker: Marker): Placed {
   const texts = (text ? cases(m, text, 8) : []).filter(({ when }) => isFeasible(m, [...marker.when, ...when]));
   const empty = texts.filter(({ value }) => stringOf(value) === "");
   if (text && empty.length > 0 && !isTested(m, marker, text)) {
-    const isLiteral = text.kind === "constant" && text.at !== undefined && encloses(holder.made.at, text.at);
+    const isLiteral = text.kind === "constant" && text.at !== undefined && contains(holder.made.at, text.at);
     const isShown = empty.length === texts.length && (isLiteral || marker.request !== undefined);
     return { position: "empty-text", unproved: isShown ? unproved : "no caller is seen to leave the text empty" };
   }
@@ -119,7 +119,7 @@ function hasContent(m: Machine, { fields, writes, made }: Obj, { key, at, when }
   const keys = [...fields.keys()];
   return [...fields].some(([name, value], place) => {
     if (!conventions.converseMembers.includes(name)) return false;
-    const isWrittenTogether = encloses(made.at, at) && encloses(made.at, writes.get(name)?.at ?? at);
+    const isWrittenTogether = contains(made.at, at) && contains(made.at, writes.get(name)?.at ?? at);
     const isThere = cases(m, value, 8).some((each) => !isLeftOut(each.value) && isFeasible(m, [...when, ...each.when]));
     return isThere && (isWrittenTogether || place < keys.indexOf(key));
   });

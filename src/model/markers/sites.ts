@@ -149,10 +149,6 @@ export function identityOf({ at, subject }: Pick<MarkerLoss, "at" | "subject">):
   return `${subject}:${placeOf(at)}`;
 }
 
-export function encloses(outer: Span, inner: Span): boolean {
-  return outer.file === inner.file && outer.start <= inner.start && inner.end <= outer.end;
-}
-
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
   for (const item of items) memo(groups, keyOf(item), () => []).push(item);

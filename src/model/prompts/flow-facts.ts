@@ -7,7 +7,7 @@ import type { Expr } from "../../ir/nodes.js";
 import type { Call } from "../../program/symbol-table.js";
 import type { Context } from "../collector.js";
 import { isFrom } from "./fragments.js";
-import { type Change, needsMarkers, type Request } from "./request.js";
+import { type Change, isMarked, needsMarkers, type Request } from "./request.js";
 
 export function withFlowFacts(request: Request, trails: readonly Trail[], context: Context): Request {
   if (!request.parts.some(({ change }) => change)) return request;
@@ -39,9 +39,8 @@ function withAdapters(request: Request, { program: { facts } }: Context): Reques
 
 /** A run does not see a marker that code beyond its reach adds. Flow is asked only where a change makes that matter. */
 function withFarMarker(request: Request, { program, libraries }: Context): Request {
-  const { kind, at, parts, automaticMarker, target } = request;
-  const isMarked = automaticMarker !== undefined || parts.some((part) => part.kind === "marker");
+  const { kind, at, parts, target } = request;
   const changes = parts.some(({ change, section, rate }) => change && section !== "messages" && rate !== "day");
-  if (kind !== "call" || isMarked || !changes || !needsMarkers(target)) return request;
+  if (kind !== "call" || isMarked(request) || !changes || !needsMarkers(target)) return request;
   return { ...request, farMarker: new Exchange(program.facts, libraries, undefined, [at as Call]).marker };
 }

@@ -2,6 +2,7 @@ import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { CallEvent } from "../../machine/events.js";
+import { callsAbove, framesOf, rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Doubt, Step } from "../../findings/finding.js";
 import { entriesOf } from "../../machine/lists.js";
@@ -13,7 +14,6 @@ import { fieldAt } from "./fields.js";
 import type { Marked } from "./library-options.js";
 import { layMessages, withGrowth } from "./messages.js";
 import type { Origin } from "./origins.js";
-import { rootOf } from "./phase.js";
 import type { Piece } from "./pieces.js";
 import { either, piece, withoutEchoes } from "./pieces.js";
 import type { Change, Part, Rate } from "./request.js";
@@ -171,10 +171,6 @@ function rateOf(content: Content, { kind, origin, disorder }: Piece, sent: Momen
   return isKept || isOncePerConversation(origin, behind, around) ? "conversation" : "turn";
 }
 
-function framesOf(frame: Frame | undefined): Frame[] {
-  return frame ? [frame, ...framesOf(frame.parent)] : [];
-}
-
 /** `makeAgent(prompt)` has returned, and the function that it made sends that same prompt on each turn. */
 function isCaptured({ origins }: Content, { moment }: Origin, sent: Moment): boolean {
   const [senders, readers] = [framesOf(sent.frame), framesOf(moment.frame)];
@@ -203,10 +199,6 @@ function isOncePerConversation({ moment }: Origin, behind: readonly Piece[], aro
   };
   const history = behind.filter(({ kind }) => kind === "history");
   return history.length > 0 && history.every((each) => (each.grownBy ? isLater(each.grownBy) : isMadeLater(each)));
-}
-
-function callsAbove(frame: Frame | undefined): Span[] {
-  return frame?.site ? [frame.site, ...callsAbove(frame.parent)] : [];
 }
 
 /** A run that reads a field looks at its writers apart from their callers, so it does not see how often they run. */

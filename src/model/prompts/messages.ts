@@ -1,5 +1,6 @@
 import { lastName } from "../../capabilities/libraries.js";
 import { isHinted } from "../../capabilities/prompt-words.js";
+import { rootOf } from "../../machine/frames.js";
 import { typeOf } from "../../machine/types.js";
 import { leaves } from "../../machine/cases.js";
 import { compatible } from "../../machine/conditions.js";
@@ -8,7 +9,6 @@ import type { Item, Loop, Moment, Value } from "../../machine/values.js";
 import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, holdersOf } from "./fields.js";
-import { rootOf } from "./phase.js";
 import type { Piece } from "./pieces.js";
 import { either, piece } from "./pieces.js";
 

@@ -1,5 +1,6 @@
+import { rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Frame, Moment, Phase, Term, Value } from "../../machine/values.js";
+import type { Moment, Phase, Term, Value } from "../../machine/values.js";
 import { stringOf } from "../../machine/values.js";
 
 const READS = new Set(["state", "member", "index", "in", "has"]);
@@ -40,8 +41,4 @@ function readsIn(m: Machine, value: Value, depth: number): Term[] {
     value.kind === "choice" ? [value.test, value.then, value.otherwise] : value.op === "state" ? [] : value.args;
   const own = value.kind === "term" && (READS.has(value.op) || value.key === "has") ? [value] : [];
   return [...own, ...inner.flatMap((each) => readsIn(m, each, depth - 1))];
-}
-
-export function rootOf(frame: Frame): Frame {
-  return frame.parent ? rootOf(frame.parent) : frame;
 }

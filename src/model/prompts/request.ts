@@ -132,6 +132,17 @@ export interface Request {
 /** One for each calling context. */
 export const requestsAt = finderBy(({ at }: Request) => at);
 
+export function isMarked({ parts, automaticMarker }: Request): boolean {
+  return automaticMarker !== undefined || parts.some(({ kind }) => kind === "marker");
+}
+
+export function markersOf({ parts, automaticMarker }: Request): Span[] {
+  return [
+    ...parts.flatMap(({ kind, at }) => (kind === "marker" ? at : [])),
+    ...(automaticMarker ? [automaticMarker] : []),
+  ];
+}
+
 export function isSamePlace(one: Span | undefined, other: Span | undefined): boolean {
   return one?.file === other?.file && one?.start === other?.start;
 }

@@ -6,8 +6,9 @@ import type { HistoryPlace } from "../../flow/histories.js";
 import { leaves } from "../../machine/cases.js";
 import { compatible, conditionsSince } from "../../machine/conditions.js";
 import type { AppendEvent } from "../../machine/events.js";
+import { rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
-import { type Condition, type Frame, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
+import { type Condition, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import { additionsIn, openingsIn, unkeptIn } from "./additions.js";
 import { Boundaries } from "./boundaries.js";
 import type { Rewrite } from "./conversation.js";
@@ -134,7 +135,6 @@ function describe(
  * which adds each of the user's turns and sends it does not hold the edit.
  */
 function isSetUp(m: Machine, { moment }: Edit, { moment: sent, loops, history }: Send): boolean {
-  const rootOf = (frame: Frame): Frame => (frame.parent ? rootOf(frame.parent) : frame);
   const root = rootOf(sent.frame);
   return m.events.appends.some(({ target, items, moment: added }) => {
     if (!history.has(target) || added.time > sent.time) return false;

@@ -1,4 +1,5 @@
 // Where runs start. Text only spares runs here: it decides nothing about what they find.
+import { contains } from "../../flow/control.js";
 import { anyName, type Start } from "../collector.js";
 import { conversationFacts } from "../../capabilities/conversations.js";
 import type { Libraries } from "../../capabilities/libraries.js";
@@ -50,10 +51,6 @@ export function startsIn(program: Program, path: string, histories: Histories): 
       isSender || routes.length + toward.length > 0 || MAY_CUT.test(home.file.text.slice(home.start, home.end));
     return own[0] && isStart ? { offset: own[0].start, toward: [...new Set(toward)].sort() } : [];
   });
-}
-
-function contains(outer: Span, inner: Span): boolean {
-  return outer.file === inner.file && outer.start <= inner.start && inner.end <= outer.end;
 }
 
 function loopsIn(body: readonly Stmt[]): Stmt[] {

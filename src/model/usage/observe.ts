@@ -6,6 +6,7 @@ import type { Expr, FunctionDef, Stmt } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import { enter } from "../../machine/calls.js";
 import type { CallEvent } from "../../machine/events.js";
+import { callsAbove } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
 import { constant, isOp, type Moment, numberOf, stringOf, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
@@ -21,7 +22,7 @@ import {
   type Summary,
   type Update,
 } from "./summary.js";
-import { objectsIn, stackOf, writesIn } from "./writes.js";
+import { objectsIn, writesIn } from "./writes.js";
 
 /** A helper that only unwraps its argument is no longer than this, in characters. */
 export const ACCESSOR_SIZE = 600;
@@ -50,7 +51,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
         path,
         at: moment.at,
         style: isOwn && styleOf(moment.at) === "subscript" ? "get" : styleOf(moment.at),
-        stack: stackOf(moment),
+        stack: callsAbove(moment.frame),
         conditions: formulas.conditionsAt(moment),
       });
       holder.isDumped ||= holders.isDumped(arm);

@@ -1,10 +1,9 @@
 // Finds the objects that a run puts counts into.
 import type { Hints } from "../../capabilities/hints.js";
-import type { Span } from "../../files/source.js";
 import type { Expr } from "../../ir/nodes.js";
+import { callsAbove } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
 import {
-  type Frame,
   isOp,
   type Moment,
   type Obj,
@@ -76,7 +75,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
     return [
       {
         at: first.at,
-        stack: stackOf(first),
+        stack: callsAbove(first.frame),
         conditions: formulas.conditionsAt(first),
         fields,
         made: !target && (node.kind === "object" || node.kind === "call") ? (node as Expr) : undefined,
@@ -115,12 +114,6 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
       return write(emptyObject(first), first, fields, target);
     }),
   ];
-}
-
-export function stackOf({ frame }: Moment): Span[] {
-  const sites: Span[] = [];
-  for (let each: Frame | undefined = frame; each?.site; each = each.parent) sites.push(each.site);
-  return sites;
 }
 
 function isRecovery({ path }: Moment): boolean {

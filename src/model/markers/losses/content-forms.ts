@@ -1,12 +1,12 @@
 // Code that marks a message only where its content is a list of blocks, or only where it is a string.
 import type { Span } from "../../../files/source.js";
 import type { FunctionDef } from "../../../ir/nodes.js";
+import { framesOf } from "../../../machine/frames.js";
 import type { Destination, MarkerLoss } from "../sites.js";
 import { groupBy, placeOf } from "../sites.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey } from "../detection.js";
 import type { RunMarkers } from "../run-markers.js";
-import { framesOf } from "../witness/index.js";
 import type { Witness } from "../witness/run.js";
 import { isText } from "../witness/sample.js";
 
@@ -37,7 +37,7 @@ export function visitsOf(
   const reads = m.events.reads.filter(
     ({ key, base }) => key === "content" && base.kind === "object" && base.fields.has("role"),
   );
-  const last = new Map(reads.map((read) => [framesOf(read.moment).find(({ fn }) => fn?.name)?.fn, read]));
+  const last = new Map(reads.map((read) => [framesOf(read.moment.frame).find(({ fn }) => fn?.name)?.fn, read]));
   return [...last].flatMap(([fn, { base, result, moment }]): ContentVisit[] => {
     const content = m.peek(result);
     const form = content.kind === "list" ? "list" : isText(m, content) && "string";
@@ -46,7 +46,7 @@ export function visitsOf(
     const own = found.find(
       ({ holder, moment: placed }) =>
         sample.kindOf(holder.fields.get("text") ?? holder) === "text" &&
-        framesOf(placed).some((frame) => frame.fn === fn),
+        framesOf(placed.frame).some((frame) => frame.fn === fn),
     );
     const key = directiveKey(own?.spelling) ?? "";
     const destination = own && destinationOf(context, key, own.moment.at, undefined);

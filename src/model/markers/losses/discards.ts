@@ -1,3 +1,4 @@
+import { contains } from "../../../flow/control.js";
 import type { Expr } from "../../../ir/nodes.js";
 import { leaves } from "../../../machine/cases.js";
 import type { Value } from "../../../machine/values.js";
@@ -5,7 +6,6 @@ import type { Program } from "../../../program/program.js";
 import { destinationOf } from "../destinations.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { encloses } from "../sites.js";
 
 /** A helper returns a marked copy, and its caller sends the original. */
 export function discardLosses({ m, run, markers, context }: RunMarkers): MarkerLoss[] {
@@ -24,7 +24,7 @@ export function discardLosses({ m, run, markers, context }: RunMarkers): MarkerL
         ),
       );
       if (!first || !isCopy || !node || !isUnused(context.program, node)) return [];
-      const request = run.invocations().find((each) => each.moment.time > moment.time && encloses(fn, each.moment.at));
+      const request = run.invocations().find((each) => each.moment.time > moment.time && contains(fn, each.moment.at));
       const destination = request && destinationOf(context, first.key, first.at, request);
       if (!destination || markers.some((each) => each.request === request && each.at.start === first.at.start))
         return [];

@@ -1,6 +1,8 @@
 import { conventions } from "../../../capabilities/directives.js";
 import type { Step } from "../../../findings/finding.js";
+import { contains } from "../../../flow/control.js";
 import { leaves } from "../../../machine/cases.js";
+import { framesOf } from "../../../machine/frames.js";
 import type { Machine } from "../../../machine/machine.js";
 import { member } from "../../../machine/members.js";
 import type { Condition, Moment, Obj, Term, Text, Value } from "../../../machine/values.js";
@@ -11,8 +13,6 @@ import { conditionsOf, findTerm, isDirectiveKey } from "../conditions.js";
 import type { Placement } from "../placements.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkerLoss } from "../sites.js";
-import { encloses } from "../sites.js";
-import { framesOf } from "../witness/index.js";
 import { joinOf } from "./joins.js";
 
 /** A block, message or tool that the run has marked. */
@@ -66,7 +66,7 @@ export function flatteningLosses(inRun: RunMarkers, placement: Placement): Marke
     const text = field && subject !== "tool" ? joinOf(m, field, isPiece) : undefined;
     // Text that is put together elsewhere than beside such a loop is the block's own, before it was marked.
     const isBeside = ({ at }: Text, moment: Moment): boolean =>
-      framesOf(moment).some(({ fn }) => !fn || encloses(fn, at));
+      framesOf(moment.frame).some(({ fn }) => !fn || contains(fn, at));
     const join = text && visits.some(([, moment]) => isBeside(text, moment)) ? text : undefined;
     const copied = target.fields.get(PAYLOADS[subject]);
     const isCopy =
@@ -83,7 +83,7 @@ export function flatteningLosses(inRun: RunMarkers, placement: Placement): Marke
     const isForMarkers = request
       ? request.target.surface !== undefined
       : key === "system" &&
-        visits.some(([loop, moment]) => join && encloses(join.at, loop.at) && namesAnthropic(m, conditionsOf(moment)));
+        visits.some(([loop, moment]) => join && contains(join.at, loop.at) && namesAnthropic(m, conditionsOf(moment)));
     const isMarkedAgain =
       request &&
       inRun.markers.some((each) => each.request === request && (each.section === "system") === (key === "system"));

@@ -1,6 +1,7 @@
+import { contains } from "../../../flow/control.js";
 import type { Established, Shape } from "../inputs.js";
 import type { MarkerLoss } from "../sites.js";
-import { encloses, placeOf } from "../sites.js";
+import { placeOf } from "../sites.js";
 
 /** A converter's loss, and the input that it befalls. */
 export interface Gap {
@@ -39,6 +40,6 @@ function tagsOf({ shape, known }: Gap): { list: string; kind: string } {
 
 function merged(old: MarkerLoss | undefined, loss: MarkerLoss): MarkerLoss {
   if (!old) return loss;
-  const isKnown = [old, ...old.steps.slice(2)].some(({ at }) => encloses(at, loss.at) || encloses(loss.at, at));
+  const isKnown = [old, ...old.steps.slice(2)].some(({ at }) => contains(at, loss.at) || contains(loss.at, at));
   return isKnown ? old : { ...old, steps: [...old.steps, { at: loss.at, label: "the same here" }] };
 }

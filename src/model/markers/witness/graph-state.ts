@@ -1,10 +1,10 @@
 // LangGraph keeps the `messages` of the state that it hands to a node, from one step to the next.
+import { contains } from "../../../flow/control.js";
 import type { Module } from "../../../ir/nodes.js";
 import type { Term } from "../../../machine/values.js";
 import { argumentsFor } from "../../../program/arguments.js";
 import type { Origin } from "../../../program/origin.js";
 import type { Program } from "../../../program/program.js";
-import { encloses } from "../sites.js";
 
 function usesGraph(module: Module | undefined): boolean {
   const bindings = (module?.body ?? []).flatMap((statement) => (statement.kind === "import" ? statement.bindings : []));
@@ -15,7 +15,7 @@ function usesGraph(module: Module | undefined): boolean {
 export function isGraphState(program: Program, module: Module, parameter: Term, list: Term): boolean {
   if (list !== parameter) return list.key === "messages" && list.args[0] === parameter && usesGraph(module);
   const { fn, made } = parameter;
-  const param = fn?.params.find((each) => encloses(each, made.at));
+  const param = fn?.params.find((each) => contains(each, made.at));
   if (!fn || !param) return false;
   const isState = (origin: Origin): boolean => origin.kind === "path" && origin.api === "?.messages";
   return program.rememberAt(param, "graph state", () => {

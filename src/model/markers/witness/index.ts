@@ -4,6 +4,7 @@ import type { Span } from "../../../files/source.js";
 import type { Doubt } from "../../../findings/finding.js";
 import type { FunctionDef } from "../../../ir/nodes.js";
 import { cases } from "../../../machine/cases.js";
+import { framesOf } from "../../../machine/frames.js";
 import type { Machine } from "../../../machine/machine.js";
 import { settleNow } from "../../../machine/oracle.js";
 import type { Condition, Frame, Loop, Moment, Term } from "../../../machine/values.js";
@@ -55,7 +56,7 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
   const asks = (isAsked: ReturnType<typeof search>): boolean => wanted.flat().some(({ test }) => isAsked(m, test));
   const hasSystem = wanted.flat().some(({ test, holds }) => holds && asksForSystem(m, test));
   const turns = asks(asksForMultiple) ? LONG_CONVERSATION : MANY;
-  const isNear = (moment: Moment): boolean => framesOf(moment).filter(({ fn }) => fn?.name).length <= 2;
+  const isNear = (moment: Moment): boolean => framesOf(moment.frame).filter(({ fn }) => fn?.name).length <= 2;
   const forms: Form[] = [
     ...(asks(asksForForm) ? (["string"] as const) : []),
     ...(own.some(({ isStore, moment }) => isNear(moment) && (isStore || moment.loop)) ? (["blocks"] as const) : []),
@@ -90,13 +91,6 @@ function withLongTtl(m: Machine, { value, when }: Placement): Condition[][] {
   return long.slice(0, 1).map((each) => [...when, ...each.when]);
 }
 
-/** The functions that were running at a moment, innermost first. */
-export function framesOf(moment: Moment): Frame[] {
-  const frames: Frame[] = [];
-  for (let frame: Frame | undefined = moment.frame; frame; frame = frame.parent) frames.push(frame);
-  return frames;
-}
-
 /** Whether what was found is a marker, and not the sample's absent one handed on. */
 function isReal({ m, sample }: Witness, { value }: Found): boolean {
   const known = settleNow(m, value);
@@ -127,7 +121,7 @@ function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): 
   const { m, guessedLoops, rounds, options } = witness;
   const sending = loopsBetween(snapshot.moment.loop, undefined).map(({ at }) => placeOf(at));
   const originOf = ({ moment }: Found): string =>
-    [moment.at, ...framesOf(moment).flatMap(({ site }) => site ?? [])].map(placeOf).join();
+    [moment.at, ...framesOf(moment.frame).flatMap(({ site }) => site ?? [])].map(placeOf).join();
   const origins = all.map(originOf);
   const hasRoles = m.events.reads.some(({ key }) => key === "role");
   return all.flatMap((found, place): SentMarker[] => {
@@ -167,7 +161,7 @@ function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): 
 
 /** The line in a loop's own function that leads to the marker. */
 function siteIn(loop: Loop, moment: Moment): Span {
-  const calls = framesOf(moment).filter((frame) => loopsBetween(frame.loop, undefined).includes(loop));
+  const calls = framesOf(moment.frame).filter((frame) => loopsBetween(frame.loop, undefined).includes(loop));
   const isCallback = ({ site, fn }: Frame): boolean =>
     site !== undefined && placeOf(site) === placeOf(loop.at) && !fn?.name;
   return calls.findLast((frame) => !isCallback(frame))?.site ?? moment.at;
@@ -195,7 +189,7 @@ function doubtsOn(
     (latest, each) => (each.moment.time > latest.time ? each.moment : latest),
     found[0]?.moment ?? moment,
   );
-  const marking = new Set(found.flatMap((each) => framesOf(each.moment).map(({ fn }) => fn)));
+  const marking = new Set(found.flatMap((each) => framesOf(each.moment.frame).map(({ fn }) => fn)));
   const ranAfter = (fn: FunctionDef): boolean =>
     m.events.results.some((it) => it.fn === fn && it.moment.time > last.time);
   const remover = [...new Set([...inRun.m.ran, ...m.ran])].find(
