@@ -1,7 +1,8 @@
 // Whether code may run more than once in a process.
 import type { SourceFile } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
-import type { Expr, FunctionDef } from "../ir/nodes.js";
+import type { Expr, FunctionDef, Stmt } from "../ir/nodes.js";
+import { walk } from "../ir/walk.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
 import { isLibraryValue } from "../program/origin.js";
@@ -10,7 +11,10 @@ import { contains, enclosuresOf, expressionsAround, isExit } from "./control.js"
 /** Libraries that call a function once, for the command line. */
 const COMMAND_LINE = /^(?:click|rich_click|typer|fire|cyclopts|commander|yargs|cac|citty)\b/;
 const SETTLES = new Set(["then", "catch", "finally"]);
+const PAUSES = new Set(["sleep", "setTimeout"]);
 const inLoop = new WeakMap<Expr, boolean>();
+
+type Loop = Extract<Stmt, { kind: "while" | "each" }>;
 
 /** How a search up through the callers has ended so far. */
 interface Search {
@@ -53,18 +57,42 @@ function isRepeated(facts: Facts, at: Expr, search: Search): boolean {
   return repeats;
 }
 
-/** A loop that is left as soon as the code has succeeded only tries it again. */
-function isInLoop({ symbols }: Facts, at: Expr): boolean {
-  if (expressionsAround(symbols, at).some(({ kind }) => kind === "comprehension")) return true;
+function isInLoop(facts: Facts, at: Expr): boolean {
+  const isComprehended = expressionsAround(facts.symbols, at).some(({ kind }) => kind === "comprehension");
+  return isComprehended || loopsAround(facts, at).length > 0;
+}
+
+/** The loops that run an expression again, outermost first. One that is left as soon as it has succeeded only retries. */
+export function loopsAround({ symbols }: Facts, at: Expr): Loop[] {
   const enclosures = enclosuresOf(symbols, at);
-  const loops = enclosures.flatMap(({ statement }, depth) =>
-    statement.kind === "while" || (statement.kind === "each" && !contains(statement.source, at)) ? depth : [],
-  );
-  const isRetry = enclosures
-    .slice((loops.at(-1) ?? 0) + 1)
-    .some(({ body, index }) => body.slice(index).some((next) => isExit(next) && next.kind !== "continue"));
-  const isTried = enclosures.slice(loops.at(-1)).some(({ statement }) => statement.kind === "try");
-  return loops.length > (isRetry && isTried ? 1 : 0);
+  const isLoop = (statement: Stmt): statement is Loop =>
+    statement.kind === "while" || (statement.kind === "each" && !contains(statement.source, at));
+  return enclosures.flatMap(({ statement }, depth) => {
+    if (!isLoop(statement)) return [];
+    const inside = enclosures.slice(depth + 1);
+    const inner = inside.findIndex((it) => isLoop(it.statement));
+    const own = inside.slice(0, inner < 0 ? undefined : inner + 1);
+    return own.some(({ body, index }) => endsLoop(body.slice(index))) ? [] : statement;
+  });
+}
+
+/** `return reply` follows, and no `continue` stands before it but in an error's handler or after a pause. */
+function endsLoop(rest: readonly Stmt[]): boolean {
+  const goesOn = (body: readonly Stmt[]): boolean =>
+    body.some(
+      (statement, index) =>
+        (statement.kind === "continue" && !body.slice(0, index).some(isPause)) ||
+        (statement.kind === "if" && (goesOn(statement.then) || goesOn(statement.otherwise))) ||
+        ((statement.kind === "block" || statement.kind === "try") && goesOn(statement.body)),
+    );
+  return rest.some((next) => isExit(next) && next.kind !== "continue") && !goesOn(rest);
+}
+
+/** `time.sleep(delay)`, `await new Promise((resolve) => setTimeout(resolve, delay))` */
+function isPause(statement: Stmt): boolean {
+  let pauses = false;
+  walk([statement], (node) => void (pauses ||= node.kind === "call" && PAUSES.has(calleeName(node))));
+  return pauses;
 }
 
 function isHandler(facts: Facts, fn: FunctionDef, isUncalled: boolean, search: Search): boolean {

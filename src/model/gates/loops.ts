@@ -1,6 +1,7 @@
 // The loop in the project's own code that sends a request step after step.
 import type { Span } from "../../files/source.js";
-import { enclosuresOf, expressionsAround, isExit } from "../../flow/control.js";
+import { enclosuresOf, expressionsAround } from "../../flow/control.js";
+import { loopsAround } from "../../flow/repetition.js";
 import { calleeName } from "../../ir/access.js";
 import type { Expr, FunctionDef, Stmt } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
@@ -58,30 +59,10 @@ function runsWith(facts: Facts, site: Expr, request: Expr): boolean {
   return standing === "live" || standing === facts.standingOf(request);
 }
 
-/** A loop that is left as soon as the code has succeeded only tries it again. */
-function openLoopsAround({ symbols }: Facts, site: Expr): (Span & { readonly body: readonly Stmt[] })[] {
-  const enclosures = enclosuresOf(symbols, site);
-  const isLoop = ({ kind }: Stmt): boolean => kind === "while" || kind === "each";
-  return enclosures.flatMap(({ statement }, depth) => {
-    const isCounted =
-      statement.kind === "each" && statement.source.kind === "call" && COUNTS.has(calleeName(statement.source));
-    if (statement.kind !== "while" && !isCounted) return [];
-    const inside = enclosures.slice(depth + 1);
-    const inner = inside.findIndex((it) => isLoop(it.statement));
-    const isRetry = inside
-      .slice(0, inner < 0 ? undefined : inner + 1)
-      .some(({ body, index }) => endsLoop(body.slice(index)));
-    return isRetry ? [] : statement;
-  });
-}
-
-/** `return reply` follows, and no `continue` stands before it but in an error's handler. */
-function endsLoop(rest: readonly Stmt[]): boolean {
-  const goesOn = (statement: Stmt): boolean =>
-    statement.kind === "continue" ||
-    (statement.kind === "if" && [...statement.then, ...statement.otherwise].some(goesOn)) ||
-    ((statement.kind === "block" || statement.kind === "try") && statement.body.some(goesOn));
-  return rest.some(isExit) && !rest.some(goesOn);
+function openLoopsAround(facts: Facts, site: Expr): (Span & { readonly body: readonly Stmt[] })[] {
+  return loopsAround(facts, site).filter(
+    (loop) => loop.kind === "while" || (loop.source.kind === "call" && COUNTS.has(calleeName(loop.source))),
+  );
 }
 
 function isInHandler({ symbols }: Facts, site: Expr): boolean {
