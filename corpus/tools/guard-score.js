@@ -65,6 +65,10 @@ export function printScore(options) {
       return group.length > 0 ? [[name, group.length, ...counts.map(({ length }) => length)]] : [];
     }),
   );
+  const verdicts = [...new Set(results.flatMap(({ verdict }) => verdict ?? []))].sort().map((verdict) => {
+    const group = results.filter((result) => result.verdict === verdict);
+    return [verdict, labelled("true", group).length, labelled("false", group).length];
+  });
   // Of the notes beyond the sample only the raised ones need a label, so they would bias these shares.
   const sample = results.filter(({ isSampled }) => isSampled);
   const dropped = (label) => {
@@ -77,6 +81,8 @@ export function printScore(options) {
   const inputs = results.flatMap(({ calls, input }) => (calls > 0 ? [input] : [])).sort((a, b) => a - b);
   const median = (inputs[(inputs.length - 1) >> 1] + inputs[inputs.length >> 1]) / 2;
   console.log(`${table(["label", "findings", ...OUTCOMES, "raised"], rows)}
+
+${table(["verdict", "true", "false"], verdicts)}
 
 false findings removed: ${dropped("false")}
 true findings lost: ${dropped("true")}

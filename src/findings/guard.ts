@@ -7,6 +7,8 @@ export interface GuardCheck {
   readonly outcome: "guarded" | "not-guarded" | "unsure" | "unchecked";
   /** The model's own words, or why there are none. */
   readonly reason: string;
+  /** What the model answered: the first look if it settled the finding, or else the second. */
+  readonly verdict?: "guarded" | "harmless" | "small" | "rare" | "minor" | "not_guarded" | "unsure";
   /** The line that guards, or the line to repair for a raised note. */
   readonly location?: ScanLocation;
   /** The finding was a note, and is a warning on the model's word. */

@@ -2,10 +2,10 @@
 import type { SentLine } from "./listing.js";
 
 /**
- * `guarded`: the mistake is not made, or is repaired. `harmless`: it is made, and nothing is lost. Both drop a finding.
- * `minor`: the loss is small or was not found, which neither drops a finding nor raises one.
+ * The first four drop a finding: its mistake is not made, or loses nothing, too little to cache, or only seldom.
+ * `minor` neither drops nor raises one, since its cases hold as many true findings as false ones.
  */
-const VERDICTS = ["guarded", "harmless", "minor", "not_guarded", "unsure"] as const;
+const VERDICTS = ["guarded", "harmless", "small", "rare", "minor", "not_guarded", "unsure"] as const;
 
 export interface Quotation {
   /** The number of a line, as it was sent. */

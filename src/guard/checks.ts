@@ -16,17 +16,20 @@ export interface Checked {
 }
 
 export function checkOf(finding: ScanFinding, outcome: Outcome, mayRise: boolean): Checked {
+  if ("failure" in outcome) return { finding, check: { outcome: "unchecked", reason: outcome.failure } };
+  const checked = effectOf(outcome.answer, outcome.conversation.listing.lines, finding, mayRise);
+  return { ...checked, check: { ...checked.check, verdict: outcome.answer.verdict } };
+}
+
+function effectOf(answer: Answer, lines: readonly SentLine[], finding: ScanFinding, mayRise: boolean): Checked {
   const stays = (as: GuardCheck["outcome"], reason: string): Checked => ({ finding, check: { outcome: as, reason } });
-  if ("failure" in outcome) return stays("unchecked", outcome.failure);
-  const { answer, conversation } = outcome;
   const { verdict, reason } = answer;
   if (verdict === "unsure") return stays("unsure", reason);
-  if (verdict === "minor") return stays("not-guarded", `the loss is small or not shown. ${reason}`);
 
-  const { lines } = conversation.listing;
   const cited = citedLine(answer, lines);
-  if (verdict === "not_guarded" && !mayRise) {
-    return { ...stays("not-guarded", reason), ...(typeof cited !== "string" && { repairs: [locationOf(cited)] }) };
+  if (verdict === "minor" || (verdict === "not_guarded" && !mayRise)) {
+    const words = verdict === "minor" ? `the loss is small or not shown. ${reason}` : reason;
+    return { ...stays("not-guarded", words), ...(typeof cited !== "string" && { repairs: [locationOf(cited)] }) };
   }
   const unproved = (fault: string): Checked =>
     stays("unsure", `the model said ${verdict.replace("_", " ")}, but ${fault}`);
@@ -42,22 +45,23 @@ export function checkOf(finding: ScanFinding, outcome: Outcome, mayRise: boolean
 
 /**
  * What a second look has to confirm before the finding changes. One look can drop only a note, and only by showing that
- * its mistake is not made or is repaired: that nothing is lost rests on all the code that was not seen.
+ * its mistake is not made or is repaired: that little or nothing is lost rests on all the code that was not seen.
  */
 export function claimOf({ finding, check }: Checked, { verdict }: Answer): Claim | undefined {
   if (check.raised) return "right";
-  return check.outcome === "guarded" && (finding.severity !== "note" || verdict === "harmless") ? "wrong" : undefined;
+  return check.outcome === "guarded" && (finding.severity !== "note" || verdict !== "guarded") ? "wrong" : undefined;
 }
 
 /** The first look's change holds only if the second, on its own quotations, makes the same one. */
 export function afterBothLooks(first: Checked, second: Checked): Checked {
-  const { outcome, raised, reason } = second.check;
+  const { outcome, raised, reason, verdict } = second.check;
   if (outcome === "unchecked") return second;
   if (outcome === first.check.outcome && raised === first.check.raised) {
     return { ...first, repairs: [...(first.repairs ?? []), ...(second.repairs ?? [])] };
   }
   const change = first.check.raised ? "raise" : "drop";
-  return { ...second, check: { outcome: "unsure", reason: `a second look did not agree to ${change} it: ${reason}` } };
+  const words = `a second look did not agree to ${change} it: ${reason}`;
+  return { ...second, check: { outcome: "unsure", reason: words, ...(verdict && { verdict }) } };
 }
 
 function isProved(link: string, { proofs = [] }: Answer, lines: readonly SentLine[]): boolean {
@@ -70,9 +74,10 @@ function locationOf({ at: { file, start, end } }: SentLine): ScanLocation {
 }
 
 /**
- * One mistake is worth one warning. A note is not raised beside an error or warning of its family with the same line to
- * repair, nor beside one of its rule if they share their source, or their kind and sink, or the repair of one lies on the
- * other's path. Of several such notes the first by place is raised, in whatever order the answers came.
+ * One mistake is worth one warning. A note is not raised beside an error or warning with the same line to repair, unless
+ * one is about a figure and the other about a request. Nor is it beside one of its rule if they share their source, or
+ * their kind and sink, or the repair of one lies on the other's path. Of several such notes the first by place is raised,
+ * in whatever order the answers came.
  */
 export function withoutRepeats(all: readonly Checked[]): Checked[] {
   const sorted = all.toSorted(
@@ -86,7 +91,7 @@ export function withoutRepeats(all: readonly Checked[]): Checked[] {
       const { path, cell, line } = first.finding.location;
       const place = `${path}${cell === undefined ? "" : `:cell ${cell}`}:${line}`;
       const reason = `it repeats the finding at ${place}. ${note.check.reason}`;
-      repeats.set(note, { ...note, check: { outcome: "not-guarded", reason } });
+      repeats.set(note, { ...note, check: { outcome: "not-guarded", reason, verdict: "not_guarded" } });
     } else standing.push(note);
   }
   return all.map((checked) => repeats.get(checked) ?? checked);
@@ -95,8 +100,8 @@ export function withoutRepeats(all: readonly Checked[]): Checked[] {
 function isSameMistake(a: Checked, b: Checked): boolean {
   const meet = (some: readonly ScanLocation[] = [], others: readonly ScanLocation[] = []): boolean =>
     some.some((one) => others.some((other) => byPlace(one, other) === 0));
-  const familyOf = ({ finding }: Checked): string | undefined => finding.rule.split("/")[0];
-  if (familyOf(a) === familyOf(b) && meet(a.repairs, b.repairs)) return true;
+  const isOfFigure = ({ finding }: Checked): boolean => finding.rule.startsWith("accounting/");
+  if (isOfFigure(a) === isOfFigure(b) && meet(a.repairs, b.repairs)) return true;
   if (a.finding.rule !== b.finding.rule) return false;
   const [pathA, pathB] = [pathOf(a.finding), pathOf(b.finding)];
   const kindOf = ({ finding }: Checked): string | undefined => finding.evidence.split(":")[0];

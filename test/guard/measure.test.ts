@@ -83,6 +83,7 @@ test("all findings wait in files at once, and the answers give the four figures"
   }
   expect([(await running).status, existsSync(join(exchange, "FINISHED"))]).toEqual([0, true]);
   const { stdout } = await score();
+  expect(stdout).toMatch(/verdict\W+true\W+false\W+guarded\W+1\W+1\b/);
   expect(stdout).toContain(`false findings removed: 1 of 2 (0.50); of the errors and warnings, 1 of 2 (0.50)
 true findings lost: 1 of 2 (0.50)`);
   expect(stdout).toMatch(/^median input tokens for one finding: \d{4,5} .*\ncalls: 10\n$/m);

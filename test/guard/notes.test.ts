@@ -116,6 +116,7 @@ describe("one mistake is worth one warning", () => {
     expect(result.findings[1].guard).toEqual({
       outcome: "not-guarded",
       reason: "it repeats the finding at a.py:2. All of it misses. It is sent.",
+      verdict: "not_guarded",
     });
   });
 
@@ -139,10 +140,22 @@ describe("one mistake is worth one warning", () => {
     expect(severities(await run(findings, repairedAt("send(")))).toEqual(["a.py warning", `b.py ${severity}`]);
   });
 
-  test("of two rules of one family with the same line to repair, one is raised", async () => {
-    const rules = ["accounting/null", "accounting/sum"];
-    const findings = rules.map((rule, n) => use(`${"ab"[n]}.py`, "first", { ...NOTE, rule }));
-    expect(severities(await run(findings, repairedAt("return first")))).toEqual(["a.py warning", "b.py note"]);
+  test.each([
+    ["accounting/null", "accounting/sum", "note"],
+    ["prefix/clock", "capability/gate", "note"],
+    ["prefix/clock", "accounting/sum", "warning"],
+  ])("with the same line to repair as a note of %s, one of %s ends as a %s", async (first, second, severity) => {
+    const findings = [first, second].map((rule, n) => use(`${"ab"[n]}.py`, "first", { ...NOTE, rule }));
+    expect(severities(await run(findings, repairedAt("return first")))).toEqual(["a.py warning", `b.py ${severity}`]);
+  });
+
+  test("a note is not raised beside a warning that is minor and has the same line to repair", async () => {
+    const answer = (body) => ({
+      ...confirmedBy(body, "return first"),
+      ...(questionOf(body).includes("b.py") && { verdict: "minor" }),
+    });
+    const result = await run([use("b.py", "second", {}), use("a.py", "first")], answer);
+    expect(severities(result)).toEqual(["b.py warning", "a.py note"]);
   });
 
   test.each([

@@ -26,7 +26,12 @@ test.each([
   ["warning", "guarded", "minor", ["warning"], 2],
   ["warning", "harmless", "not_guarded", ["warning"], 2],
   ["warning", "not_guarded", "guarded", ["warning"], 1],
+  ["warning", "small", "rare", [], 2],
+  ["warning", "rare", "minor", ["warning"], 2],
   ["note", "guarded", "not_guarded", [], 1],
+  ["note", "small", "small", [], 2],
+  ["note", "small", "minor", ["note"], 2],
+  ["note", "rare", "harmless", [], 2],
   ["note", "harmless", "harmless", [], 2],
   ["note", "harmless", "not_guarded", ["note"], 2],
   ["note", "not_guarded", "not_guarded", ["warning"], 2],
@@ -37,6 +42,11 @@ test.each([
   const [asked, kept] = [await run(server, severity), await run(server, severity)];
   expect([severities(asked), asked.guard.calls]).toEqual([left, calls]);
   expect(kept).toMatchObject({ findings: asked.findings, guard: { calls: 0, reused: 1 } });
+});
+
+test.each(["small", "rare"])("a loss that is %s drops nothing without a quotation", async (verdict) => {
+  const result = await run(await startServer(() => completion({ verdict, reason: "It is little." })), "warning");
+  expect(result.findings).toMatchObject([{ severity: "warning", guard: { outcome: "unsure", verdict } }]);
 });
 
 test("a second look needs quotations of its own", async () => {
