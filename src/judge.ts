@@ -6,12 +6,13 @@ import { withLiveness } from "./evidence/liveness.js";
 import { weigh } from "./evidence/policy.js";
 import { trackRecord } from "./evidence/record.js";
 import type { Project, Span } from "./files/source.js";
-import type { Finding } from "./findings/finding.js";
+import type { Finding, Verdict } from "./findings/finding.js";
 import { identify } from "./findings/fingerprint.js";
 import type { Candidate, Judgement } from "./findings/judgement.js";
 import { defectKey, mergeDuplicates } from "./findings/merge.js";
 import { dearestFirst } from "./findings/order.js";
 import type { Lex } from "./frontends/index.js";
+import { attempt } from "./program/effort.js";
 import type { Standing } from "./program/facts.js";
 import type { Program } from "./program/program.js";
 import { allRules } from "./rules.js";
@@ -93,10 +94,15 @@ export function judge({ project, program, configs, rules, options, views, lex, o
 /** What these rules find, each weighed by its evidence. */
 function findingsOf(rules: readonly Rule[], { program, views }: Pick<Case, "program" | "views">): Finding[] {
   const standingOf = (at: Span): Standing => program.facts.standingOf(at);
+  const verdictsOf = (rule: Rule, sites: Sites): Verdict[] =>
+    attempt(
+      () => [...rule.check(sites)],
+      (reason) => program.project.skip({ path: ".", reason: `${rule.id}: ${reason}` }),
+    ) ?? [];
   return views.flatMap(({ sites, covers }) =>
     rules
       .flatMap((rule) =>
-        [...rule.check(sites)].map((verdict) => weigh(rule.id, withLiveness(verdict, standingOf), trackRecord())),
+        verdictsOf(rule, sites).map((verdict) => weigh(rule.id, withLiveness(verdict, standingOf), trackRecord())),
       )
       .filter(({ primary }) => covers(primary.at.file.path)),
   );

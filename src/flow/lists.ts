@@ -48,6 +48,7 @@ export class ListFlow {
   private readonly nodes = new Map<string, ListNode>();
   private readonly stacks = new Map<string, Stack>();
   private readonly edges = new Map<ListNode, ListEdge[]>();
+  private readonly carried = new Map<Source, boolean>();
   private found: ListEdge[] = [];
 
   constructor(private readonly facts: Facts) {}
@@ -158,7 +159,7 @@ export class ListFlow {
     for (const source of sources) {
       const isReassigned = source !== sources[0] && source.kind === "value";
       const isElsewhere = isReassigned && symbols.functionAt(source.value) !== variable.fn;
-      const isCarried = isReassigned && isInLoop(variable, source.value, sources[0]);
+      const isCarried = isReassigned && memo(this.carried, source, () => isInLoop(variable, source.value, sources[0]));
       // `send(log); log = log[-5:]` sends all of it, unless a loop or a later call comes round again.
       const isLater = isReassigned && isLocal && source.value.end >= read.end;
       if (!isLater || isElsewhere || isCarried)

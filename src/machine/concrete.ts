@@ -1,6 +1,6 @@
 import { spells } from "../files/search.js";
 import type { Concrete, Folded } from "./fold.js";
-import { foldBinary, foldMember, foldMethod, foldSlice, isArray, UNKNOWN } from "./fold.js";
+import { foldBinary, foldMember, foldMethod, foldSlice, foldText, isArray, UNKNOWN } from "./fold.js";
 import type { Machine } from "./machine.js";
 import type { Choice, Condition, List, Op, Term, Value } from "./values.js";
 import { isMany, isOp } from "./values.js";
@@ -122,7 +122,7 @@ export class Evaluator {
         return value;
       case "text": {
         const parts = this.all(value.parts);
-        return parts?.every((part) => typeof part !== "object") ? parts.join("") : UNKNOWN;
+        return parts ? foldText(parts) : UNKNOWN;
       }
       case "list":
         return this.items(value);

@@ -1,6 +1,8 @@
+import { positionOf } from "../files/positions.js";
 import { askOffsets, spells } from "../files/search.js";
 import type { SourceFile } from "../files/source.js";
 import type { FunctionDef, Module, Stmt } from "../ir/nodes.js";
+import { attempt } from "../program/effort.js";
 import type { Program } from "../program/program.js";
 import { type Routine, statementsAround } from "../program/outline.js";
 import { enterUnknown } from "./calls.js";
@@ -73,6 +75,15 @@ export function entriesAt(
   return statements.size > 0
     ? [...entries, { module, routine: undefined, statements: [...statements], route }]
     : entries;
+}
+
+/** Does the work for one entry point, or names that as skipped. */
+export function attemptAt<Result>({ project }: Program, entry: Entry, work: () => Result): Result | undefined {
+  const { file } = entry.module;
+  return attempt(work, (reason) => {
+    const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
+    project.skip({ path: file.path, line, reason });
+  });
 }
 
 export function runEntry(m: Machine, { module, routine, statements }: Entry): void {

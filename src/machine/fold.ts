@@ -10,6 +10,8 @@ export const UNKNOWN = Symbol("unknown");
 export type Folded = Concrete | typeof UNKNOWN;
 
 const LONGEST_RESULT = 100_000;
+/** A prompt may be longer than any id, but text can double with each statement. */
+const LONGEST_TEXT = 1_000_000;
 /** Groups are filled in only for strings as short as an id. */
 const LONGEST_SUBJECT = 200;
 
@@ -185,6 +187,15 @@ function compare(left: Concrete, right: Concrete): number | undefined {
     if (order !== 0) return order;
   }
   return left.length - right.length;
+}
+
+export function foldText(parts: readonly Concrete[]): Folded {
+  let length = 0;
+  for (const part of parts) {
+    if (typeof part === "object") return UNKNOWN;
+    if (typeof part === "string") length += part.length;
+  }
+  return parts.length > 1 && length > LONGEST_TEXT ? UNKNOWN : parts.join("");
 }
 
 export function foldSlice(subject: Concrete, from: Concrete, to: Concrete): Folded {

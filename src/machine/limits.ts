@@ -17,6 +17,10 @@ export const LIMITS = {
   hardStatements: 1_000,
   /** The same for conditions copied from one list's items to another's. */
   hardCopies: 1_000_000,
+  /** The same for all that a run makes: values, items, fields, choices and pieces of a prompt. */
+  hardMade: 2_000_000,
+  /** The same for the items of one list, which can double with each statement. */
+  hardItems: 20_000,
   /** For one loop over known items, after which one more pass stands for the rest. */
   unrollSteps: 3_000,
   callDepth: 12,
@@ -32,12 +36,7 @@ export const LIMITS = {
   fieldDepth: 3,
 } as const;
 
-export class EffortExceeded extends Error {}
+export { EffortExceeded } from "../program/effort.js";
 
 /** In a run with an oracle: a call has used up its steps. */
 export class CallGivenUp extends Error {}
-
-/** Whether a run ended because the code is too large or too deeply nested for it. */
-export function isTooMuch(error: unknown): boolean {
-  return error instanceof EffortExceeded || (error instanceof RangeError && /call stack/.test(error.message));
-}

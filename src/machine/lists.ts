@@ -1,7 +1,7 @@
 import type { Span } from "../files/source.js";
 import { anyOf, runCases } from "./cases.js";
 import { conditionsSince, guarded, narrow, truth } from "./conditions.js";
-import { LIMITS } from "./limits.js";
+import { EffortExceeded, LIMITS } from "./limits.js";
 import type { Machine } from "./machine.js";
 import { asList, settleNow } from "./oracle.js";
 import type { Condition, Item, List, Term, Value } from "./values.js";
@@ -24,6 +24,13 @@ const DEPTH = 6;
 
 /** What a value holds when it is iterated. The items of a choice's arms follow each other, each with its condition. */
 export function itemsOf(m: Machine, value: Value, at: Span, depth = DEPTH): readonly Item[] {
+  const items = findItems(m, value, at, depth);
+  if (items.length > LIMITS.hardItems) throw new EffortExceeded();
+  m.make(items.length);
+  return items;
+}
+
+function findItems(m: Machine, value: Value, at: Span, depth: number): readonly Item[] {
   const forced = asList(m, value, at) ?? narrow(m.force(settleNow(m, value)), m.path);
   const whole = (): Item[] => [m.oracle ? item(m.unknown(at, [forced]), m.now(at)) : item(forced, m.now(at), true)];
   if (forced.kind === "list") return forced.items;
@@ -94,6 +101,7 @@ function tailOf(m: Machine, target: Term): List {
 export function addItems(m: Machine, target: List, added: readonly Item[], position?: number): Item[] {
   const when = conditionsSince(m.path, target.made.path);
   const loops = loopsBetween(m.loop, target.made.loop);
+  for (const entry of when.length + loops.length > 0 ? added : []) m.make(1 + ((when.length + entry.when.length) >> 3));
   const placed = added.map((entry) =>
     when.length + loops.length === 0
       ? entry

@@ -1,5 +1,6 @@
 import type { SourceFile, Span } from "../files/source.js";
 import type { ClassDef, Expr, FunctionDef, Module } from "../ir/nodes.js";
+import { checkMemory } from "../program/effort.js";
 import type { Program } from "../program/program.js";
 import { Events } from "./events.js";
 import { CallGivenUp, EffortExceeded, LIMITS } from "./limits.js";
@@ -63,6 +64,7 @@ export class Machine {
   readonly kept = new Map<object, object>();
   steps = 0;
   looks = 0;
+  made = 0;
   /** Calls are followed while `steps` is below this. */
   limit: number = LIMITS.entrySteps;
   /** Work that was put off gets a new `limit`, but none above this. */
@@ -92,6 +94,7 @@ export class Machine {
   }
 
   now(at: Span): Moment {
+    this.make(1);
     return { at, path: this.path, loop: this.loop, frame: this.frame, time: this.world.time++ };
   }
 
@@ -112,6 +115,13 @@ export class Machine {
   /** Counts a look at a value by a walk, which takes time and no steps. */
   look(): void {
     if (++this.looks > LIMITS.hardLooks) throw new EffortExceeded();
+    checkMemory();
+  }
+
+  /** Counts what takes memory. One step may make a thing for each field of an object or each arm of a choice. */
+  make(count: number): void {
+    if ((this.made += count) > LIMITS.hardMade) throw new EffortExceeded();
+    checkMemory();
   }
 
   /** Counts the conditions that list items carry along, which take memory and no steps. */

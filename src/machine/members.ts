@@ -57,6 +57,7 @@ export function member(m: Machine, base: Value, key: string, at: Span, style: Re
 }
 
 function memberOfOne(m: Machine, base: Value, key: string, at: Span, style: ReadStyle): Value {
+  m.make(1);
   switch (base.kind) {
     case "object":
       return base.fields.get(key) ?? missingField(m, base, key, at);
@@ -227,6 +228,7 @@ export function setField(m: Machine, target: Obj | Term, key: string, value: Val
   );
   const old =
     conditions.length === 0 ? ABSENT : (holder.fields.get(key) ?? memberOfOne(m, target, key, written.at, "get"));
+  m.make(conditions.length + 1);
   holder.fields.set(key, guarded(conditions, value, old));
   holder.writes.set(key, written);
 }

@@ -114,6 +114,7 @@ export function anyItem(m: Machine, items: readonly Item[], wanted: boolean, at:
 
 export function copy(m: Machine, given: Value, deep: boolean, at: Span, depth = 6): Value {
   const source = m.force(settleNow(m, given));
+  m.make(source.kind === "list" ? source.items.length : source.kind === "object" ? source.fields.size : 0);
   const inner = (value: Value): Value => (deep && depth > 0 ? copy(m, value, true, at, depth - 1) : value);
   if (source.kind === "choice" && source.size <= 8) {
     return choice(source.test, copy(m, source.then, deep, at, depth), copy(m, source.otherwise, deep, at, depth));
@@ -260,7 +261,7 @@ const METHODS: Readonly<Record<string, Method>> = {
         (outer.spread ? [outer] : flattened(m, outer.value, at)).map((entry) => ({
           ...entry,
           when: [...outer.when, ...entry.when],
-          loops: [...outer.loops, ...entry.loops],
+          loops: [...new Set([...outer.loops, ...entry.loops])],
         })),
       ),
     ),

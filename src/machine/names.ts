@@ -102,7 +102,9 @@ export function assign(m: Machine, scope: Scope, name: string, value: Value): vo
   const found = slot ? { slot, scope } : isLocal ? undefined : findSlot(m, scope.parent, name);
   if (!found) return declare(m, scope, name, value);
   const old = found.slot.value;
-  found.slot.value = guarded(conditionsSince(m.path, found.slot.born), value, old);
+  const conditions = conditionsSince(m.path, found.slot.born);
+  m.make(conditions.length);
+  found.slot.value = guarded(conditions, value, old);
 }
 
 export function importBinding(m: Machine, scope: Scope, { local, imported, specifier }: Binding, at: Span): Value {

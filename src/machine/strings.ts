@@ -51,6 +51,7 @@ function rewrite(m: Machine, value: Value, pattern: RegExp, fill: (match: RegExp
     const parts: Value[] = [];
     let from = 0;
     for (const match of source.matchAll(pattern)) {
+      m.make(2);
       parts.push(constant(source.slice(from, match.index), next.at), fill(match));
       from = match.index + match[0].length;
     }

@@ -1,6 +1,5 @@
 import { Libraries } from "../capabilities/libraries.js";
 import type { Table } from "../capabilities/table.js";
-import { positionOf } from "../files/positions.js";
 import { spells } from "../files/search.js";
 import type { SourceFile, Span } from "../files/source.js";
 import { calleeName } from "../ir/access.js";
@@ -12,8 +11,8 @@ import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
 import type { Collector, Context, Run, Start } from "./collector.js";
 import type { Entry, Route } from "../machine/entries.js";
-import { entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
-import { isTooMuch, LIMITS } from "../machine/limits.js";
+import { attemptAt, entriesAt, runEntry, seedOffsets } from "../machine/entries.js";
+import { LIMITS } from "../machine/limits.js";
 import type { Focus } from "../machine/machine.js";
 import { Machine, World } from "../machine/machine.js";
 import { invocationFinder } from "./prompts/invocations.js";
@@ -237,7 +236,7 @@ export class Analysis {
       invocations: invocationFinder(m, this.context),
       widen: (fn) => void widened.push(fn),
     };
-    try {
+    return attemptAt(this.context.program, entry, () => {
       runEntry(m, entry);
       const isSpent = run.distance > 0 && m.steps > LIMITS.entrySteps;
       const seen = this.collectors.map((collector) => {
@@ -248,13 +247,7 @@ export class Analysis {
       const isPartial = this.options.only !== undefined && run.distance < 2 && run.invocations().length > 0;
       if (isPartial && run.fn) run.widen(run.fn);
       return { seen, widened, entered: m.ran, isSpent, called: calledIn(m) };
-    } catch (error) {
-      if (!isTooMuch(error)) throw error;
-      const { file } = entry.module;
-      const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
-      this.context.program.project.skip({ path: file.path, line, reason: "too complex to analyse" });
-      return undefined;
-    }
+    });
   }
 
   private offsetsIn(file: SourceFile): readonly (readonly number[])[] {

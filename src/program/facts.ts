@@ -1,12 +1,12 @@
 import type { Project, Span } from "../files/source.js";
-import type { Expr, FunctionDef } from "../ir/nodes.js";
+import type { Expr, FunctionDef, Param } from "../ir/nodes.js";
 import { AuxiliaryCode } from "./auxiliary.js";
 import { CallGraph } from "./call-graph.js";
 import { Contents } from "./contents.js";
 import { expectedTypes } from "./expected.js";
 import { Liveness } from "./liveness.js";
 import { memo } from "./memo.js";
-import { type Origin, roomForOrigins } from "./origin.js";
+import { keyOf, type Origin, roomForOrigins } from "./origin.js";
 import { type Origins, PointsTo } from "./points-to.js";
 import { Solver } from "./solver.js";
 import { type Call, type Source, type Step, valueSource } from "./symbol-table.js";
@@ -18,6 +18,9 @@ export interface Code extends Sources {
   methodsNamed(name: string): readonly FunctionDef[];
   isInternal(path: string): boolean;
 }
+
+/** The cells for the values that the same steps are taken from. */
+type Asked = Map<Expr | Param, Origins>;
 
 export type Standing = "live" | "auxiliary" | "dead";
 
@@ -38,7 +41,7 @@ export class Facts {
   readonly pointsTo: PointsTo;
   private readonly graph: CallGraph;
   private readonly solver: Solver;
-  private readonly resolved = new Map<Expr, Origins>();
+  private readonly asked = { local: new Map<string, Asked>(), all: new Map<string, Asked>() };
   private readonly targets = new Map<Call, readonly FunctionDef[]>();
   private readonly callers = new Map<FunctionDef, readonly Call[]>();
 
@@ -72,18 +75,24 @@ export class Facts {
   /** The origins of a value within its own function, where a parameter stands for itself. */
   localOrigins(value: Expr | Source): Origin[] {
     const source = "steps" in value ? value : valueSource(value);
-    return this.solver.read(this.solver.cell<Origin>(({ add }) => this.pointsTo.from(source, add), roomForOrigins));
+    return this.answer("local", source, (add) => this.pointsTo.from(source, add));
   }
 
   /** The origins of a value, through all the callers that it may come from. */
   origins(value: Expr | Source): Origin[] {
-    const make = (source: Source): Origins =>
-      this.solver.cell<Origin>(({ add }) => {
-        this.pointsTo.from(source, (local) => this.pointsTo.resolve(local, "all", add));
-      }, roomForOrigins);
-    return this.solver.read(
-      "steps" in value ? make(value) : memo(this.resolved, value, () => make(valueSource(value))),
-    );
+    const { pointsTo } = this;
+    const source = "steps" in value ? value : valueSource(value);
+    return this.answer("all", source, (add) => pointsTo.from(source, (local) => pointsTo.resolve(local, "all", add)));
+  }
+
+  /** A cell lives as long as those that it listens to, so equal questions share one. */
+  private answer(reach: "local" | "all", source: Source, wire: (add: (origin: Origin) => void) => void): Origin[] {
+    const { solver } = this;
+    const make = (): Origins => solver.cell<Origin>(({ add }) => wire(add), roomForOrigins);
+    if (source.steps.some(({ kind }) => kind === "call")) return solver.read(make());
+    const key = (source.steps.map(keyOf) as string[]).join("");
+    const asked = memo(this.asked[reach], key, () => new Map<Expr | Param, Origins>());
+    return solver.read(memo(asked, source.kind === "value" ? source.value : source.param, make));
   }
 
   /** The origins of one part of these, such as a field. */

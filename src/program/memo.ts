@@ -1,3 +1,5 @@
+import { checkMemory } from "./effort.js";
+
 interface Store<Key, Value> {
   get(key: Key): Value | undefined;
   has(key: Key): boolean;
@@ -8,6 +10,7 @@ interface Store<Key, Value> {
 export function memo<Key, Value>(store: Store<Key, Value>, key: Key, compute: () => Value): Value {
   const stored = store.get(key);
   if (stored !== undefined || store.has(key)) return stored as Value;
+  checkMemory();
   const value = compute();
   store.set(key, value);
   return value;

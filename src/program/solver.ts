@@ -55,8 +55,20 @@ export class Solver {
       work.calls = [];
       this.steps += calls.length / 2;
       if ((left -= calls.length / 2) < 0) this.onSpent();
-      else for (let at = 0; at < calls.length; at += 2) (calls[at] as Listener<unknown>)(calls[at + 1]);
+      else this.run(calls, left);
     }
     return cell.bag.items.slice();
+  }
+
+  /** Each call may ask for hundreds of others. If they are more than `most` in all, they are dropped as they come. */
+  private run(calls: readonly unknown[], most: number): void {
+    const next = this.work.calls;
+    let dropped = 0;
+    for (let at = 0; at < calls.length; at += 2) {
+      (calls[at] as Listener<unknown>)(calls[at + 1]);
+      if (dropped + next.length / 2 > most) [dropped, next.length] = [dropped + next.length / 2, 0];
+    }
+    this.steps += dropped;
+    if (dropped > 0) this.onSpent();
   }
 }

@@ -75,6 +75,20 @@ export const COSTLY_CODE = {
       `let o = { role: "system", content: s };\n${times(200, (n) => `o = a.f${n} ? { ...o, k${n}: o } : { ...o, cache_control: o };`)}\nmessages = [o];`,
     ),
   }),
+  "branches that copy a record of counts": () => ({
+    "a.ts": `import Anthropic from "@anthropic-ai/sdk";
+export async function count(request, a) {
+  let u = (await new Anthropic().messages.create(request)).usage;
+${times(120, (n) => `u = a.f${n} ? { ...u, ...a.extra(u), ...u, input_tokens: u.input_tokens + u.cache_read_input_tokens } : u;`)}
+  return { total_tokens: u.input_tokens + u.output_tokens };
+}`,
+  }),
+  "lists that double in a marking function": () => ({
+    "a.py": python(
+      `${repeat(40, "messages = messages + messages")}messages[-1]["cache_control"] = {"type": "ephemeral"}`,
+    ),
+    "a.ts": typescript(repeat(40, "messages = messages.concat(messages, [messages].flat());")),
+  }),
   "branches over a gate": () => ({
     "a.py": python(times(200, (n) => `on = (on and "claude-${n}" in model) or (not on and a.f${n})`)),
     "a.ts": typescript(times(200, (n) => `on = on ? model.includes("claude-${n}") || !on : on === a.f${n};`)),

@@ -1,11 +1,9 @@
 // Finds the gates of a program: runs each function in which a switch depends on a model's name, nearest the marker first.
 import type { Context } from "../collector.js";
-import { positionOf } from "../../files/positions.js";
 import type { Span } from "../../files/source.js";
 import { contains } from "../../flow/control.js";
 import { stringIn } from "../../ir/access.js";
-import { entriesAt, type Entry } from "../../machine/entries.js";
-import { isTooMuch } from "../../machine/limits.js";
+import { attemptAt, entriesAt, type Entry } from "../../machine/entries.js";
 import { memo } from "../../program/memo.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import { runSwitches, type Way } from "./controls.js";
@@ -52,18 +50,7 @@ export class GateSearch {
         const [entry] = module ? entriesAt(program, module, [node.start]) : [];
         if (entry) memo(entries, entry.routine ?? entry.statements[0] ?? entry, () => entry);
       }
-      for (const entry of entries.values()) this.tryEntry(entry, circuit);
-    }
-  }
-
-  private tryEntry(entry: Entry, circuit: Circuit): void {
-    try {
-      this.run(entry, circuit);
-    } catch (error) {
-      if (!isTooMuch(error)) throw error;
-      const { file } = entry.module;
-      const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
-      this.context.program.project.skip({ path: file.path, line, reason: "too complex to analyse" });
+      for (const entry of entries.values()) attemptAt(program, entry, () => this.run(entry, circuit));
     }
   }
 

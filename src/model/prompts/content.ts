@@ -45,6 +45,7 @@ export class Content {
 
   of(value: Value, depth = 0): readonly Piece[] {
     const known = this.done.get(value);
+    this.m.make(known?.length ?? 1);
     if (known) return known;
     if (depth === 0) this.visits = 0;
     if (depth > 200 || this.visits++ > VISITS) return [piece("value", value, undefined, "", { isCutShort: true })];

@@ -58,6 +58,7 @@ export function stringsOf(m: Machine, value: Value): { strings: string[]; open: 
 /** The library calls that made a client or model object, last first: `ChatX(...).bind_tools(...)` gives both. */
 export function makersOf(m: Machine, value: Value | undefined, depth = 0): Term[] {
   if (!value || depth > 8) return [];
+  m.make(1);
   return leaves(m, value, 3).flatMap((leaf) => {
     if (isOp(leaf, "call")) return [leaf, ...makersOf(m, leaf.receiver ?? leaf.callee, depth + 1)];
     const passesOn = isOp(leaf, "member") || isOp(leaf, "state") || isOp(leaf, "|");

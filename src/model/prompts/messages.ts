@@ -90,6 +90,7 @@ function eitherList(arms: readonly (readonly Piece[])[]): readonly Piece[] {
 export function layMessages(content: Content, given: Value, sent: Moment, depth = 0): readonly Piece[] {
   const { m } = content;
   const value = m.force(given);
+  m.make(1);
   if (depth > 8) return [piece("history", value, undefined, "")];
   if (value.kind === "choice") {
     const arms = value.size > 4 ? leaves(m, value, 4) : [value.then, value.otherwise];

@@ -5,6 +5,7 @@ import type { Table } from "../../capabilities/types.js";
 import { UsageShapes } from "../../capabilities/usage-shapes.js";
 import type { Doubt } from "../../findings/finding.js";
 import { Exchanges } from "../../flow/exchange.js";
+import { attempt } from "../../program/effort.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import { type Amount, hasCounts, isOnly } from "./amount.js";
@@ -204,9 +205,8 @@ export function usageOf(program: Program, table: Table, libraries: Libraries, on
     const isWanted = only === undefined || /token|usage|cache|cost|price/i.test(program.project.read(only)?.text ?? "");
     const summaries = isWanted ? survey.summaries() : [];
     const { facts } = program;
-    return new Usage(
-      { program, facts, exchanges: new Exchanges(facts, libraries), table, libraries, shapes, hints },
-      summaries,
-    );
+    const known = { program, facts, exchanges: new Exchanges(facts, libraries), table, libraries, shapes, hints };
+    const giveUp = (reason: string): void => program.project.skip({ path: ".", reason: `token counts: ${reason}` });
+    return attempt(() => new Usage(known, summaries), giveUp) ?? new Usage(known, []);
   });
 }

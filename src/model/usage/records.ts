@@ -1,5 +1,5 @@
 // Which of the project's records an object is: by the place that makes it, or by its declared type.
-import type { Expr } from "../../ir/nodes.js";
+import type { Expr, ExprOf } from "../../ir/nodes.js";
 import { expectedTypes } from "../../program/expected.js";
 import type { Facts } from "../../program/facts.js";
 import { memo } from "../../program/memo.js";
@@ -19,9 +19,13 @@ export class Records {
   /** The same, with each write also under the types that its own extends. */
   private readonly byAncestor = new Map<Identity, Write[]>();
   /** Literals that reach one reader, or that one function returns. */
-  private readonly companions = new Map<Identity, Identity[]>();
+  private readonly companions = new Map<Identity, Set<Identity>>();
   private readonly ancestors = new Map<Write["at"], Type[]>();
   private readonly origins = new Map<Subject, readonly Origin[]>();
+  /** By depth: a literal, and the records that are spread into it. */
+  private readonly spread = new Map<number, Map<Expr, readonly Identity[]>>();
+  private readonly kinds = new Map<Source, readonly Identity[]>();
+  private readonly lineages = new WeakMap<readonly Identity[], ReadonlySet<Identity>>();
 
   constructor(
     private readonly facts: Facts,
@@ -33,7 +37,7 @@ export class Records {
     for (const reader of readers) {
       const found = this.identitiesOf(this.originsOf(reader), 0);
       const literals = found.filter(({ kind }) => kind === "object");
-      for (const it of literals) memo(this.companions, it, () => []).push(...literals);
+      for (const it of literals) this.accompany(it, literals);
       const types = found.filter(({ kind }) => kind === "record");
       for (const it of types.length === 1 ? found : [])
         if (it.kind === "object") memo(arrivals, it, () => []).push(...types);
@@ -43,7 +47,7 @@ export class Records {
       this.identities.set(write, own);
       const { made } = write;
       const fn = made && facts.symbols.parentOf(made)?.kind === "return" ? facts.symbols.functionAt(made) : undefined;
-      if (made && fn) memo(this.companions, made, () => []).push(...(facts.symbols.describe(fn)?.returns ?? []));
+      if (made && fn) this.accompany(made, facts.symbols.describe(fn)?.returns ?? []);
       for (const identity of own) memo(this.byIdentity, identity, () => []).push(write);
       for (const identity of this.withAncestors(own)) memo(this.byAncestor, identity, () => []).push(write);
     }
@@ -91,10 +95,11 @@ export class Records {
   /** Whether a value may be one of these records. Undefined where its origins leave that open. */
   isAmong(source: Source, records: readonly Identity[]): boolean | undefined {
     const origins = this.facts.origins(source);
-    const wanted = this.withAncestors(records);
+    const wanted = memo(this.lineages, records, () => new Set(this.withAncestors(records)));
     // `func.sum(Row.total)` reads a column through its class.
-    const own = origins.map((it) => (it.kind === "class" ? this.facts.types.instanceOf(it.cls) : it));
-    if (this.withAncestors(this.identitiesOf(own)).some((it) => wanted.includes(it))) return true;
+    const own = (): Origin[] => origins.map((it) => (it.kind === "class" ? this.facts.types.instanceOf(it.cls) : it));
+    const kinds = memo(this.kinds, source, () => this.withAncestors(this.identitiesOf(own())));
+    if (kinds.some((it) => wanted.has(it))) return true;
     // An interface may be given any object that has its fields, and a value of many origins may well have more.
     const isOther =
       origins.length < MAX_ORIGINS && origins.every(({ kind }) => kind === "literal" || kind === "instance");
@@ -119,6 +124,11 @@ export class Records {
     const [mine, theirs] = [one, other].map((at) => this.ancestorsAt(at)) as [Type[], Type[]];
     const isWithin = (some: Type[], all: Type[]): boolean => some[0] !== undefined && all.includes(some[0]);
     return mine.some((it) => theirs.includes(it)) && !isWithin(mine, theirs) && !isWithin(theirs, mine);
+  }
+
+  private accompany(literal: Identity, others: readonly Identity[]): void {
+    const known = memo(this.companions, literal, () => new Set<Identity>());
+    for (const it of others) known.add(it);
   }
 
   private ancestorsAt(at: Write["at"]): Type[] {
@@ -148,15 +158,22 @@ export class Records {
   }
 
   private identitiesOf(origins: readonly Origin[], depth = 2): Identity[] {
-    return origins.flatMap((origin): Identity[] => {
+    const all = origins.flatMap((origin): readonly Identity[] => {
       if (origin.kind === "keywords") return [origin.call];
       if (origin.kind === "instance" || origin.kind === "record") return [origin];
       if (origin.kind === "path") return origin.steps.at(-1)?.kind === "call" ? origin.calls.slice(-1) : [];
-      if (origin.kind !== "literal" || origin.expr.kind !== "object") return [];
-      const spread = origin.expr.entries.flatMap((it) =>
+      return origin.kind === "literal" && origin.expr.kind === "object" ? this.withSpread(origin.expr, depth) : [];
+    });
+    return [...new Set(all)];
+  }
+
+  private withSpread(literal: ExprOf<"object">, depth: number): readonly Identity[] {
+    const known = memo(this.spread, depth, () => new Map<Expr, readonly Identity[]>());
+    return memo(known, literal, () => {
+      const spread = literal.entries.flatMap((it) =>
         it.kind === "spread" && depth > 0 ? this.facts.origins(it.value) : [],
       );
-      return [origin.expr, ...this.identitiesOf(spread, depth - 1)];
+      return [literal, ...this.identitiesOf(spread, depth - 1)];
     });
   }
 

@@ -1,13 +1,11 @@
 // Runs the interpreter on the code that reads token counts, and on its callers where they show more.
 import type { Hints } from "../../capabilities/hints.js";
 import type { Libraries } from "../../capabilities/libraries.js";
-import { positionOf } from "../../files/positions.js";
 import { ask, askOffsets, isShorter, spells } from "../../files/search.js";
 import type { SourceFile } from "../../files/source.js";
 import { calleeName } from "../../ir/access.js";
 import type { Expr, FunctionDef, Module } from "../../ir/nodes.js";
-import { entriesAt, type Entry, runEntry } from "../../machine/entries.js";
-import { isTooMuch } from "../../machine/limits.js";
+import { attemptAt, entriesAt, type Entry, runEntry } from "../../machine/entries.js";
 import { type Focus, Machine, World } from "../../machine/machine.js";
 import { sameItems } from "../../program/answers.js";
 import { memo } from "../../program/memo.js";
@@ -120,16 +118,10 @@ export class Survey {
       },
     };
     const m = new Machine(new World(program), focus);
-    try {
+    return attemptAt(program, entry, () => {
       runEntry(m, entry);
       return observe(m, entry.routine?.fn, hints, wanted);
-    } catch (error) {
-      if (!isTooMuch(error)) throw error;
-      const { file } = entry.module;
-      const { line } = positionOf(file, (entry.routine?.fn ?? entry.statements[0])?.start ?? 0);
-      program.project.skip({ path: file.path, line, reason: "too complex to analyse" });
-      return undefined;
-    }
+    });
   }
 
   /** Where a file reads a field that may be a count, or hands such a field's name to a helper. */
