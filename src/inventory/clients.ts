@@ -3,14 +3,14 @@ import { isFrom, type Libraries, type LibraryDocument } from "../capabilities/li
 import type { Table } from "../capabilities/table.js";
 import type { SourceFile } from "../files/source.js";
 import { Slice } from "../flow/slice.js";
-import { stringIn } from "../ir/access.js";
+import { stringIn, writtenName } from "../ir/access.js";
 import type { Expr } from "../ir/nodes.js";
 import type { Facts } from "../program/facts.js";
 import { memo } from "../program/memo.js";
 import { isLibraryValue } from "../program/origin.js";
 import type { Program } from "../program/program.js";
 import type { Call, Source } from "../program/symbol-table.js";
-import { MODEL_ID, platformNamedIn, platformOfId } from "./providers.js";
+import { isModelId, platformNamedIn, platformOfId } from "./providers.js";
 import { callsIn } from "./posts.js";
 import type { Send } from "./sends.js";
 
@@ -67,12 +67,22 @@ export class Clients {
     );
   }
 
+  /** `client.base_url = ...` in the function that sends with that client. */
+  laterAddresses({ at }: Send): Source[] {
+    const { symbols } = this.facts;
+    const [fn, callee] = [symbols.functionAt(at), at.kind === "call" ? writtenName(at.callee) : ""];
+    const stores = ["base_url", "baseURL"].flatMap((name) => symbols.tableAt(at)?.stores.get(name) ?? []);
+    return stores.flatMap(({ object, value }) =>
+      fn && symbols.functionAt(object) === fn && callee.startsWith(`${writtenName(object)}.`) ? value : [],
+    );
+  }
+
   /** The model objects of a framework that have a part in these values, and the known ids that do. */
   behind(roots: readonly (Expr | Source)[]): { clients: Client[]; ids: string[] } {
     const [clients, ids]: [Client[], string[]] = [[], []];
     new Slice(this.facts, roots, () => false).find((node) => {
       const text = stringIn(node) ?? "";
-      if (MODEL_ID.test(text) && /[\d/]/.test(text) && !/embed|\/\d/.test(text) && platformOfId(text, this.table))
+      if (isModelId(text) && /[\d/]/.test(text) && !/embed|\/\d/.test(text) && platformOfId(text, this.table))
         ids.push(text);
       if (node.kind === "call") clients.push(...this.modelMadeBy(node));
       return false;

@@ -4,7 +4,7 @@ import type { Table } from "../capabilities/table.js";
 import type { Span } from "../files/source.js";
 import { memo } from "../program/memo.js";
 import type { Program } from "../program/program.js";
-import { MODEL_ID, platformNamedIn, platformOfId, providerAt } from "./providers.js";
+import { isModelId, platformNamedIn, platformOfId, providerAt } from "./providers.js";
 import { CONFIGURATION, OTHER_USE, RANKS, type Setting, settingsInCode, settingsInConfiguration } from "./settings.js";
 
 export interface Fallbacks {
@@ -80,7 +80,7 @@ function isAddress(value: string): boolean {
 }
 
 function isModel({ name, value }: Setting): boolean {
-  const isId = MODEL_ID.test(value) && /[\d/-]/.test(value) && !isAddress(value) && !OTHER_USE.test(value);
+  const isId = isModelId(value) && /[\d/-]/.test(value) && !OTHER_USE.test(value);
   return isId && /model|llm/i.test(name) && !/provider/i.test(name);
 }
 

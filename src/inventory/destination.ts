@@ -26,7 +26,8 @@ export function destinationOf({ providers, ids, format }: Route, declared: Decla
   const surfaces = provider === undefined ? [] : table.surfaces(provider);
   const isGateway = GATEWAYS.includes(provider ?? "");
   const serves = (id: string): boolean => table.identify(id, provider)?.platform === provider;
-  const isLike = (id: string): boolean => table.models(provider).some((it) => it.id.includes(/^[a-z]*/i.exec(id)![0]));
+  const wordsOf = (id: string): string[] => id.split(/[^a-z]+/i);
+  const isLike = (id: string): boolean => table.models(provider).some((it) => wordsOf(it.id).includes(wordsOf(id)[0]!));
   // One model setting often gets to all of a project's clients, and an id that the table lacks may be anyone's.
   const fits = (id: string): boolean => {
     if (isGateway) return /\/./.test(id);

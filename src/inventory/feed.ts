@@ -24,6 +24,8 @@ export interface Feed {
   readonly hasToolLoop: boolean;
   /** Every caller writes its messages out, and none of them is the model's. */
   readonly isSingleTurn: boolean;
+  /** It asks for speech or an image. */
+  readonly makesMedia: boolean;
   /** An agent is later given tools or a history, a template has a place for one, or the provider keeps it. */
   readonly isContinued: boolean;
   /** In tokens: the longest text with no hole in it, and all prose together. */
@@ -39,6 +41,8 @@ const TURNS = new Set(["role assistant", "role model", "role tool", "type tool_r
 const READS_FILE = /^(read_text|readFile(Sync)?|readTextFile|open|get_template|get_prompt|getPrompt)$/;
 /** Code that writes one of these formats itself has no marker but this. */
 const WIRE_KEYS: Readonly<Record<string, string>> = { anthropic: "cache_control", "bedrock-converse": "cachePoint" };
+/** Gemini's options for speech and for an image. */
+const MEDIA_OPTIONS = /^(speech|image)(Config|_config)$/;
 const FORMATS = /^format_?(messages|prompt)$/i;
 const CONTINUES = /tool|history|session|thread|messages/i;
 /** In characters. Anything shorter is a key or a label. */
@@ -124,6 +128,7 @@ export function feedOf(
       (it) => it.file === at.file && stringIn(it) === "user" && facts.symbols.parentOf(it)?.kind === "entry",
     ),
     hasToolLoop,
+    makesMedia: nodes.some((it) => contains(at, it) && MEDIA_OPTIONS.test(wordIn(it))),
     isSingleTurn:
       isFormatted ||
       (isFilled && request?.spelling.common === true && !isAgent) ||

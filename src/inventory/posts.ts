@@ -24,6 +24,8 @@ export const OLLAMA_ENDPOINT = /(^|[/\d])\/?api\/(chat|generate)$/;
 const HAS_ENDPOINT = /chat\/completions|v1\/messages|(\/v1|\/codex|\})\/responses|:(streamG|g)enerateContent/;
 /** A file that posts to an address from elsewhere still reads the reply, or sets a header that only that API takes. */
 const SPEAKS_WIRE = /\bfinish_reason\b|\[DONE\]|content_block_delta|output_text|anthropic-version|\busageMetadata\b/;
+/** Chat and mail services have a `v1/messages` too. */
+const SPEAKS_MESSAGES = /anthropic|claude|max_tokens|\bmodel\b/i;
 const HAS_POST = /["']POST["']|\.post[(<]/;
 const POSTS =
   /^(\w*fetch(?!(all|one|many|row|val)$)\w*|post|request(Url)?|stream|urlopen|axios|ky|got|build_request)$/i;
@@ -57,7 +59,9 @@ export class Posts {
       return undefined;
     const addresses = this.addressesOf(call);
     const isOllama = mayBeOllama(call.file.text) && addresses.some((it) => OLLAMA_ENDPOINT.test(it));
-    return isOllama || addresses.some(isEndpoint) ? addresses : undefined;
+    const isOfModel = (address: string): boolean =>
+      isEndpoint(address) && (!address.includes("v1/messages") || SPEAKS_MESSAGES.test(call.file.text));
+    return isOllama || addresses.some(isOfModel) ? addresses : undefined;
   }
 
   addressesOf(call: Call): string[] {

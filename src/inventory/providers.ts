@@ -5,12 +5,18 @@ import type { Model, Table } from "../capabilities/table.js";
 export const GATEWAYS = ["openrouter", "vercel"];
 /** Servers that run on the user's own machine, and so have no host of their own. */
 export const LOCAL_SERVERS = ["ollama", "vllm", "sglang", "llama-cpp"];
-export const MODEL_ID = /^[\w@][\w.:/@-]{2,90}$/;
 
+const MODEL_ID = /^[a-z@][\w.:/@-]{2,90}$/i;
+/** An address, a file, a class's import path or `n/a`, all of which a setting of a model may hold. */
+const OTHER_VALUE = /\/\/|\.(jsonc?|ya?ml|toml|txt|md|py|[jt]s)$|^(\w+\.){3,}\w+$|^[nN]\/[aA]$/;
 const HOST = /^(?:https?:\/\/(?:[^/@]*@)?([\w.-]+\w)(?::\d+)?(?:[/?:]|$)|(api\.[\w.-]+\.\w+)$)/;
 const LOOPBACK = /^(localhost|127\.0\.0\.1|0\.0\.0\.0|host\.docker\.internal)$/;
 
 let hints: Hints | undefined;
+
+export function isModelId(text: string): boolean {
+  return MODEL_ID.test(text) && !OTHER_VALUE.test(text);
+}
 
 export function isLoopback(provider: string): boolean {
   return LOOPBACK.test(provider);
@@ -32,6 +38,7 @@ export function providerAt(address: string, format: string | undefined, table: T
   const isOther =
     (format === "anthropic") !== isAnthropic ||
     (format === "gemini" && surface.format !== format) ||
+    (format.startsWith("openai") && surface.platform === "gemini" && !address.includes("/openai")) ||
     (format === "openai-chat" && !table.surfaces(surface.platform).some((it) => it.format !== "openai-responses"));
   return isOther || surface.mode?.value === "none" ? undefined : surface.platform;
 }

@@ -15,8 +15,8 @@ import {
   GATEWAYS,
   isLocal,
   isLoopback,
+  isModelId,
   LOCAL_SERVERS,
-  MODEL_ID,
   platformNamedIn,
   platformOfId,
   providerAt,
@@ -170,7 +170,9 @@ class Router {
     const library = request?.library ?? known.libraries.all.find(({ name }) => name === targets[0]?.library);
     // `llm.invoke(...)` is a method of the model, and `Agent(model=...)` takes one.
     const receiver = at.kind === "call" && at.callee.kind === "member" ? [at.callee.object] : [];
-    const { clients, ids } = known.clients.behind([...this.models.map(narrowed), ...receiver]);
+    // A library with no classes of models and no agents is given an id, whatever else has a part in choosing it.
+    const takesId = this.ids.length > 0 && !!library && !library.platforms && !request?.spelling.agent;
+    const { clients, ids } = known.clients.behind([...(takesId ? [] : this.models.map(narrowed)), ...receiver]);
     const platform = request?.spelling.platform ?? targets[0]?.client;
     if (platform !== undefined && !library?.platforms && clients.every(({ provider }) => provider === undefined))
       return choice(platform, "written");
@@ -200,9 +202,14 @@ class Router {
     // Of several classes of model, one is not less likely for taking an address that may be unset.
     const raised = (it: Choice): Choice =>
       made.length > 1 && it.ground === "unset" ? { ...it, ground: "written" } : it;
-    const choices = made.flatMap((it) => this.ofClient(it, made.length === 1 ? seen : [])).map(raised);
+    const given = made.flatMap((it) => this.ofClient(it, made.length === 1 ? seen : [])).map(raised);
     if (this.ids.length === 0) this.addIds(far);
-    if (!isRouted) return choices;
+    if (!isRouted) return given;
+    // Where the id picks the provider, a local server's address is there for the ids of local models.
+    const isOfSeveral = distinct(this.byModel(this.ids, "passed").map(({ provider }) => provider)).length > 1;
+    const choices = given.map((it): Choice =>
+      isOfSeveral && isLocal(it.provider) ? { ...it, ground: "optional" } : it,
+    );
     const router =
       clients.length === 0 && this.ids.some((id) => id.includes("/")) ? send.request?.spelling.router : undefined;
     return [...choices, ...(router ? choice(router, "written") : this.byModel(this.ids, "passed"))];
@@ -212,7 +219,10 @@ class Router {
     const { facts } = this.known;
     const isOwnCall = call === this.send.at;
     if (!isOwnCall) this.addIds(this.texts(this.options(call, [...MODEL_OPTIONS, ...(this.format ? [] : ["#0"])])));
-    const bases = this.options(call, [...URL_OPTIONS, "serverURL", "server_url"]);
+    const bases = [
+      ...this.options(call, [...URL_OPTIONS, "serverURL", "server_url"]),
+      ...this.known.clients.laterAddresses(this.send),
+    ];
     const given = bases.filter(isWritten);
     const addresses = [...(given.length > 0 || bases.length > 0 ? seen : []), ...this.texts(bases)];
     const isOptional =
@@ -272,9 +282,9 @@ class Router {
   }
 
   private named(): string | undefined {
-    return this.names()
-      .map(platformNamedIn)
-      .find((it) => it !== undefined && this.speaks(it));
+    const all = this.names().flatMap((name) => platformNamedIn(name) ?? []);
+    // `DeepSeekClient.ask_openrouter` names the model's maker, and then who serves it.
+    return [...all.filter((it) => GATEWAYS.includes(it)), ...all].find((it) => this.speaks(it));
   }
 
   /** An address that flow does not lead to is the one in the project's settings. */
@@ -324,6 +334,8 @@ class Router {
     const platformsOf = (ids: readonly string[]): string[] => ids.flatMap((id) => platformOfId(id, table) ?? []);
     const byDefault = platformsOf(generalModels.filter((id) => this.ids.length === 0 || this.ids.includes(id)));
     const byModel = platformsOf(this.ids);
+    // Adapters that each have a default model of their own say nothing of the project's.
+    const [usual] = new Set(platformsOf(generalModels)).size > 2 ? [] : byDefault;
     // Code that is written for one provider does not serve the project's default one.
     const isNamed = choices.some(({ ground }) => ground === "named");
     const hasDefault = providers.length > 0 && providers.length <= 2 && !isNamed;
@@ -331,12 +343,14 @@ class Router {
     const tests: ((it: Choice) => boolean | number)[] = [
       // `api.together.xyz` in `TogetherClient`
       ({ provider }) => names.includes(/([a-z]{4,})\.[a-z]+$/.exec(provider)?.[1] ?? "\n"),
-      ({ provider, ground, basis }) =>
-        provider === named && (ground === "written" || (!basis && provider !== "openai")),
+      ({ provider, ground, basis }) => provider === named && provider !== "openai" && (ground === "written" || !basis),
+      // Code that is called after OpenAI, and spells the default provider's address too, is called after the format.
+      ({ provider, ground }) => hasDefault && provider === providers[0] && ground === "written" && named === "openai",
+      ({ provider, ground }) => provider === named && ground === "written",
       ({ provider }) => hasDefault && provider === providers[0],
       ({ provider }) => !isLoopback(provider),
       ({ ground }) => ground === "written",
-      ({ provider, basis }) => !basis && !isNamed && provider === byDefault[0],
+      ({ provider, basis }) => !basis && !isNamed && provider === usual,
       ({ ground }) => -GROUNDS.indexOf(ground),
       ({ provider }) => provider === byDefault[0],
       ({ provider }) => new Set(byModel).size === 1 && provider === byModel[0],
@@ -353,7 +367,7 @@ class Router {
   }
 
   private addIds(texts: readonly string[]): void {
-    this.ids = distinct([...this.ids, ...texts.filter((id) => MODEL_ID.test(id) && !/\/\/|embed/i.test(id))]);
+    this.ids = distinct([...this.ids, ...texts.filter((id) => isModelId(id) && !/embed/i.test(id))]);
   }
 
   private options(call: Call, names: readonly string[]): Source[] {

@@ -116,7 +116,9 @@ function grows(request: Request, { contexts, feed }: Evidence): boolean {
   const isWrittenOut = (it: Request): boolean =>
     it.distance === 0 && it.continuation === "none" && !it.isOpen && it.parts.some(({ role }) => role === "user");
   if (request.distance > 0 && contexts.some(isWrittenOut)) return false;
-  return request.inLoop || !feed().isSingleTurn;
+  // A loop that adds none of the model's messages only asks again, as after an answer that did not parse.
+  const takesTurns = (): boolean => feed().turns.length > 0 || request.parts.some(({ section }) => section === "tools");
+  return !feed().isSingleTurn || (request.inLoop && takesTurns());
 }
 
 function inContext(request: Request, evidence: Evidence): Outcome {
@@ -220,6 +222,8 @@ function byFlow(request: Request, laidOut: readonly Request[], evidence: Evidenc
     markers.length === 0 ||
     markers.some(({ section }) => section === "messages");
   const cached = { request, status: "cached", reach: 0 } as const;
+  if (feed.makesMedia)
+    return without(request, "uncached", "it sends only what to speak or draw, which does not repeat");
   if (
     mayGrow &&
     coversHistory &&

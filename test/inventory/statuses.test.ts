@@ -241,6 +241,141 @@ test("the declared default chooses among the providers that the code can reach",
   expect((await requestsOf(source, more))[0]?.provider).toBe("xai");
 });
 
+const ADAPTER = `from openai import OpenAI
+
+class OpenAIChat:
+    def __init__(self, model="gpt-5", base_url=None):
+        self.model, self.client = model, OpenAI(base_url=base_url)
+
+    def reply(self, messages):
+        return self.client.chat.completions.create(model=self.model, messages=messages)
+`;
+const TALK = `from app import OpenAIChat
+
+def talk():
+    llm, messages = OpenAIChat(), []
+    while True:
+        messages.append({"role": "user", "content": input()})
+        messages.append({"role": "assistant", "content": llm.reply(messages).choices[0].message.content})
+
+talk()
+`;
+
+test.each([
+  [
+    "adapters with default models of their own leave a base class its provider",
+    ADAPTER,
+    {
+      "main.py": TALK,
+      "others.py": `from app import OpenAIChat
+
+class Seek(OpenAIChat):
+    def __init__(
+        self,
+        model: str = "deepseek-chat",
+    ):
+        super().__init__(model, "https://api.deepseek.com")
+
+def ask_claude(
+    model: str = "claude-sonnet-5-5",
+): ...
+
+def ask_gemini(
+    model: str = "gemini-2.5-pro",
+): ...
+`,
+    },
+    "openai cached",
+  ],
+  [
+    "a client that is called after OpenAI's format goes to the declared default",
+    chat('base_url="https://api.x.ai/v1" if os.getenv("X") else "https://api.openai.com/v1"', "None").replace(
+      "def ask",
+      "def ask_openai",
+    ),
+    { "models.py": 'DEFAULT_PROVIDER = "xai"\n' },
+    "xai cached",
+  ],
+  [
+    "Gemini's own API does not take OpenAI's format",
+    chat('base_url="https://generativelanguage.googleapis.com/v1beta" if os.getenv("X") else None', "None"),
+    {},
+    "openai cached",
+  ],
+  [
+    "Gemini's address for OpenAI's format does",
+    chat('base_url="https://generativelanguage.googleapis.com/v1beta/openai/"', "None"),
+    {},
+    "gemini cached",
+  ],
+  [
+    "an address that is set after the client is made",
+    chat("", "None").replace("    return", '    client.base_url = "https://api.x.ai/v1"\n    return'),
+    {},
+    "xai cached",
+  ],
+  [
+    "an id alone routes LiteLLM",
+    `import litellm, os
+from openai import AzureOpenAI
+
+def ask(question):
+    model = "gpt-5" if AzureOpenAI().api_key else "gpt-5-mini"
+    return litellm.completion(model=model, messages=[${USER}])
+`,
+    {},
+    "openai uncached",
+  ],
+  [
+    "a request for speech",
+    `from google import genai
+
+def speak(path):
+    contents = open(path).read()
+    return genai.Client().models.generate_content(model="gemini-2.5-flash", contents=contents, config={"speech_config": {}})
+`,
+    {},
+    "gemini uncached",
+  ],
+  [
+    "a loop that asks again and keeps no answer",
+    `from openai import OpenAI
+
+def ask(question):
+    messages = [{"role": "system", "content": "Answer every question in JSON, with one key for each of the cities that it names."}, ${USER}]
+    for _ in range(3):
+        text = OpenAI().chat.completions.create(model="gpt-5", messages=messages).choices[0].message.content
+        if text.startswith("{"):
+            return text
+        messages.append({"role": "user", "content": "That was not JSON."})
+`,
+    {},
+    "openai uncached",
+  ],
+  [
+    "a loop that keeps the model's message as it came",
+    `from openai import OpenAI
+
+def talk():
+    messages = [{"role": "system", "content": "Be brief."}]
+    while True:
+        messages.append({"role": "user", "content": input()})
+        messages.append(OpenAI().chat.completions.create(model="gpt-5", messages=messages).choices[0].message)
+`,
+    {},
+    "openai cached",
+  ],
+])("%s", async (_, source, more, expected) => {
+  expect((await requestsOf(source, more)).map(({ provider, status }) => `${provider} ${status}`)).toEqual([expected]);
+});
+
+test("a chat service's v1/messages is no request", async () => {
+  const source = `export const notify = (text) =>
+  fetch("https://chat.example.com/im/v1/messages", { method: "POST", body: JSON.stringify({ text }) });
+`;
+  expect(await requestsOf(source, {}, "notify.js")).toEqual([]);
+});
+
 test("an adapter for any server with OpenAI's format is not taken for OpenAI's", async () => {
   const source = chat('base_url=os.getenv("URL")', 'os.getenv("M")');
   expect((await requestsOf(source, {}, "openai_compatible.py"))[0]?.provider).toBeNull();
