@@ -68,13 +68,14 @@ function* records(usage: Usage): Iterable<Verdict> {
     if (!hop || overlapIn(result) !== 1) continue;
     const format = usage.formatOf(write);
     const isApart = format?.isProved === true && !format.shape.isInclusive;
+    if (!isApart && (format?.isProved || tally.hops.length > 0)) continue;
     const sibling = usage
       .besides(write)
       .find(
         (it) =>
-          it.reading.shape.isInclusive && it.hops.length === 1 && overlapIn(it) === 0 && it.hops[0]?.path === hop.path,
+          it.reading.shape.isInclusive && it.hops.length === 1 && it.hops[0]?.path === hop.path && overlapIn(it) === 0,
       )?.hops[0];
-    if (!(isApart || (sibling && !format?.isProved && tally.hops.length === 0))) continue;
+    if (!isApart && !sibling) continue;
     const text = "no code was seen that adds the two";
     yield {
       kind: isApart ? "format" : "siblings",

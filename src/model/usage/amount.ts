@@ -145,15 +145,18 @@ export type Weights = Readonly<Record<Bucket, number>>;
 
 /** Undefined for a cost, or anything else in which a count is scaled. */
 export function weightsOf(amount: unknown): Weights | undefined {
-  if (!hasCounts(amount)) return undefined;
-  const [uncached, read, written, output] = BUCKETS.map((it) => constantOf(amount[it]) ?? NaN) as [
-    number,
-    number,
-    number,
-    number,
-  ];
-  const isPlain = [uncached, read, written, output].every((it) => Number.isInteger(it * 2) && Math.abs(it) <= 8);
-  return isPlain && !amount.priced ? { uncached, read, written, output } : undefined;
+  if (!hasCounts(amount) || amount.priced) return undefined;
+  const uncached = weightOf(amount.uncached);
+  const read = weightOf(amount.read);
+  const written = weightOf(amount.written);
+  const output = weightOf(amount.output);
+  return Number.isNaN(uncached + read + written + output) ? undefined : { uncached, read, written, output };
+}
+
+/** NaN unless the rate is a small number of halves. */
+function weightOf(rate: Rate): number {
+  const weight = constantOf(rate) ?? NaN;
+  return Number.isInteger(weight * 2) && Math.abs(weight) <= 8 ? weight : NaN;
 }
 
 /** The names of the unknown values in a rate. A symbol is `id:name`. */

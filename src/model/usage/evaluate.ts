@@ -26,6 +26,13 @@ export interface Situation {
   holds(words: readonly string[]): boolean | undefined;
   /** The holder whose content is supposed. */
   readonly holder: Holder;
+  /** What no setting has a say in. A function's sites share most of their formulas, and a site's outcomes do too. */
+  readonly settled: Results;
+}
+
+export class Results {
+  readonly values = new Map<Formula, Result>();
+  readonly truths = new Map<Formula, boolean | undefined>();
 }
 
 const MAX_OUTCOMES = 16;
@@ -53,8 +60,9 @@ export function outcomes<Outcome>(
 }
 
 class Evaluation {
-  private readonly values = new Map<Formula, Result>();
-  private readonly truths = new Map<Formula, boolean | undefined>();
+  private readonly own = new Results();
+  /** Grows with each look at the settings, or at a result that rests on one. */
+  private looks = 0;
 
   constructor(
     private readonly situation: Situation,
@@ -62,14 +70,24 @@ class Evaluation {
     private readonly settings: Map<Formula, boolean>,
   ) {}
 
-  readonly value = (formula: Formula): Result => {
-    if (!this.values.has(formula)) this.values.set(formula, this.compute(formula));
-    return this.values.get(formula);
-  };
+  readonly value = (formula: Formula): Result =>
+    this.once(formula, this.situation.settled.values, this.own.values, this.compute);
 
   truth(formula: Formula): boolean | undefined {
-    if (!this.truths.has(formula)) this.truths.set(formula, this.decide(formula));
-    return this.truths.get(formula);
+    return this.once(formula, this.situation.settled.truths, this.own.truths, this.decide);
+  }
+
+  private once<T>(formula: Formula, settled: Map<Formula, T>, own: Map<Formula, T>, work: (it: Formula) => T): T {
+    const known = settled.get(formula);
+    if (known !== undefined || settled.has(formula)) return known as T;
+    const { looks } = this;
+    if (own.has(formula)) {
+      this.looks++;
+      return own.get(formula) as T;
+    }
+    const result = work.call(this, formula);
+    (this.looks === looks ? settled : own).set(formula, result);
+    return result;
   }
 
   private decide(formula: Formula): boolean | undefined {
@@ -139,6 +157,7 @@ class Evaluation {
     while (subject.kind === "operation" && subject.op === "not" && subject.args[0]) {
       [subject, isNegated] = [subject.args[0], !isNegated];
     }
+    if (!isPassing(subject)) this.looks++;
     if (!this.settings.has(subject)) {
       const [one, other] = [this.value(then), this.value(otherwise)];
       // `price.cached or price.input`: one unknown price, whichever it is.

@@ -4,7 +4,7 @@ import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import { memo } from "../../program/memo.js";
 import { hasCounts, isAmount, isInput, isOpen, ofBuckets, sizeOf, weightsOf } from "./amount.js";
-import { OBJECT, outcomes, type Result, type Situation } from "./evaluate.js";
+import { OBJECT, outcomes, type Result, Results, type Situation } from "./evaluate.js";
 import { eventIn, eventUnder, type Knowledge, type Reading, readingsOf } from "./readings.js";
 import type { Records } from "./records.js";
 import { type Holder, holdersIn, operandsOf, type Summary, type Write } from "./summary.js";
@@ -51,6 +51,10 @@ export class Tallies {
   private readonly held = new Map<Holder, readonly Tally[]>();
   private readonly worked = new Map<object, Map<Holder, Map<string, unknown>>>();
   private readonly contents = new WeakMap<readonly Tally[], ReturnType<typeof contentsIn>>();
+  private readonly summaries = new Map<Holder, Summary>();
+  /** For the holders of one summary at a time, by what is supposed of each. */
+  private settled:
+    { readonly of: Summary | undefined; readonly results: Map<Holder, Map<string, Results>> } | undefined;
   private produced = new Map<Write, readonly Tally[]>();
 
   constructor(
@@ -70,6 +74,7 @@ export class Tallies {
           new Set(own.flatMap(([{ fields }]) => fields.map(({ path }) => path))),
         );
         this.readings.push(...readings);
+        this.summaries.set(holder, summary);
         this.direct.set(holder, readings.map(tallyOf));
         this.held.set(holder, this.direct.get(holder) ?? []);
         writers.set(holder, own.length + readings.length > 0 ? own : this.namesakesOf(holder));
@@ -86,6 +91,7 @@ export class Tallies {
         );
         this.held.set(holder, distinct([...(this.direct.get(holder) ?? []), ...stored]));
       }
+      this.settled = undefined;
     }
   }
 
@@ -99,8 +105,18 @@ export class Tallies {
 
   situation(holder: Holder, tally: Tally, { event, missing }: Variation = {}): Situation {
     const { shape } = tally.reading;
+    const of = this.summaries.get(holder);
+    if (!this.settled || this.settled.of !== of) this.settled = { of, results: new Map() };
+    const gap =
+      missing && `${missing.path} ${isAmount(missing.value) ? sizeOf(missing.value) : JSON.stringify(missing.value)}`;
+    const results = memo(this.settled.results, holder, () => new Map<string, Results>());
     return {
       holder,
+      settled: memo(
+        results,
+        (event ?? gap) ? `${event} ${gap} ${contentOf(tally)}` : contentOf(tally),
+        () => new Results(),
+      ),
       fieldOf: (other, path) => {
         if (other === holder && missing && `${path}.`.startsWith(`${missing.path}.`)) {
           return { value: path === missing.path ? missing.value : undefined };
