@@ -175,9 +175,10 @@ const bodies = new WeakMap<Libraries, readonly Body[]>();
 
 /** The wire format whose keys an object has. */
 function layoutOf(node: Expr, libraries: Libraries): Body | undefined {
-  const entries = node.kind === "object" ? node.entries.filter((it) => it.kind === "entry") : [];
+  if (node.kind !== "object") return undefined;
+  const written = node.entries.map((it) => it.kind === "entry" && stringIn(it.key));
   return memo(bodies, libraries, () => libraries.all.flatMap((library) => library.bodies ?? [])).find(({ keys }) =>
-    keys.every((key) => entries.some((it) => stringIn(it.key) === key)),
+    keys.every((key) => written.includes(key)),
   );
 }
 

@@ -30,6 +30,7 @@ export interface Case {
 
 /** Like `leaves`, with the conditions that lead to each. A leaf may come more than once. */
 export function cases(m: Machine, value: Value, limit = 32): Case[] {
+  if (value.kind !== "choice" && value.kind !== "term") return [{ value, when: [] }];
   const found: Case[] = [];
   let visits = limit * 8;
   const visit = (next: Value, when: readonly Condition[]): void => {
@@ -56,9 +57,11 @@ export function anyOf(m: Machine, values: readonly Value[], at: Span): Value {
  */
 export function mapCases(value: Value, each: (leaf: Value) => Value | undefined): Value | undefined {
   if (value.kind !== "choice") return each(value);
+  if (value.size === 2) return both(value.test, each(value.then), each(value.otherwise));
   const done = new Map<Value, Value | undefined>();
   const visit = (next: Value): Value | undefined => {
-    if (done.has(next) || done.size > LIMITS.lookupCases * 2) return done.get(next);
+    const known = done.get(next);
+    if (known || done.has(next) || done.size > LIMITS.lookupCases * 2) return known;
     done.set(next, undefined);
     const result = next.kind === "choice" ? both(next.test, visit(next.then), visit(next.otherwise)) : each(next);
     done.set(next, result);

@@ -1,11 +1,13 @@
 import { spells } from "../files/search.js";
 import type { Span } from "../files/source.js";
 import type { Module, TypeRef } from "../ir/nodes.js";
+import { memo } from "../program/memo.js";
 import { leaves } from "./cases.js";
 import { findField, foreignBases } from "./classes.js";
 import type { Call } from "./events.js";
 import type { Machine } from "./machine.js";
 import { fromAny, lookupDotted, moduleScope } from "./names.js";
+import { perValue } from "./per-run.js";
 import type { Scope } from "./scope.js";
 import type { Class, Term, Typed, Value } from "./values.js";
 
@@ -68,9 +70,16 @@ function fieldTypeOfClass(m: Machine, cls: Class, key: string): Typed | undefine
 }
 
 /** The members of a union, with aliases and wrappers such as `Promise` taken off. */
-export function alternatives(m: Machine, { ref, scope }: Typed, depth = 0): Typed[] {
+export function alternatives(m: Machine, { ref, scope }: Typed, depth = 0): readonly Typed[] {
   if (depth > DEPTH) return [];
-  if (ref.kind === "union") return ref.options.flatMap((option) => alternatives(m, { ref: option, scope }, depth + 1));
+  if (ref.kind === "union") {
+    const members = (): Typed[] => ref.options.flatMap((option) => alternatives(m, { ref: option, scope }, depth + 1));
+    return memo(
+      memo(unionsIn(m, scope), depth, () => new Map<TypeRef, readonly Typed[]>()),
+      ref,
+      members,
+    );
+  }
   if (ref.kind !== "named") return [{ ref, scope }];
   const [first, key] = ref.args;
   if (WRAPPERS.has(ref.name) && first) return alternatives(m, { ref: first, scope }, depth + 1);
@@ -78,9 +87,13 @@ export function alternatives(m: Machine, { ref, scope }: Typed, depth = 0): Type
   const alias =
     ref.name === "[]" && first && key?.kind === "literal"
       ? fieldType(m, { ref: first, scope }, String(key.value), at, depth + 1)
-      : findAlias(m, scope.module, ref.name, 0);
+      : memo(aliasesIn(m, scope.module), ref.name, () => findAlias(m, scope.module, ref.name, 0));
   return alias ? alternatives(m, alias, depth + 1) : [{ ref, scope }];
 }
+
+/** By depth. */
+const unionsIn = perValue((_, _scope: Scope) => new Map<number, Map<TypeRef, readonly Typed[]>>());
+const aliasesIn = perValue((_, _module: Module) => new Map<string, Typed | undefined>());
 
 function findAlias(m: Machine, module: Module, name: string, depth: number): Typed | undefined {
   const own = module.types.get(name);

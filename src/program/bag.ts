@@ -20,6 +20,7 @@ export class Bag<Item> {
     const { list, index, hasRoom } = this;
     if (index ? index.has(item) || hasRoom?.(item) === false : list.includes(item)) return false;
     if (list === NONE) this.list = [item];
+    else if (list.length < 3) this.list = list.toSpliced(list.length, 0, item);
     else list.push(item);
     if (index) index.add(item);
     else if (list.length === FEW) {

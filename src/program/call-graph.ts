@@ -26,9 +26,16 @@ export interface Dependencies {
 /** Two words or more, as in `record_usage`. A single word such as `run` is also a method of many libraries. */
 const COMPOUND_NAME = /[a-z]_[a-z]|[a-z][A-Z]/;
 
+/** A function, class or instance that these places may hold. Undefined stands for the only method of its name. */
+interface Given {
+  readonly origin: Origin | undefined;
+  readonly places: readonly Expr[];
+}
+
 export class CallGraph {
   private readonly callees = new Map<Call, Cell<FunctionDef>>();
   private readonly sites = new Map<FunctionDef | ClassDef, Cell<Call>>();
+  private readonly given = new Map<string, Cell<Given>>();
   private readonly sole = new Map<string, readonly FunctionDef[]>();
 
   constructor(private readonly uses: Dependencies) {}
@@ -91,6 +98,32 @@ export class CallGraph {
         }
       }),
     );
+  }
+
+  /** The code that the reads of a field's name may give. All searches under that name share the answer. */
+  codeUnder(name: string, home: SourceFile, isSole: boolean): Cell<Given> {
+    const { solver, symbols } = this.uses;
+    return memo(this.given, `${isSole} ${symbols.searchKey(name, home)}`, () =>
+      solver.cell<Given>(({ add }) => {
+        for (const read of symbols.readsOf(name, home)) this.confirm(read, name, isSole, add);
+      }),
+    );
+  }
+
+  private confirm({ at, object, target }: FieldRead, name: string, isSole: boolean, add: (it: Given) => void): void {
+    const { pointsTo, symbols } = this.uses;
+    const named = target?.kind === "default" ? target.target : target;
+    const variable = named && symbols.variableOf(named as Expr);
+    const places = variable ? variable.uses : target ? [] : [at];
+    // Only a place that calls the value or passes it on is worth the question.
+    if (!places.some((place) => PASSES_ON.has(symbols.parentOf(place)?.kind ?? ""))) return;
+    const accept = (origin: Origin): void =>
+      void ((origin.kind === "function" || "cls" in origin) && add({ origin, places }));
+    pointsTo.from({ ...object, steps: [...object.steps, { kind: "field", name }] }, (local) => {
+      if (local.kind === "path" && BUILTIN_METHODS.has(name)) return;
+      if (isSole && isUntypedParameter(local)) add({ origin: undefined, places });
+      else pointsTo.resolve(local, "untyped", accept);
+    });
   }
 
   /** With no type to go by, a compound name that only one family of classes defines picks the method. */
@@ -166,21 +199,8 @@ class Search {
   /** Any read of a field of this name may give the value. */
   underName(name: string, isSole = false): void {
     if (!this.isNew(name)) return;
-    for (const read of this.uses.symbols.readsOf(name, this.home)) this.confirm(read, name, isSole);
-  }
-
-  private confirm({ at, object, target }: FieldRead, name: string, isSole: boolean): void {
-    const { pointsTo, symbols } = this.uses;
-    const named = target?.kind === "default" ? target.target : target;
-    const variable = named && symbols.variableOf(named as Expr);
-    const places = variable ? variable.uses : target ? [] : [at];
-    // Only a place that calls the value or passes it on is worth the question.
-    if (!places.some((place) => PASSES_ON.has(symbols.parentOf(place)?.kind ?? ""))) return;
-    const accept = (origin: Origin): void => void (this.isValue(origin) && places.forEach(this.follow));
-    pointsTo.from({ ...object, steps: [...object.steps, { kind: "field", name }] }, (local) => {
-      if (local.kind === "path" && BUILTIN_METHODS.has(name)) return;
-      if (isSole && isUntypedParameter(local)) places.forEach(this.follow);
-      else pointsTo.resolve(local, "untyped", accept);
+    this.graph.codeUnder(name, this.home, isSole).each(({ origin, places }) => {
+      if (!origin || this.isValue(origin)) places.forEach(this.follow);
     });
   }
 

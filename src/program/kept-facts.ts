@@ -6,9 +6,12 @@ import type { Search } from "./symbols.js";
 
 export interface Questions extends Omit<Code, "methodsNamed" | "filesToSearch"> {
   routinesNamed(name: string): readonly Routine[];
-  /** Whether a file's text matches a regular expression. */
-  matches(path: string, pattern: string): boolean;
+  /** Whether a file's text matches a regular expression that holds this word. */
+  matches(path: string, word: string, pattern: RegExp, reach: number): boolean;
 }
+
+/** Enough for a class's list of bases. */
+const REACH = 600;
 
 /** Whether an answer still holds, now that these sources have been edited. */
 type Test = (edited: readonly string[]) => boolean;
@@ -47,8 +50,9 @@ export class KeptFacts {
         });
     };
     const [module, routinesNamed] = [kept(code.module), kept(code.routinesNamed)];
-    const filesToSearch = ({ word, pattern, among, mayFindIn }: Search): readonly string[] => {
-      const fits = (path: string): boolean => among(path) && (pattern === undefined || code.matches(path, pattern));
+    const filesToSearch = ({ word, pattern, reach = REACH, among, mayFindIn }: Search): readonly string[] => {
+      const compiled = pattern === undefined ? undefined : new RegExp(pattern);
+      const fits = (path: string): boolean => among(path) && (!compiled || code.matches(path, word, compiled, reach));
       const picked = code.filesMentioning(word).filter(fits);
       const isSettled = (path: string): boolean => {
         if (picked.includes(path) === (code.filesMentioning(word).includes(path) && fits(path))) return true;

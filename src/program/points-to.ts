@@ -63,7 +63,15 @@ export class PointsTo {
 
   /** Takes origins, and adds what these steps lead to from each. */
   along(steps: readonly Step[], add: Add): Add {
-    return steps.reduceRight<Add>((next, step) => once((origin) => this.step(origin, step, next)), add);
+    return steps.reduceRight<Add>((next, step) => this.stepping(step, next), add);
+  }
+
+  /** Takes the step from each origin only the first time that it comes. */
+  private stepping(step: Step, next: Add): Add {
+    const seen = new Bag(roomForOrigins);
+    return (origin) => {
+      if (seen.add(origin)) this.step(origin, step, next);
+    };
   }
 
   private step(origin: Origin, step: Step, add: Add): void {
@@ -128,9 +136,11 @@ export class PointsTo {
   }
 
   private library(api: string, isType: boolean, isGlobal = false): Origin {
-    const [first = ""] = api.split(/[./]/);
-    const isStandard = isGlobal || STANDARD_LIBRARY.has(first) || builtinModules.includes(first);
-    return memo(this.interned, `${isType} ${api}`, () => new AccessPath({ kind: "library", api, isType, isStandard }));
+    return memo(this.interned, `${isType} ${api}`, () => {
+      const [first = ""] = api.split(/[./]/);
+      const isStandard = isGlobal || STANDARD_LIBRARY.has(first) || builtinModules.includes(first);
+      return new AccessPath({ kind: "library", api, isType, isStandard });
+    });
   }
 
   private valueOfType(type: Type): Origin {
@@ -370,12 +380,4 @@ export class PointsTo {
 function mayHoldCode(origin: Origin): boolean {
   if (origin.kind === "path") return false;
   return origin.kind !== "literal" || (origin.expr.kind !== "literal" && origin.expr.kind !== "template");
-}
-
-/** Passes each origin on only the first time that it comes. */
-function once(add: Add): Add {
-  const seen = new Bag(roomForOrigins);
-  return (origin) => {
-    if (seen.add(origin)) add(origin);
-  };
 }

@@ -1,5 +1,5 @@
 import { positionOf } from "../files/positions.js";
-import { ask, askAt, fileMatches, spells } from "../files/search.js";
+import { ask, askAt, spells } from "../files/search.js";
 import type { Project, Skip, SourceFile, Span } from "../files/source.js";
 import type { Frontends, Problem } from "../frontends/index.js";
 import { type Dialect, lowerTemplate, type Template } from "../frontends/templates/index.js";
@@ -14,7 +14,7 @@ import { memo } from "./memo.js";
 import { type DeclaredClass, outlineOf, type Routine, routineAt } from "./outline.js";
 import type { Call } from "./symbol-table.js";
 import { withFiles } from "./view.js";
-import { WordIndex } from "./word-index.js";
+import { matchesAround, WordIndex } from "./word-index.js";
 
 export type { DeclaredClass, Dialect, Routine, Template };
 
@@ -225,9 +225,9 @@ export class Program {
     return new KeptFacts(this.answers, {
       project: this.files,
       read: (path) => this.project.read(path),
-      matches: (path, pattern) => {
+      matches: (path, word, pattern, reach) => {
         const file = this.latest.read(path);
-        return file !== undefined && fileMatches(file, pattern);
+        return file !== undefined && matchesAround(file.text, word, pattern, reach);
       },
       module: (path) => this.module(path),
       filesMentioning: (word) => this.words.filesMentioning(word),

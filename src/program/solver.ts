@@ -26,9 +26,12 @@ export class Cell<Item> {
   }
 }
 
-/** For all questions together, and for each one once those are used up. Only the largest projects need all. */
-const STEPS = 5_000_000;
-const STEPS_EACH = 20_000;
+/**
+ * For all questions together, and for each one once those are used up. Only the largest projects need all. A step keeps
+ * about 200 bytes, so past `HARD_STEPS` a question gets only enough to look at its own function.
+ */
+const [STEPS, HARD_STEPS] = [5_000_000, 7_000_000];
+const [STEPS_EACH, LEAST_STEPS] = [20_000, 500];
 
 /**
  * Solves set constraints on demand. A cell is wired to the cells that it depends on when it is first asked for, and
@@ -36,7 +39,9 @@ const STEPS_EACH = 20_000;
  */
 export class Solver {
   private readonly work: Work = { calls: [] };
+  /** Those that were asked for, and those of them that were not dropped. */
   private steps = 0;
+  private done = 0;
 
   /** `onSpent` is called if the work is given up, after which answers may be incomplete. */
   constructor(private readonly onSpent: () => void) {}
@@ -50,7 +55,8 @@ export class Solver {
   /** Not to be called while a cell is being wired. */
   read<Item>(cell: Cell<Item>): Item[] {
     const { work } = this;
-    for (let left = STEPS_EACH + Math.max(0, STEPS - this.steps); work.calls.length > 0;) {
+    const own = this.done < HARD_STEPS ? STEPS_EACH : LEAST_STEPS;
+    for (let left = own + Math.max(0, STEPS - this.steps); work.calls.length > 0;) {
       const { calls } = work;
       work.calls = [];
       this.steps += calls.length / 2;
@@ -68,6 +74,7 @@ export class Solver {
       (calls[at] as Listener<unknown>)(calls[at + 1]);
       if (dropped + next.length / 2 > most) [dropped, next.length] = [dropped + next.length / 2, 0];
     }
+    this.done += calls.length / 2;
     this.steps += dropped;
     if (dropped > 0) this.onSpent();
   }

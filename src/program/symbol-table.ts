@@ -47,7 +47,7 @@ export interface Variable {
   /** Undefined at a module's top level. */
   readonly fn: FunctionDef | undefined;
   readonly definitions: Definition[];
-  readonly uses: ExprOf<"name">[];
+  uses: ExprOf<"name">[];
   type: TypeRef | undefined;
 }
 
@@ -133,7 +133,7 @@ export class SymbolTable {
       for (let at: Scope | undefined = scope; at && !variable; at = at.outer) variable = at.variables.get(name.id);
       if (variable) this.variables.set(name, variable);
       if (assigned) variable?.definitions.push(assigned);
-      else if (variable) variable.uses.push(name);
+      else if (variable) variable.uses = withItem(variable.uses, name);
       else addTo(this.free, name.id, name);
     }
   }
@@ -379,11 +379,15 @@ export class SymbolTable {
 
 const LONGEST_NAME = 60;
 
-/** Most lists keep their one item, and an array that starts empty takes room for 17. */
+/** Most lists stay short, and an array that is pushed to takes room for 16 more items. */
+function withItem<Item>(list: Item[], item: Item): Item[] {
+  return list.length < 4 ? list.toSpliced(list.length, 0, item) : (list.push(item), list);
+}
+
 function addTo<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
   const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
+  const longer = list ? withItem(list, item) : [item];
+  if (longer !== list) lists.set(key, longer);
 }
 
 /** `const lib = require("lib")` and `const { a } = await import("lib")` are imports like any other. */

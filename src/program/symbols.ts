@@ -1,12 +1,13 @@
 // Names across modules: what an import means, and who refers to a definition.
 import { languageOf } from "../files/kinds.js";
 import { ask } from "../files/search.js";
-import type { SourceFile, Span } from "../files/source.js";
+import type { Language, SourceFile, Span } from "../files/source.js";
 import type { Binding, Entry, Expr, FunctionDef, Module, Spread, TypeRef } from "../ir/nodes.js";
 import { memo } from "./memo.js";
 import { importsIn, isInCode } from "./outline.js";
 import { folderOf, nameOf } from "./paths.js";
 import {
+  type Definition,
   type FieldRead,
   type FunctionSymbol,
   type Parent,
@@ -28,6 +29,8 @@ export interface Sources {
 export interface Search {
   readonly word: string;
   readonly pattern?: string | undefined;
+  /** In characters: how far from the word the pattern may reach. */
+  readonly reach?: number | undefined;
   readonly among: (path: string) => boolean;
   /** If it says no, it does not matter whether the file is picked, as when the word is typed into a comment there. */
   readonly mayFindIn?: ((module: Module) => boolean) | undefined;
@@ -50,6 +53,10 @@ export class Symbols {
   private readonly fieldReads = new Map<string, readonly FieldRead[]>();
   private readonly targets = new Map<Variable, Target | undefined>();
   private readonly tables = new Map<SourceFile, SymbolTable | undefined>();
+  private readonly languages = new Map<string, Language>();
+  private readonly spellers = new Map<string, ReadonlySet<string>>();
+  private readonly parsed = new Map<readonly string[], readonly SymbolTable[]>();
+  private readonly users = new Map<readonly SymbolTable[], Map<string, Map<Variable, Expr[]>>>();
   private readonly mentions = new Map<string, readonly string[]>();
 
   constructor(
@@ -77,7 +84,7 @@ export class Symbols {
   }
 
   /** Those files, parsed, for the word's uses in code. `pattern` spares parsing the ones that do not match it. */
-  tablesMentioning(word: string, subject: SourceFile, pattern?: string): SymbolTable[] {
+  tablesMentioning(word: string, subject: SourceFile, pattern?: string): readonly SymbolTable[] {
     const mayFindIn =
       pattern === undefined ? (module: Module) => ask(module, isInCode, word.replace(/^#/, "")) : undefined;
     return this.tablesOf(this.pathsFor(`${word}\0${pattern}`, subject, { word, pattern, mayFindIn }));
@@ -87,13 +94,16 @@ export class Symbols {
     return memo(this.mentions, this.searchKey(key, subject), () => {
       const takesAuxiliary = this.isAuxiliary(subject.path);
       const among = (path: string): boolean =>
-        languageOf(path) === subject.language && (takesAuxiliary || !this.isAuxiliary(path));
+        (this.languages.get(path) ?? memo(this.languages, path, () => languageOf(path))) === subject.language &&
+        (takesAuxiliary || !this.isAuxiliary(path));
       return this.sources.filesToSearch({ ...search, word: search.word.replace(/^#/, ""), among });
     });
   }
 
-  private tablesOf(paths: readonly string[]): SymbolTable[] {
-    return paths.flatMap((path) => this.sources.module(path) ?? []).map((module) => symbolTableOf(module));
+  private tablesOf(paths: readonly string[]): readonly SymbolTable[] {
+    return memo(this.parsed, paths, () =>
+      paths.flatMap((path) => this.sources.module(path) ?? []).map((module) => symbolTableOf(module)),
+    );
   }
 
   isMentioned(word: string): boolean {
@@ -122,7 +132,7 @@ export class Symbols {
       const word = name.replace(/\W/g, "\\$&");
       const pattern = `[."'{,]\\s*${word}\\b${subject.language === "python" ? "(?!\\s*=[^=])" : ""}`;
       const mayFindIn = (module: Module): boolean => symbolTableOf(module).reads.has(name);
-      const paths = this.pathsFor(`${name}\0read`, subject, { word: name, pattern, mayFindIn });
+      const paths = this.pathsFor(`${name}\0read`, subject, { word: name, pattern, reach: 80, mayFindIn });
       return this.tablesOf(paths).flatMap(({ reads }) => reads.get(name) ?? []);
     });
   }
@@ -136,7 +146,8 @@ export class Symbols {
     if (expr.kind === "member") return this.inside(this.targetOf(expr.object), expr.name, table.module, "value");
     if (expr.kind !== "name") return undefined;
     const variable = table.variables.get(expr);
-    if (variable) return memo(this.targets, variable, () => this.behind(variable, "value"));
+    if (variable)
+      return this.targets.get(variable) ?? memo(this.targets, variable, () => this.behind(variable, "value"));
     return this.exportOf(table.module, expr.id, "value") ?? { kind: "external", api: expr.id, isGlobal: true };
   }
 
@@ -160,36 +171,55 @@ export class Symbols {
   referencesTo(variable: Variable): readonly Expr[] {
     return memo(this.referenced, variable, () => {
       if (symbolTableOf(variable.module).topLevel.get(variable.name) !== variable) return variable.uses;
-      const means = (target: Target | undefined): boolean =>
-        target?.kind === "variable" && target.variable === variable;
-      const found = new Set<Expr>(variable.uses);
-      for (const [table, name] of this.importersOf(variable.module, variable.name)) {
-        for (const local of table.imports) {
-          const isCandidate = local.definitions.some(
-            (it) => it.kind === "import" && [name, "*"].includes(it.binding.imported),
-          );
-          if (isCandidate && means(this.behind(local, "value"))) for (const use of local.uses) found.add(use);
-        }
-        const others = [...(table.free.get(name) ?? []), ...(table.reads.get(name) ?? []).map(({ at }) => at)];
-        for (const other of others) if (means(this.targetOf(other))) found.add(other);
-      }
-      return [...found];
+      const others = this.mentionersOf(variable.module, variable.name).flatMap(
+        ([tables, name]) => this.usesUnder(name, tables).get(variable) ?? [],
+      );
+      return [...new Set([...variable.uses, ...others])];
     });
+  }
+
+  /** What these modules mean by an exported name, and where. A thousand scripts may each have an `agent` of their own. */
+  private usesUnder(name: string, tables: readonly SymbolTable[]): ReadonlyMap<Variable, readonly Expr[]> {
+    return memo(
+      memo(this.users, tables, () => new Map<string, Map<Variable, Expr[]>>()),
+      name,
+      () => {
+        const found = new Map<Variable, Expr[]>();
+        const add = (target: Target | undefined, use: Expr): void => {
+          if (target?.kind === "variable") memo(found, target.variable, () => []).push(use);
+        };
+        const isCandidate = (it: Definition): boolean =>
+          it.kind === "import" && (it.binding.imported === name || it.binding.imported === "*");
+        for (const table of tables) {
+          for (const local of table.imports) {
+            const target = local.definitions.some(isCandidate) ? this.behind(local, "value") : undefined;
+            if (target?.kind === "variable") for (const use of local.uses) add(target, use);
+          }
+          for (const use of table.free.get(name) ?? []) add(this.targetOf(use), use);
+          for (const { at } of table.reads.get(name) ?? []) add(this.targetOf(at), at);
+        }
+        return found;
+      },
+    );
   }
 
   /** The modules that may see a top-level name of `home`, each with a name that it is exported under. */
   importersOf(home: Module, local: string, pattern?: string): [SymbolTable, string][] {
-    const names = home.file.language === "python" ? new Set([local]) : new Set(exportedNames(home, local));
-    const found: [SymbolTable, string][] = [];
+    return this.mentionersOf(home, local, pattern).flatMap(([tables, name]) =>
+      tables.map((table): [SymbolTable, string] => [table, name]),
+    );
+  }
+
+  private mentionersOf(home: Module, local: string, pattern?: string): [readonly SymbolTable[], string][] {
+    if (home.file.language === "python") return [[this.tablesMentioning(local, home.file, pattern), local]];
+    const names = new Set(exportedNames(home, local));
+    const found: [readonly SymbolTable[], string][] = [];
     for (const name of names) {
       // A default export goes by any name, so its importers are found by the name of its file.
-      for (const table of this.tablesMentioning(
-        name === "default" ? stemOf(home.file.path) : name,
-        home.file,
-        pattern,
-      )) {
-        found.push([table, name]);
-        for (const entry of table.module.exports) {
+      const tables = this.tablesMentioning(name === "default" ? stemOf(home.file.path) : name, home.file, pattern);
+      found.push([tables, name]);
+      for (const { module } of tables) {
+        for (const entry of module.exports) {
           if (entry.kind === "from" && entry.imported === name && entry.name !== "default") names.add(entry.name);
         }
       }
@@ -198,7 +228,7 @@ export class Symbols {
   }
 
   /** The definition that an imported variable leads to, or else the variable itself. */
-  behind(variable: Variable, space: Namespace, seen = new Set<Module>()): Target | undefined {
+  behind(variable: Variable, space: Namespace, seen?: Set<Module>): Target | undefined {
     const definition = variable.definitions.find(({ kind }) => kind === "import");
     if (definition?.kind !== "import") return { kind: "variable", variable };
     return this.imported(variable.module, definition.binding, space, seen);
@@ -266,13 +296,17 @@ export class Symbols {
     for (const specifier of wildcards) {
       const path = this.sources.resolveImport(module.file.path, specifier);
       const mayHold = [name, isPython ? "import *" : "export *"].some(
-        (word) => path !== undefined && this.sources.filesMentioning(word).includes(path),
+        (word) => path !== undefined && this.pathsWith(word).has(path),
       );
       const inner = mayHold ? this.moduleAt(module, specifier) : undefined;
       const found = inner && this.search(inner, name, space, undefined, seen);
       if (found) return found;
     }
     return undefined;
+  }
+
+  private pathsWith(word: string): ReadonlySet<string> {
+    return memo(this.spellers, word, () => new Set(this.sources.filesMentioning(word)));
   }
 
   private moduleAt(from: Module, specifier: string): Module | undefined {

@@ -27,6 +27,14 @@ export function* occurrences(text: string, word: string): Generator<number> {
   for (let at = findWord(text, word); at >= 0; at = findWord(text, word, at + 1)) yield at;
 }
 
+/** Whether a pattern that holds a word matches a text. Only this many characters on either side of the word are searched. */
+export function matchesAround(text: string, word: string, pattern: RegExp, reach: number): boolean {
+  for (let at = word === "" ? -1 : text.indexOf(word); at >= 0; at = text.indexOf(word, at + reach)) {
+    if (pattern.test(text.slice(Math.max(0, at - reach), at + word.length + 2 * reach))) return true;
+  }
+  return false;
+}
+
 const step = (hash: number, byte: number): number => (Math.imul(hash, 31) + byte) | 0;
 const mix = (hash: number): number => Math.imul(hash ^ (hash >>> 15), 0x9e3779b1);
 /** A word sets three bits of one slot, so that a test reads memory once. */

@@ -75,6 +75,17 @@ function faultOf(usage: Usage, amount: Amount, worked: WorkedFigure): Kind | fal
   return written.size === 0 ? "no writes" : isSame(written, uncached) && "flat writes";
 }
 
+/** For each shape of usage, the functions in which these figures are priced. */
+function pricersOf({ known }: Usage, figures: readonly WorkedFigure[]): Map<string, Set<object>> {
+  const found = new Map<string, Set<object>>();
+  for (const { tally, amounts } of figures) {
+    const own = found.get(tally.reading.shape.id) ?? new Set<object>();
+    found.set(tally.reading.shape.id, own);
+    for (const { priced } of amounts) if (priced) own.add(outermost(known.facts, priced));
+  }
+  return found;
+}
+
 function* costs(usage: Usage): Iterable<Verdict> {
   const { facts, hints } = usage.known;
   const faultIn = (amount: Amount, worked: WorkedFigure): Kind | false | undefined => faultOf(usage, amount, worked);
@@ -84,6 +95,14 @@ function* costs(usage: Usage): Iterable<Verdict> {
     return verdicts.includes(false) && !verdicts.some(Boolean);
   });
   const isPriced = among(priced);
+  const pricedRightly = pricersOf(usage, priced);
+  const pricedWithCache = pricersOf(usage, [
+    ...priced,
+    ...usage.figures.flatMap((it) => {
+      const amounts = it.amounts.filter(({ priced: place, cachedSource }) => place && cachedSource);
+      return amounts.length > 0 ? { ...it, amounts } : [];
+    }),
+  ]);
   for (const fault of faults) {
     const { kind, amount, amounts, tally, holder, at, primary, isSuppliers, doubts, figure } = fault;
     const isOmission = kind !== "twice" && kind !== "negative";
@@ -99,15 +118,8 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const isFallback =
       holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
     // Callers that pass no cached count, where others do, are mostly side jobs.
-    const isHere = ({ priced: place }: Amount): boolean =>
-      place !== undefined && outermost(facts, place) === outermost(facts, at);
-    const isSideJob =
-      isOmission &&
-      (amount.cachedSource ? priced : usage.figures).some(
-        (it) =>
-          it.tally.reading.shape.id === tally.reading.shape.id &&
-          it.amounts.some((other) => isHere(other) && (other.cachedSource !== undefined || priced.includes(it))),
-      );
+    const places = amount.cachedSource ? pricedRightly : pricedWithCache;
+    const isSideJob = isOmission && places.get(tally.reading.shape.id)?.has(outermost(facts, at)) === true;
     // A server that is priced by the name of a model which caches unasked is that model's.
     const isPricedAsCaching = (it: Doubt): boolean =>
       it.link === "provider" && pricesCachingModel(usage.known, tally.reading, at);

@@ -116,11 +116,18 @@ export function operandsOf(value: Value): readonly Value[] {
       return [value.test, value.then, value.otherwise];
     case "text":
       return value.parts;
-    case "list":
-      return value.items.flatMap((entry) => [entry.value, ...entry.when.map(({ test }) => test)]);
+    case "list": {
+      const operands: Value[] = [];
+      for (const entry of value.items) {
+        operands.push(entry.value);
+        for (const { test } of entry.when) operands.push(test);
+      }
+      return operands;
+    }
     case "object":
       return value.cls ? [] : [...value.fields.values(), ...value.rest];
     case "term":
+      if (value.op !== "call" && !value.keywords) return value.args;
       return [...value.args, value.op === "call" ? value.receiver : undefined, value.keywords].filter(
         (each) => each !== undefined,
       );
