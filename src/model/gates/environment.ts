@@ -1,11 +1,12 @@
 // The address that a project gives Anthropic's clients through its own environment.
 import type { Span } from "../../files/source.js";
 import { textsOf } from "../../flow/texts.js";
-import { writtenName } from "../../ir/access.js";
+import { isLibraryValue } from "../../program/origin.js";
 import type { Context } from "../collector.js";
 import { tablesWith } from "./writes.js";
 
 const VARIABLE = "ANTHROPIC_BASE_URL";
+const STORES = new Set(["os.environ", "process.env"]);
 
 /** `os.environ["ANTHROPIC_BASE_URL"] = url` in running code, where the provider there caches without markers. */
 export function redirectionIn({ program, table }: Context): Span | undefined {
@@ -16,7 +17,7 @@ export function redirectionIn({ program, table }: Context): Span | undefined {
     .flatMap(({ stores }) => stores.get(VARIABLE) ?? [])
     .find(
       ({ at, object, value }) =>
-        /^(os\.environ|environ|process\.env)$/.test(writtenName(object)) &&
+        facts.origins(object).some((origin) => isLibraryValue(origin) && STORES.has(origin.api)) &&
         facts.standingOf(at) === "live" &&
         textsOf(facts, value).some(cachesUnasked),
     )?.at;

@@ -8,7 +8,7 @@ import type { Evaluator } from "../../machine/concrete.js";
 import type { Machine } from "../../machine/machine.js";
 import { perRun, perValue } from "../../machine/per-run.js";
 import type { Condition, Term, Value } from "../../machine/values.js";
-import { isNullish, isOp, stringOf } from "../../machine/values.js";
+import { isEnvironment, isNullish, isOp, stringOf } from "../../machine/values.js";
 import type { Invocation } from "../prompts/invocations.js";
 import type { RunMarkers } from "../markers/run-markers.js";
 import { conditionsOf, findTerm, isShapeTest } from "../markers/conditions.js";
@@ -303,7 +303,7 @@ function isVendorCode({ program }: Context, { file, start }: Span): boolean {
 /** Whoever deploys the code picks one model for this request, whatever others the project names. */
 function isFromEnvironment(m: Machine, request: Invocation | undefined): boolean {
   const model = request?.model && m.force(request.model);
-  return model !== undefined && findTerm(m, model, ({ key }) => /^(env|environ|environment)$/.test(key)) !== undefined;
+  return model !== undefined && findTerm(m, model, isEnvironment) !== undefined;
 }
 
 /** Matches the family or vendor of any of these models. */

@@ -61,6 +61,7 @@ const MOST_NODE_HELPERS = 4;
 
 export class Senders {
   private readonly facts: Facts;
+  private readonly calls: RequestCalls;
   private readonly sent: readonly Request[];
   /** The markers that some request is seen to have. */
   private readonly placed: readonly Span[];
@@ -76,6 +77,7 @@ export class Senders {
     private readonly writes: readonly MarkerWrite[],
   ) {
     this.facts = context.program.facts;
+    this.calls = new RequestCalls(this.facts, context.libraries);
     this.sent = requests.filter(({ kind }) => kind === "call" || kind === "body");
     this.placed = this.sent.flatMap(markersOf);
     this.redirection = redirectionIn(context);
@@ -101,7 +103,7 @@ export class Senders {
   }
 
   private describe(send: Routed, requests: readonly Request[]): Sender {
-    const { facts } = this;
+    const { facts, calls } = this;
     const at = send.at as Expr;
     const slice = this.sliceOf(at);
     const fn = facts.symbols.functionAt(at);
@@ -110,7 +112,6 @@ export class Senders {
     const mayLoop = send.hasTools && !send.hasServerToolsOnly && isBare;
     const toolNode = mayLoop && fn ? this.toolNodeBeside(fn) : undefined;
     const toolResult = mayLoop ? (this.toolResultIn(slice) ?? toolNode) : undefined;
-    const calls = new RequestCalls(facts, this.context.libraries);
     const call = mayLoop && at.kind === "call" ? calls.at(at) : undefined;
     const stepLoop = mayLoop ? (send.continues ? at : (toolNode ?? stepLoopAround(facts, at))) : undefined;
     const isRelay =
