@@ -19,6 +19,8 @@ export interface MarkerConventions {
   /** In those fields: the markers that each provider reads, and the field that a major version stopped reading. */
   readonly bagKeys: CitedFact & {
     readonly providers: Readonly<Record<string, readonly string[]>>;
+    /** The one package that reads a provider's options. */
+    readonly packages: Readonly<Record<string, string>>;
     /** The providers whose package sends every marker, however many there are. */
     readonly untrimmed: readonly string[];
     readonly renamed: { readonly package: string; readonly key: string; readonly major: number };

@@ -118,10 +118,11 @@ function doubtsOnLoop({ at, stepLoop, onlyAcceptsTools }: Sender): Doubt[] {
 
 /** Whether it is sent, as it was seen, to a model that needs markers. */
 function doubtsOnRoute(sender: Sender, request: Request): Doubt[] {
-  const { at, strayMarker, redirection } = sender;
+  const { at, strayMarker, redirection, fixedQuestion } = sender;
   const isNamed = servedModels(request).length > 0 || sender.choices.length > 0 || sender.explicitMode !== undefined;
   const isClaude = isNamed || asksForCaching(request) || request.target.surface !== undefined || sender.mayLackAddress;
   return [
+    ...assumed("liveness", fixedQuestion ?? at, fixedQuestion && "this script asks one fixed question and exits"),
     ...assumed("provider", at, !isClaude && "the address and the model are settings, so this may not be Claude"),
     ...assumed("provider", redirection ?? at, redirection && "this address leads to a provider that needs no marker"),
     ...assumed("sink", at, !sender.isSent && "this object is shaped like a request, but is not seen to be sent"),

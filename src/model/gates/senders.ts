@@ -13,6 +13,7 @@ import { memo } from "../../program/memo.js";
 import { loadFrameworks } from "../../capabilities/frameworks.js";
 import { type Choice, Choices } from "./choices.js";
 import { redirectionIn } from "./environment.js";
+import { asksFixedQuestion } from "./fixed-questions.js";
 import { loopRelaysOptions, onlyAcceptsTools, relaysOptions } from "./handovers.js";
 import { modelsLoopedOver, stepLoopAround } from "./loops.js";
 import { isOnSystem, withSystemMarkers } from "./openings.js";
@@ -47,6 +48,8 @@ export interface Sender extends SendOptions {
   readonly toolResult: Span | undefined;
   /** What sends it step after step: the project's own loop, a graph's node for tools, or a framework's call. */
   readonly stepLoop: Span | undefined;
+  /** Where a script puts its one fixed question to this agent, in a project that sends other requests too. */
+  readonly fixedQuestion: Span | undefined;
   /** Its tools are a parameter that no running caller fills. */
   readonly onlyAcceptsTools: boolean;
 }
@@ -147,6 +150,7 @@ export class Senders {
       sharedMarker: toolResult && own.find((marker) => this.isShared(marker, fn) && this.mayBeOnHistory(marker)),
       toolResult,
       stepLoop,
+      fixedQuestion: send.continues ? this.fixedQuestionTo(at) : undefined,
       onlyAcceptsTools: call !== undefined && onlyAcceptsTools(facts, call),
     };
   }
@@ -227,6 +231,16 @@ export class Senders {
   private isRunOnce(agent: Expr): boolean {
     const [run, ...others] = this.usesOf(agent);
     return run?.kind === "call" && others.length === 0 && !mayRepeat(this.facts, run);
+  }
+
+  private fixedQuestionTo(agent: Expr): Expr | undefined {
+    const { facts } = this;
+    const isProduct = ({ at }: SendOptions): boolean => at.file !== agent.file && !facts.auxiliary.has(at.file.path);
+    const called = this.usesOf(agent).map((use) => {
+      const parent = facts.symbols.parentOf(use);
+      return parent?.kind === "call" && parent.callee === use ? parent : use;
+    });
+    return this.sends.some(isProduct) && called.every((run) => asksFixedQuestion(facts, run)) ? called[0] : undefined;
   }
 
   private isStray(write: MarkerWrite): boolean {

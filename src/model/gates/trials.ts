@@ -7,8 +7,11 @@ import { excludes } from "../../machine/conditions.js";
 import { UNKNOWN } from "../../machine/fold.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Term, Value } from "../../machine/values.js";
-import { isNullish, isOp, stringOf } from "../../machine/values.js";
+import { isEnvironment, isNullish, isOp, stringOf } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
+import { accessOf } from "../markers/conditions.js";
+import { isMarkerKey } from "../markers/detection.js";
+import { shapeOf } from "../markers/inputs.js";
 import type { Candidate, Catalogue } from "./catalogue.js";
 import type { Control, Way } from "./controls.js";
 import type { ModelTests } from "./model-tests.js";
@@ -59,8 +62,8 @@ export function supposing(
 }
 
 /**
- * The ways that ask nothing of the model, and that are closed wherever one that does is open. With
- * `if (route === "a") mark(); if (route === "b" && isClaude(model)) mark();` the first marker is no help on route b.
+ * The ways that ask nothing of the model, and that only pass a marker on or are closed wherever one that does is open.
+ * With `if (route === "a") mark(); if (route === "b" && isClaude(model)) mark();` the first is no help on route b.
  */
 export function waysApart(m: Machine, ways: Control, { bearsOn }: ModelTests): Way[] {
   const gated = ways.filter(
@@ -76,7 +79,16 @@ export function waysApart(m: Machine, ways: Control, { bearsOn }: ModelTests): W
     return new Evaluator(m, (term) => (known.has(term) ? { value: known.get(term) } : undefined));
   });
   const isClosed = ({ conditions }: Way): boolean => evaluators.every((it) => it.holds(conditions) === false);
-  return gated.length > 0 ? ways.filter((way) => !way.by.removes && !gated.includes(way) && isClosed(way)) : [];
+  const others = gated.length > 0 ? ways.filter((way) => !way.by.removes && !gated.includes(way)) : [];
+  return others.filter((way) => isClosed(way) || passesOn(m, way));
+}
+
+/** `if "cachePoint" in block:` only hands on a marker that an element of the input has already. */
+function passesOn(m: Machine, { conditions }: Way): boolean {
+  return conditions.some(({ test, holds }) => {
+    const access = holds ? accessOf(m.peek(test)) : undefined;
+    return access !== undefined && isMarkerKey(access.key) && shapeOf(m, access.base).path.endsWith("[]");
+  });
 }
 
 /** Runs a control with every id that can get to it. */
@@ -153,17 +165,20 @@ export function settingsIn(m: Machine, control: Control, tests: ModelTests): Ter
 function isFromOutside(m: Machine, given: Value): boolean {
   const value = m.peek(given);
   if (value.kind !== "term") return value.kind === "constant";
+  if (isEnvironment(value)) return true;
   const isRead = ["param", "external", "state", "member", "has", "==", "~=", "call", "method", "in"].includes(value.op);
   return isRead && (value.op === "state" || value.args.every((arg) => isFromOutside(m, arg)));
 }
 
 /**
- * Some run surely has either outcome: `provider === "bedrock"`, `override ?? ...`, or a flag with a default. Any other
- * flag may be a lookup that knows the model.
+ * Some run surely has either outcome: `provider === "bedrock"`, `override ?? ...`, an environment variable or a
+ * flag with a default. Any other flag may be a lookup that knows the model.
  */
 export function isPlainSetting(test: Value): boolean {
   const [, other] = isOp(test, "==") || isOp(test, "~=") ? test.args : [];
-  return other ? isNullish(other) || stringOf(other) !== undefined : test.kind === "term" && test.usual !== undefined;
+  return other
+    ? isNullish(other) || stringOf(other) !== undefined
+    : test.kind === "term" && (test.usual !== undefined || isEnvironment(test));
 }
 
 /** The ways to suppose a few of the settings, the smallest first. Where `route === "a"` holds, `route === "b"` does not. */

@@ -1,6 +1,4 @@
 import { ask, isShorter, spells } from "../../files/search.js";
-import { contains } from "../../flow/control.js";
-import { framesOf } from "../../machine/frames.js";
 import type { Collector, Context, Run } from "../collector.js";
 import { anyName } from "../collector.js";
 import { conventions } from "../../capabilities/directives.js";
@@ -10,10 +8,10 @@ import type { Machine } from "../../machine/machine.js";
 import { isOp, stringOf } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
+import { type Counted, countedIn, isCrowded, judgedByCallers } from "./callers.js";
 import { readsMarker } from "./conditions.js";
 import { Containment } from "./containment.js";
-import { isForOtherVendors } from "./destinations.js";
-import { isMarkerKey, removesMarkers } from "./detection.js";
+import { isMarkerKey } from "./detection.js";
 import { directivesIn } from "./directives.js";
 import { shapeOf } from "./inputs.js";
 import type { ContentVisit } from "./losses/content-forms.js";
@@ -24,26 +22,19 @@ import { strayOptionsIn } from "./option-bags.js";
 import { placementsIn } from "./placements.js";
 import type { RunMarkers } from "./run-markers.js";
 import { markersOfRun } from "./run-markers.js";
-import type { Destination, MarkedPrompt, MarkerLoss, MarkerSites } from "./sites.js";
-import { assumed, groupBy, identityOf, placeOf } from "./sites.js";
+import type { Destination, MarkerLoss, MarkerSites } from "./sites.js";
+import { groupBy, identityOf, placeOf } from "./sites.js";
 import type { Way } from "./twins.js";
 import { twinsAmong, waysOf } from "./twins.js";
 import { promptsOf, witnessesOf } from "./witness/index.js";
 
 export type { MarkerSites } from "./sites.js";
 
-interface Seen extends Omit<MarkerSites, "unmarkedTwins"> {
+interface Seen extends Omit<MarkerSites, "unmarkedTwins">, Counted {
   readonly ways: readonly Way[];
   /** The losses that this run sees not to happen. */
   readonly kept: readonly string[];
   readonly visits: readonly ContentVisit[];
-  /** The calls of the entry point, and the calls through which this run's witnesses got to a marker. */
-  readonly callers: readonly string[];
-  readonly followed: readonly string[];
-  /** Its markers, and the calls through which it got to them, where it also calls code that takes markers off. */
-  readonly trimmed: readonly string[];
-  /** The code that places a marker for the models of other vendors than its own. */
-  readonly foreign: readonly string[];
 }
 
 const SEEDS = new RegExp(`\\b(?:${anyName(Object.keys(conventions.spellings))})\\b`);
@@ -71,39 +62,17 @@ export function collectMarkers(context: Context): Collector<Seen, MarkerSites> {
       const helpers = [...m.ran].filter((each) => each !== fn && isAware(each));
       const witnesses = witnessesOf(inRun, run.distance > 0 && helpers.length > 0 && forwards.length === 0);
       const markedPrompts = witnesses.flatMap((witness) => promptsOf(inRun, witness, witnesses));
-      const isCrowded = markedPrompts.some(({ markers }) => markers.length > 4);
       // A converter's callers show what becomes of the rest of the request.
-      if (fn && (needsCallers(inRun) || ((isCrowded || forwards.length > 0) && run.distance < 2))) run.widen(fn);
-      const callsTo = (moments: readonly RunMarkers["markers"][number]["moment"][]): string[] => [
-        ...new Set(moments.flatMap(({ frame }) => framesOf(frame)).flatMap(({ site }) => (site ? placeOf(site) : []))),
-      ];
-      const sent = witnesses.flatMap(({ snapshots }) => snapshots).flatMap(({ markers }) => markers);
-      const marking = new Set(inRun.markers.flatMap(({ moment }) => framesOf(moment.frame).map((frame) => frame.fn)));
-      const moments = inRun.markers.map(({ moment }) => moment);
-      const trims = helpers.some((each) => !marking.has(each) && removesMarkers(each));
-      // A call that the function leads to itself is a step of its loop, and shows nothing of who starts it.
-      const isInCycle = (call: Span): boolean =>
-        witnesses.some(({ m: { ran } }) => [...ran].some((it) => contains(it, call)));
+      if (fn && (needsCallers(inRun) || ((markedPrompts.some(isCrowded) || forwards.length > 0) && run.distance < 2)))
+        run.widen(fn);
       return {
         ways: waysOf(run, inRun.markers),
         directives,
-        markedPrompts,
         strayOptions: strayOptionsIn(inRun),
         markerLosses: losses,
         kept,
         visits: witnesses.flatMap((witness) => visitsOf(inRun, witness, isAware)),
-        callers:
-          fn && isCrowded
-            ? context.program
-                .callersOf(fn)
-                .filter((call) => !isInCycle(call))
-                .map(placeOf)
-            : [],
-        followed: callsTo(sent.map(({ moment }) => moment)),
-        foreign: inRun.placements
-          .filter((it) => isForOtherVendors(context, m, it))
-          .map(({ moment }) => placeOf(moment.at)),
-        trimmed: trims ? [...callsTo(moments), ...moments.map(({ at }) => placeOf(at))] : [],
+        ...countedIn(inRun, witnesses, markedPrompts, helpers),
       };
     },
     combine,
@@ -170,35 +139,6 @@ function combine(all: readonly Seen[]): MarkerSites {
       ...formLosses(all.flatMap(({ visits }) => visits)),
     ],
   };
-}
-
-/** A function is not judged on made-up arguments where the runs from all its callers show the real ones. */
-function judgedByCallers(all: readonly Seen[]): MarkedPrompt[] {
-  const followed = new Set(all.flatMap((seen) => seen.followed));
-  const trimmed = new Set(all.flatMap((seen) => seen.trimmed));
-  const foreign = new Set(all.flatMap((seen) => seen.foreign));
-  return all.flatMap(({ markedPrompts, callers }) => {
-    if (callers.length > 0 && callers.every((call) => followed.has(call))) return [];
-    return markedPrompts.map((prompt): MarkedPrompt => {
-      const { markers, destination } = prompt;
-      // A caller that sends nothing shows no more than the one that takes the markers off before it sends.
-      const own = destination.request ? [] : markers.map(({ at }) => placeOf(at));
-      const isTrimmed = [...callers, ...own].some((place) => trimmed.has(place));
-      const isOpen = destination.models.length === 0 && !(destination.request && destination.surface.markerLimit);
-      const isForeign = isOpen && markers.every(({ at }) => foreign.has(placeOf(at)));
-      const doubts = markers
-        .slice(0, 1)
-        .flatMap(({ at }) => [
-          ...assumed("flow", at, isTrimmed && "a caller also runs code that takes markers off"),
-          ...assumed(
-            "provider",
-            at,
-            isForeign && "these markers are for another vendor's models, whose limit may differ",
-          ),
-        ]);
-      return { ...prompt, doubts: [...prompt.doubts, ...doubts] };
-    });
-  });
 }
 
 /** What a run saw on the way to a request overrules what another had to assume about the same place. */

@@ -1,4 +1,6 @@
 import { conventions } from "../../capabilities/directives.js";
+import type { Span } from "../../files/source.js";
+import type { Program } from "../../program/program.js";
 import type { Edge } from "./containment.js";
 import { opened } from "./conditions.js";
 import type { Marker, Placement } from "./placements.js";
@@ -7,11 +9,12 @@ import { isMarkerKey } from "./detection.js";
 import type { StrayOption } from "./sites.js";
 
 /** Markers under a framework's options for one provider, each as if it stood on what holds those options. */
-export function baggedMarkers({ m, placements, graph }: RunMarkers): Marker[] {
+export function baggedMarkers({ m, context, placements, graph }: RunMarkers): Marker[] {
   return placements.flatMap((placement) =>
     placement.routes.flatMap((whole): Marker[] => {
       const [provider, bag, ...route] = whole;
       if (!provider || !bag || !isBag(bag) || !reads(provider.key, placement)) return [];
+      if (!hasReader(context.program, provider.key, placement.at)) return [];
       const when = [
         ...placement.when,
         ...opened(
@@ -54,6 +57,14 @@ export function strayOptionsIn({ context, placements }: RunMarkers): StrayOption
         : [];
     }),
   );
+}
+
+/** Whether the project has the package that reads a provider's options. Several packages read Anthropic's. */
+export function hasReader(program: Program, provider: string, { file }: Span): boolean {
+  const { packages } = conventions.bagKeys;
+  const name = Object.hasOwn(packages, provider) ? packages[provider] : undefined;
+  if (name === undefined || program.libraryVersion(file.path, name) !== undefined) return true;
+  return program.filesMentioning(name).length > 0;
 }
 
 function isBag({ key }: Edge): boolean {

@@ -9,11 +9,14 @@ import type { Machine } from "../../../machine/machine.js";
 import { settleNow } from "../../../machine/oracle.js";
 import type { Condition, Frame, Loop, Moment, Term } from "../../../machine/values.js";
 import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
+import type { Context } from "../../collector.js";
 import { conditionsOf, findTerm, readsMarker, search } from "../conditions.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey, isMarkerKey, markerReplacerIn, removesMarkers } from "../detection.js";
+import { hasReader } from "../option-bags.js";
 import type { Placement } from "../placements.js";
 import { fieldsOf, isLeftOut, labelOf } from "../placements.js";
+import { mayTakeOff } from "../removers.js";
 import type { RunMarkers } from "../run-markers.js";
 import type { MarkedPrompt, SentMarker } from "../sites.js";
 import { assumed, groupBy, placeOf } from "../sites.js";
@@ -41,9 +44,10 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
   const timed = own.flatMap((placement) => withLongTtl(m, placement));
   if (!isHelped && own.length <= 3 && timed.length === 0 && !own.some(mayMove)) return [];
   // The run from a function that marks copies and sends them has shown all that its callers could.
-  const isSentBelow = inRun.markers.every(
-    ({ request, isStore }) => !isStore && request?.call && request.moment.frame.depth > 1,
-  );
+  const isSentBelow = inRun.markers.every(({ request, isStore, moment }) => {
+    const senders = request?.call ? framesOf(request.moment.frame).filter(({ depth }) => depth > 1) : [];
+    return !isStore && framesOf(moment.frame).some((frame) => senders.includes(frame));
+  });
   if (inRun.markers.length > 0 && isSentBelow) return [];
 
   const onRoutes = ({ when, routes: [route = []] }: Placement): Condition[] => [
@@ -116,8 +120,13 @@ export function promptsOf(inRun: RunMarkers, witness: Witness, all: readonly Wit
       const place = `${key} ${placeOf(snapshot.moment.at)}`;
       if (!first || found.length <= (fullest.get(place)?.markers.length ?? 0)) continue;
       const destination = destinationOf(inRun.context, key, first.moment.at, snapshot.request);
-      const markers = describe(witness, snapshot, found);
-      const doubts = [...doubtsOn(inRun, witness, snapshot, found), ...formDoubts(witness, found, all)];
+      const markers = describe(inRun.context, witness, snapshot, found);
+      const doubts = [
+        ...removalDoubts(inRun, witness, snapshot, found),
+        ...(isOneLoopEnough(markers)
+          ? []
+          : [...optionDoubts(witness, snapshot, found), ...formDoubts(witness, found, all)]),
+      ];
       const history = witness.histories.find(({ resolved }) => resolved?.kind === "list")?.made.at;
       const isByOption = witness.plan.size > 0;
       if (destination) fullest.set(place, { key, destination, markers, doubts, history, isByOption });
@@ -126,7 +135,7 @@ export function promptsOf(inRun: RunMarkers, witness: Witness, all: readonly Wit
   return [...fullest.values()];
 }
 
-function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): SentMarker[] {
+function describe({ program }: Context, witness: Witness, snapshot: Snapshot, all: readonly Found[]): SentMarker[] {
   const { m, guessedLoops, rounds, options } = witness;
   const sending = loopsBetween(snapshot.moment.loop, undefined).map(({ at }) => placeOf(at));
   const originOf = ({ moment }: Found): string =>
@@ -161,7 +170,9 @@ function describe(witness: Witness, snapshot: Snapshot, all: readonly Found[]): 
         section,
         blockType: labelOf(m, holder, "type"),
         ttl: !options.isFirst ? "unknown" : !ttl || isLeftOut(ttl) ? "default" : (stringOf(ttl) ?? "option"),
-        isCounted: provider ? conventions.bagKeys.untrimmed.includes(provider) : spelling === directiveKey(spelling),
+        isCounted: provider
+          ? conventions.bagKeys.untrimmed.includes(provider) && hasReader(program, provider, moment.at)
+          : spelling === directiveKey(spelling),
         isExtraBlock: loop !== undefined && isBlock && isLong && alike.find((it) => it.list === list) !== found,
       },
     ];
@@ -195,14 +206,13 @@ function removesFromUnknown(m: Machine): boolean {
   });
 }
 
-function doubtsOn(
+function removalDoubts(
   inRun: RunMarkers,
   witness: Witness,
   { request, moment }: Snapshot,
   found: readonly Found[],
 ): Doubt[] {
-  const { m, switches, options } = witness;
-  const doubts: Doubt[] = [];
+  const { m } = witness;
   const last = found.reduce(
     (latest, each) => (each.moment.time > latest.time ? each.moment : latest),
     found[0]?.moment ?? moment,
@@ -212,23 +222,40 @@ function doubtsOn(
     m.events.results.some((it) => it.fn === fn && it.moment.time > last.time);
   const ran = [...new Set([...inRun.m.ran, ...m.ran])];
   const remover =
-    ran.find((fn) => !marking.has(fn) && (!m.ran.has(fn) || (!request?.call && ranAfter(fn))) && removesMarkers(fn)) ??
+    ran.find(
+      (fn) =>
+        !marking.has(fn) &&
+        (m.ran.has(fn) ? !request?.call && ranAfter(fn) && removesMarkers(fn) : mayTakeOff(inRun, fn)),
+    ) ??
     markerReplacerIn(
       m.program.facts,
       [inRun.run.fn ?? inRun.run.module, ...ran].flatMap(({ body }) => body),
     );
-  if (remover || removesFromUnknown(inRun.m)) {
-    const text = "other code on the way takes markers off, and was not followed to the request";
-    doubts.push({ link: "flow", strength: "assumed", at: last.at, text, ...(remover && { definition: remover }) });
-  }
+  if (!remover && !removesFromUnknown(inRun.m)) return [];
+  const text = "other code on the way takes markers off, and was not followed to the request";
+  return [{ link: "flow", strength: "assumed", at: last.at, text, ...(remover && { definition: remover }) }];
+}
+
+/** One line marks more elements than any provider takes, within one call, so no other marker or its option is needed. */
+function isOneLoopEnough(markers: readonly SentMarker[]): boolean {
+  const certain = markers.filter(({ isExtraBlock }) => !isExtraBlock);
+  return [...groupBy(certain, ({ origin, round }) => `${round} ${origin}`).values()].some(
+    (it) => it.length >= MANY - 1,
+  );
+}
+
+function optionDoubts(
+  { m, switches, options, rounds }: Witness,
+  { moment }: Snapshot,
+  found: readonly Found[],
+): Doubt[] {
   // A text that is there or not is no option, and an argument may differ from one call to the next.
   const isText = (term: Term): boolean => found.some(({ holder }) => findTerm(m, holder, (part) => part === term));
   const free = [...switches].filter((term) => !term.resolved && !isText(term));
   const [first] = free;
-  const isPerCall = witness.rounds.length > 1 && !moment.loop && free.some((term) => isOp(term, "param"));
-  if (first && (isPerCall || free.filter((term) => options.choices.has(keyOf(term))).length > 1)) {
-    const text = "no caller is seen to turn on all the options that this takes";
-    doubts.push({ link: "source", strength: "assumed", at: first.made.at, text });
-  }
-  return doubts;
+  const isPerCall = rounds.length > 1 && !moment.loop && free.some((term) => isOp(term, "param"));
+  const isOpen = isPerCall || free.filter((term) => options.choices.has(keyOf(term))).length > 1;
+  return first && isOpen
+    ? assumed("source", first.made.at, "no caller is seen to turn on all the options that this takes")
+    : [];
 }

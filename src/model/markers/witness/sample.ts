@@ -2,7 +2,7 @@
 import { lastName, type Libraries } from "../../../capabilities/libraries.js";
 import type { Span } from "../../../files/source.js";
 import type { Machine } from "../../../machine/machine.js";
-import { alternatives, classesOf, typeOf } from "../../../machine/types.js";
+import { alternatives, apiOf, classesOf, typeOf } from "../../../machine/types.js";
 import type { Class, Obj, Term, Typed, Value } from "../../../machine/values.js";
 import { constant, isNullish, isOp, listOf, numberOf, object, stringOf } from "../../../machine/values.js";
 import { accessOf } from "../conditions.js";
@@ -38,6 +38,8 @@ const ROLE_WORDS: Readonly<Partial<Record<Kind, readonly string[]>>> = {
   assistant: ["assistant", "ai"],
   tool: ["tool"],
 };
+/** How Anthropic streams a reply of one block. */
+const EVENTS = ["content_block_start", "content_block_delta", "content_block_stop", "message_delta"];
 const CONTENT = new Set(["content", "parts"]);
 /** Fields that any message, block or tool may be taken to have. All others are absent. */
 const USUAL = new Set([...CONTENT, "text", "type", "id", "name", "description", "input_schema", "function"]);
@@ -90,11 +92,15 @@ export class Sample {
     const { at } = term.made;
     const [source = term] = term.op === "view" ? term.args : [];
     if (term.op === "view" && this.kindOf(source)) return [];
-    const { root } = shapeOf(m, source);
+    const { root, path } = shapeOf(m, source);
     const isContent = CONTENT.has(isOp(source, "member") ? source.key : "") || this.kindOf(source) !== undefined;
     if (isContent && !isOp(root, "call")) return this.blocks("user", at);
     const isGiven = root.kind === "term" && ["param", "state", "external", "call"].includes(root.op);
-    if (!isGiven || isContent || term.op === "slice") return [m.unknown(at, [term])];
+    const isReply =
+      isOp(root, "call") && this.libraries.requestsNamed(root.key).length > 0 && apiOf(m, root) !== undefined;
+    if (isReply && path === "" && isOp(root.receiver, "member") && root.receiver.key === "messages")
+      return EVENTS.map((type) => this.event(type, term));
+    if (!isGiven || isReply || isContent || term.op === "slice") return [m.unknown(at, [term])];
     this.conversations.add(term);
     const classes = classesOf(m, m.term("element", "", [source], at));
     const turns = Array.from({ length: this.options.turns }, () => this.turn(at, classes)).flat();
@@ -128,6 +134,9 @@ export class Sample {
     const access = accessOf(test);
     if (access) return USUAL.has(access.key) && this.kinds.has(this.restOf(access.base));
     if (test.op === "<" || test.op === "<=") return (numberOf(other) ?? 0) >= TEXT_LENGTH ? false : undefined;
+    const listed = test.op === "in" && other ? this.m.force(other) : undefined;
+    if (listed?.kind === "list")
+      return listed.items.some(({ value }) => SPELLINGS[kind].includes(stringOf(value) ?? memberName(value)));
     if ((test.op === "==" || test.op === "~=") && subject && other) {
       if (!isNullish(other)) return SPELLINGS[kind].includes(stringOf(other) ?? memberName(other));
       return subject.kind === "term" && this.answer(subject, kind) === false;
@@ -136,6 +145,15 @@ export class Sample {
     const names = [test.key, test.receiver?.kind === "term" ? test.receiver.key : ""].join();
     if (test.op === "is" && namesRole(test.key, kind)) return true;
     return [...this.libraries.roles].some(([name, role]) => role === kind && names.includes(name));
+  }
+
+  private event(type: string, stream: Term): Obj {
+    const { at } = stream.made;
+    return {
+      ...object(this.m.now(at)),
+      fields: new Map([["type", constant(type)]]),
+      rest: [this.m.unknown(at, [stream])],
+    };
   }
 
   private restOf(value: Value): Value {
