@@ -1,5 +1,6 @@
 import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
 import type { Cause } from "../../../src/model/prompts/request.js";
+import { isCallersInput } from "../../../src/model/prompts/surroundings.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
@@ -27,7 +28,7 @@ function weakLinks(found: Break): Doubt[] {
   const doubts = [...found.doubts];
   if (!isLarge && !hasTools && !isResumed && !marker) doubts.push(unknownLoss(found));
   const before = request.parts.slice(0, request.parts.indexOf(part));
-  if (request.continuation === "none" && !marker && before.some((it) => it.isInput && it.section !== "tools"))
+  if (request.continuation === "none" && !marker && before.some(isCallersInput))
     doubts.push(unknownLoss(found, "the caller's own input stands before the items too"));
   if (change.cause === "race" && part.section !== "tools" && !marker)
     doubts.push(unknownLoss(found, "the tasks may fetch other results for each request, whatever their order"));

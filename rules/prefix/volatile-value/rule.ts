@@ -1,13 +1,12 @@
+import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
+import type { Cause, Request } from "../../../src/model/prompts/request.js";
 import {
-  type Break,
-  breaksBySource,
-  costOf,
-  pathOf,
-  placeOf,
-  tokensWith,
-  unknownLoss,
-} from "../../../src/model/prompts/breaks.js";
-import type { Cause, Part, Request } from "../../../src/model/prompts/request.js";
+  isCallersInput,
+  isFilledChat,
+  isFilledIn,
+  isMasked,
+  opensUnseenText,
+} from "../../../src/model/prompts/surroundings.js";
 import type { Doubt } from "../../../src/findings/finding.js";
 import type { Rule } from "../../rule.js";
 
@@ -21,9 +20,6 @@ const WORDING: Partial<Record<Cause, readonly [what: string, help: string]>> = {
   progress: ["the state of the work", "read it once per conversation, or put it in the newest message"],
   memory: ["memory that is read again each time", "read it once per conversation, or put it after the fixed text"],
 };
-
-/** The words around a value in a line such as "The current time is ...". */
-const HEADING_TOKENS = 15;
 
 /** Sizes are estimates, so a text is plainly large only this far above the minimum. */
 const MARGIN = 1.5;
@@ -47,38 +43,6 @@ function asItemId({ part, change }: Break): Doubt[] {
   const text = "the value belongs to an item of a list, and may be stored with it";
   const isItemId = change.cause === "random" && part.section === "system" && part.isRepeated;
   return isItemId ? [{ link: "source", strength: "assumed", at: change.source, text }] : [];
-}
-
-/**
- * Whether other parts that may differ would leave too little to cache even without the change. Settings are filled into
- * most system prompts, so one that comes after a value read on each turn is taken for one of those.
- */
-function isMasked({ request: { parts }, part, change, minimum }: Break, mayDiffer: (it: Part) => boolean): boolean {
-  const index = parts.indexOf(part);
-  const isSetting = (it: Part, at: number): boolean => at > index && part.rate === "turn" && it.section === "system";
-  const isOtherArm = (it: Part, at: number): boolean => at < index && it.isOptional && change.tokensInArm > 0;
-  const end = parts.findIndex((it, at) => mayDiffer(it) && !isSetting(it, at) && !isOtherArm(it, at));
-  return end >= 0 && (end < index || tokensWith(change, parts.slice(index, end)) < minimum);
-}
-
-/** `f"Time: {now}\n{prompt}"` gives up a whole prompt from elsewhere, where `f"...{now}...{name}..."` shows its own size. */
-function isPutInFront({ request: { parts }, part }: Break): boolean {
-  const system = parts.filter(({ section }) => section === "system");
-  const index = system.indexOf(part);
-  const next = system.findIndex((it, at) => at > index && it.kind === "value" && !it.change);
-  const size = (some: readonly Part[]): number => some.reduce((sum, { tokens }) => sum + tokens, 0);
-  const isFirst = system.slice(0, index).every(({ kind, isOptional }) => kind === "text" || isOptional);
-  return index >= 0 && next >= 0 && isFirst && size(system.slice(0, next)) <= HEADING_TOKENS;
-}
-
-/**
- * A chat without tools may never get long enough to be cached. One other value in its system prompt is the configured
- * text, but a template with several is mostly filled with the call's own question or search results.
- */
-function isFilledChat({ request: { kind, parts }, history, marker, isLarge }: Break): boolean {
-  const isPlain = kind !== "slot" && history && !marker && !isLarge && parts.every((it) => it.section !== "tools");
-  const values = parts.filter((it) => it.section === "system" && it.kind === "value" && !it.change);
-  return isPlain === true && new Set(values.map(({ at }) => at)).size > 1;
 }
 
 /** A value that differs between requests needs a later request that would otherwise share what stands behind it. */
@@ -119,20 +83,18 @@ function lossOf(found: Break): Loss | undefined {
 
   // Single calls share only what stands before the first thing that their caller supplies.
   const isSingle = request.continuation === "none" || (part.rate === "conversation" && request.inLoop);
-  const isInput = (it: Part): boolean => it.isInput && it.section !== "tools";
-  if (isLarge && isSingle && !marker && isMasked(found, isInput))
+  if (isLarge && isSingle && !marker && isMasked(found, isCallersInput))
     return loss("fixed-text", unknownLoss(found, "the caller's own input stands before the fixed text too"));
-  const isOtherValue = (it: Part): boolean => it.section === "system" && it.kind === "value" && !it.change;
   // A random value keeps even two conversations of one user apart, and may be drawn for each request.
-  if (isLarge && part.rate === "conversation" && change.cause !== "random" && isMasked(found, isOtherValue))
+  if (isLarge && part.rate === "conversation" && change.cause !== "random" && isMasked(found, isFilledIn))
     return loss("fixed-text", unknownLoss(found, "other values in the prompt may differ in each conversation too"));
   const isSmallGain = !isPrefix || found.fixedTokens < found.minimum * MARGIN;
   if (isLarge && part.rate === "conversation" && !marker && isSmallGain)
     return loss("fixed-text", unknownLoss(found, "only a conversation's first request misses, and perhaps by little"));
   const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
   if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");
+  if (!isState && opensUnseenText(found)) return loss("opening");
   const mayBeContinued = isPrefix && request.continuation === "unknown" && part.rate === "turn";
-  if (mayBeContinued && !isState && isPutInFront(found)) return loss("opening");
   return mayBeContinued || hasUnknown ? loss("history", unknownLoss(found)) : undefined;
 }
 
@@ -186,7 +148,12 @@ const rule: Rule = {
         kind,
         message: `${how} ${change.cause === "recent" ? "are" : "is"} in ${placeOf(found)}, so nothing after it is cached`,
         primary,
-        path: [source ?? primary, ...later, ...rest],
+        path: [
+          ...(change.read ? [{ at: change.read, label: "the value is made here" }] : []),
+          source ?? primary,
+          ...later,
+          ...rest,
+        ],
         ...costOf(found, table),
         help,
         doubts,

@@ -62,6 +62,20 @@ export class Sinks {
     }
   }
 
+  /** `{ systemPrompt: text, messages }` has a request's shape, although no call is seen to send it. */
+  shapedAt({ node, keys, form }: Place): Sink | undefined {
+    const { symbols } = this.facts;
+    const parent = form === "text" && keys.length === 0 ? symbols.parentOf(node) : undefined;
+    if (parent?.kind !== "entry" || !SYSTEM_OPTION.test(stringIn(parent.key) ?? "")) return undefined;
+    const holder = symbols.parentOf(parent);
+    if (holder?.kind !== "call" && holder?.kind !== "object") return undefined;
+    const taker = holder.kind === "call" ? holder : symbols.parentOf(holder);
+    if (taker?.kind === "call" && isHinted(calleeName(taker), "notSent")) return undefined;
+    const options = holder.kind === "call" ? holder.keywords : holder.entries;
+    const messages = options.find((it) => it.kind === "entry" && stringIn(it.key) === "messages")?.value;
+    return messages && { node: holder, section: "system", messages };
+  }
+
   /** The name that a place goes by, where that says "system prompt" or "tools". */
   namedAt({ node, keys, form }: Place): Sink | undefined {
     const { symbols } = this.facts;

@@ -12,6 +12,8 @@ export interface Varying {
   readonly kind: Source["kind"] | "set" | "tasks" | "counter";
   /** For a counter: the loop or class that advances it. */
   readonly scope?: Span;
+  /** For a call of a helper that gives the value: the helper has printed it for people to read. */
+  readonly isPrinted?: boolean;
 }
 
 const SETS = String.raw`\b(frozen)?set\(|\.keys\(\s*\)\s*[&|-]|\{[^{}:]*\sfor\s|= \{\s*["'][^{}:]*\}`;

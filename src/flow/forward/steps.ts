@@ -1,13 +1,14 @@
 // Where a value goes next. Fields are kept apart, and a value that went into a call comes out of that same call.
 import type { Libraries } from "../../capabilities/libraries.js";
 import { ask } from "../../files/search.js";
-import { calleeName, says, stringIn } from "../../ir/access.js";
+import { calleeName, stringIn } from "../../ir/access.js";
 import type { Entry, Expr, FunctionDef, Module, Param, Spread } from "../../ir/nodes.js";
 import { nameOf, parameterFor, parametersOf } from "../../program/arguments.js";
 import { ADDS_ALL, ADDS_ELEMENT, GIVES_ELEMENT, KEEPS_ARGUMENTS } from "../../program/containers.js";
 import { KEEPS_RECEIVER, RUNS_ARGUMENT, VISITS_ELEMENTS } from "../../program/containers.js";
 import type { Facts } from "../../program/facts.js";
 import { type Call, symbolTableOf } from "../../program/symbol-table.js";
+import { hasWords } from "./accessors.js";
 import { Holders, isRelay, keyIn, mayCross } from "./holders.js";
 import { after, ANY, isCollection, isElement, moved, type Place, RESULT, shifted } from "./place.js";
 import { readsOfState } from "./shared-state.js";
@@ -234,15 +235,9 @@ function entered(place: Place, call: Call, fn: FunctionDef, cost = 1): Place {
   return { ...place, stack: { call, fn, outer: place.stack }, crossings: place.crossings + cost };
 }
 
-/** `id_${value}` is still an id, where `It is ${value}` is text. */
 function printed(place: Place, whole: Expr, parts: readonly (Expr | Spread)[]): Place[] {
   if (place.form !== "raw" && !place.keys.every(isElement)) return [];
   return [moved(place, whole, [], { form: place.form !== "raw" || parts.some(hasWords) ? "text" : "raw" })];
-}
-
-function hasWords(part: Expr | Spread): boolean {
-  if (part.kind === "binary") return hasWords(part.right) || hasWords(part.left);
-  return part.kind === "template" ? part.parts.some(hasWords) : part.kind === "literal" && says(part, /[\s<[]/);
 }
 
 function comprehensionOver(module: Module, source: Expr): Expr | undefined {

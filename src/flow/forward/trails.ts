@@ -10,6 +10,7 @@ import type { Call } from "../../program/symbol-table.js";
 import { contains } from "../control.js";
 import type { Histories } from "../histories.js";
 import { argumentsOf } from "../requests.js";
+import { isCallOf, MOST_HELPERS, wayOut } from "./accessors.js";
 import { countersIn } from "./counters.js";
 import { isElement, outermostCall, type Place, Queue, RESULT, wayTo } from "./place.js";
 import { type Sink, Sinks } from "./sinks.js";
@@ -98,8 +99,23 @@ export class Trails {
       node.kind === "call" &&
       !this.libraries.isOwn(calleeName(node)) &&
       program.targetsOf(node).length > 0;
-    const searches = sources.filter((source) => !isOwn(source)).map((source) => this.search(source));
+    const uses = sources.filter((source) => !isOwn(source)).flatMap((source) => this.usesOf(source, 0));
+    const searches = [...new Map(uses.map((it) => [it.scope ? it : it.node, it])).values()].map((source) =>
+      this.search(source),
+    );
     return { trails: searches.flatMap((it) => it.trails), cutShort: searches.flatMap((it) => it.cutShort) };
+  }
+
+  /** The source itself, or the calls of the helpers that only give it. */
+  private usesOf(source: Varying, depth: number): Varying[] {
+    const { facts } = this.program;
+    const fn = (source.kind === "clock" || source.kind === "random") && facts.symbols.functionAt(source.node);
+    const way = fn && depth < MOST_HELPERS ? wayOut(fn, source.node) : undefined;
+    const calls = fn && way ? facts.callersOf(fn) : [];
+    const direct = calls.filter((call) => fn && isCallOf(fn, call));
+    const isPrinted = source.isPrinted === true || (way ?? []).some(printsForReaders);
+    const uses = direct.flatMap((node) => this.usesOf({ ...source, node, isPrinted }, depth + 1));
+    return uses.length > 0 && direct.length === calls.length ? uses : [source, ...uses];
   }
 
   private search(source: Varying): Followed {
@@ -110,6 +126,7 @@ export class Trails {
     const reached = new Map<Call | undefined, Expr[]>();
     const queue = new Queue(firstPlaces(source, steps));
     let named: [Place, Sink] | undefined;
+    let shaped: [Place, Sink] | undefined;
     let [spent, raw, inPrefix] = [0, 0, 0];
     for (const place of queue) {
       const { node, keys, form, stack } = place;
@@ -135,11 +152,14 @@ export class Trails {
       if (sink) continue;
       const hinted = form === "raw" ? undefined : sinks.namedAt(place);
       if (hinted && (!named || !place.stack)) named = [place, hinted];
+      const shape = shaped ? undefined : sinks.shapedAt(place);
+      if (shape) shaped = [place, shape];
       queue.add(steps.from(place));
     }
 
-    // A name counts only where flow shows no other use.
-    const ends = named && found.length === 0 ? [named] : found;
+    // A shape or a name counts only where flow shows no other use.
+    const last = shaped ?? named;
+    const ends = last && found.length === 0 ? [last] : found;
     const isCutShort = spent > MOST_PLACES && named !== undefined && inPrefix === 0;
     return {
       trails: ends.map(([place, sink]) => this.trail(source, place, sink)),
@@ -158,6 +178,9 @@ export class Trails {
         for (let it = place.stack; it; it = it.outer) open.add(it);
     }
     const isAdded = way.some(isStoredAsContent);
+    // A run shows a text where it is written, even if it cannot follow the records that the text is then put into.
+    const packed = way.findIndex(({ keys, form }) => form === "text" && !keys.every(isElement));
+    const written = way[packed - 1]?.form === "text" ? way[packed - 1] : undefined;
     let isTested = false;
     for (const { node, keys, form, stack, isKept, ...place } of way) {
       isTested ||= place.isTested === true || (isAdded && isInSomeMessage(keys));
@@ -166,6 +189,7 @@ export class Trails {
       const fn = module && this.program.routineAt(module, node.start)?.fn;
       const last = stops.at(-1);
       const isSame = last !== undefined && last.fn === fn && last.node.file === node.file && last.isKept === isKept;
+      if (isSame && last.node === written?.node && node !== last.node) stops.push(last);
       const [definition] = this.program.facts.symbols.variableOf(node)?.definitions ?? [];
       const own = definition?.kind === "parameter" && stack ? [node.start, definition.param.start] : [node.start];
       const offsets = [...(isSame ? (stops.pop()?.offsets ?? []) : []), ...own];
@@ -228,10 +252,13 @@ function isInSomeMessage([element, field]: Place["keys"]): boolean {
   return isElement(element) && element !== "#0" && field === "content";
 }
 
-function firstPlaces({ node, kind }: Varying, { holders }: Steps): Place[] {
+function printsForReaders(node: Expr): boolean {
+  return node.kind === "call" && FOR_READERS.test(calleeName(node));
+}
+
+function firstPlaces({ node, kind, isPrinted }: Varying, { holders }: Steps): Place[] {
   const isOrder = ["set", "listing", "race", "shuffle", "tasks"].includes(kind);
-  const isPrinted = node.kind === "call" && FOR_READERS.test(calleeName(node));
-  const form = isOrder ? "unordered" : isPrinted ? "text" : "raw";
+  const form = isOrder ? "unordered" : isPrinted || printsForReaders(node) ? "text" : "raw";
   const place: Place = { node, keys: [], form, stack: undefined, from: undefined, crossings: 0, isKept: false };
   const [first] = node.kind === "call" ? node.args : [];
   if (kind === "tasks") return first?.kind === "function" ? holders.filledBy(place, first.fn.body) : [];

@@ -150,7 +150,8 @@ function disputed(one: Sighting, group: readonly Sighting[]): Change {
     other.part.role === "user" &&
     other.request.kind !== "slot" &&
     other.change.steps.every(({ at }) => change.steps.some((step) => isSamePlace(step.at, at)));
-  if (part.section === "system" && part.isOptional && request.kind !== "slot" && sameRoute.some(isFromUser))
+  const isWrittenAsSystem = group.some((it) => it.request.kind === "slot" && it.part.section === "system");
+  if (part.section === "system" && part.isOptional && !isWrittenAsSystem && sameRoute.some(isFromUser))
     return doubted("flow", "other requests have the value in a user's message");
   if (part.kind !== "value" || part.rate !== "turn") return change;
   // A slot does not show which loop sends it.

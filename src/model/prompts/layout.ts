@@ -2,6 +2,7 @@ import { lastName } from "../../capabilities/libraries.js";
 import type { Section } from "../../capabilities/table.js";
 import { isShorter } from "../../files/search.js";
 import type { Span } from "../../files/source.js";
+import { isCallOf, MOST_HELPERS, wayOut } from "../../flow/forward/accessors.js";
 import type { CallEvent } from "../../machine/events.js";
 import { callsAbove, framesOf, rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
@@ -13,6 +14,7 @@ import { isOp, loopsBetween } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { fieldAt } from "./fields.js";
 import type { Marked } from "./library-options.js";
+import { lifetimeOf } from "./lifetime.js";
 import { layMessages, roleName, withGrowth } from "./messages.js";
 import type { Origin } from "./origins.js";
 import type { Piece } from "./pieces.js";
@@ -51,7 +53,7 @@ export function layOut(content: Content, prompt: Prompt): Layout {
   const sections: [Section, readonly Piece[]][] = [
     ["tools", tools ? layTools(content, tools, moment.at) : []],
     ["system", system ? content.of(system).map((each) => ({ ...each, role: "system" })) : []],
-    ["messages", messages ? withGrowth(content, layMessages(content, messages, moment), moment) : []],
+    ["messages", messages ? withGrowth(content, layMessages(content, messages, moment), prompt) : []],
   ];
   let isOpening = true;
   const laid = sections.flatMap(([given, pieces]) =>
@@ -98,6 +100,7 @@ export function layOut(content: Content, prompt: Prompt): Layout {
       rate,
       change: rate === "unknown" ? undefined : changeOf(content.m, each, placed.slice(index + 1)),
       isInput,
+      lifetime: kind === "value" && section === "system" ? lifetimeOf(content.m, each.node as Value) : undefined,
       isOptional,
       isRepeated,
     };
@@ -233,6 +236,14 @@ function addsTurns(m: Machine, loop: Loop): boolean {
   return added.length > 0 && !added.some(({ items }) => items.some(({ value }) => isSystem(m.peek(value))));
 }
 
+/** Where a value is asked for: past the helpers that only give it, which is the line that a developer would change. */
+function useOf({ at, frame }: Pick<Moment, "at" | "frame">, depth = 0): Pick<Moment, "at" | "frame"> {
+  const { fn, site, parent } = frame;
+  return fn && parent && site && isCallOf(fn, site) && depth < MOST_HELPERS && wayOut(fn, at)
+    ? useOf({ at: site, frame: parent }, depth + 1)
+    : { at, frame };
+}
+
 function changeOf(
   m: Machine,
   { origin, disorder, through, tokensInArm = 0 }: Piece,
@@ -241,7 +252,7 @@ function changeOf(
   const moment = origin?.moment ?? disorder?.moment;
   const cause = origin?.cause ?? disorder?.cause;
   if (!moment || !cause) return undefined;
-  const source = moment.at;
+  const { at: source, frame } = cause === "clock" || cause === "random" ? useOf(moment) : moment;
   const steps: Step[] = [];
   for (const at of through) {
     const last = steps.at(-1)?.at ?? source;
@@ -267,11 +278,12 @@ function changeOf(
       at: source,
       text: "the loop that counts is not seen to add to the history, so it may only try again",
     });
-  const callers = callsAbove(moment.frame);
+  const callers = callsAbove(frame);
   return {
     cause,
     unit: origin?.unit,
     source,
+    read: source === moment.at ? undefined : moment.at,
     made: disorder?.made,
     steps,
     callers,

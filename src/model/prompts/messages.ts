@@ -1,12 +1,13 @@
 import { lastName } from "../../capabilities/libraries.js";
 import { isHinted } from "../../capabilities/prompt-words.js";
+import type { CallEvent } from "../../machine/events.js";
 import { rootOf } from "../../machine/frames.js";
 import { typeOf } from "../../machine/types.js";
 import { leaves } from "../../machine/cases.js";
 import { compatible } from "../../machine/conditions.js";
 import { invoke } from "../../machine/calls.js";
 import type { Item, Loop, Moment, Value } from "../../machine/values.js";
-import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
+import { isMany, isNullish, isOp, loopsBetween, stringOf } from "../../machine/values.js";
 import type { Content } from "./content.js";
 import { argumentsOf, holdersOf } from "./fields.js";
 import type { Piece } from "./pieces.js";
@@ -148,7 +149,11 @@ export function layMessages(content: Content, given: Value, sent: Moment, depth 
  * The first pass of a loop converts a history that is still short, so the copy that is sent does not show the messages
  * which the loop goes on to append to the original.
  */
-export function withGrowth(content: Content, pieces: readonly Piece[], sent: Moment): readonly Piece[] {
+export function withGrowth(
+  content: Content,
+  pieces: readonly Piece[],
+  { moment: sent, call }: { moment: Moment; call?: CallEvent | undefined },
+): readonly Piece[] {
   if (pieces.some(({ kind }) => kind === "history")) return pieces;
   for (const { items, moment, target } of sent.loop ? content.m.events.appends : []) {
     const [entry] = items;
@@ -159,7 +164,16 @@ export function withGrowth(content: Content, pieces: readonly Piece[], sent: Mom
     if (entry && loop && held.some(({ value }) => messageOf(content, content.m.peek(value))))
       return [...pieces, ...grown([], entry, loop)];
   }
+  // No request goes out with no message, so a list that the run sees empty is filled by the loop that sends it.
+  const driver = loopsBetween(sent.loop, undefined).findLast((it) => !it.unrolled && it.depth < sent.frame.depth);
+  if (call && driver && isStepping(driver) && pieces.every(({ role }) => role === "system"))
+    return [...pieces, piece("history", driver, driver.at, "", { grownBy: driver })];
   return withEarlierCalls(content, pieces);
+}
+
+/** `while (more)` or `for step in range(n)`, where any other loop goes through separate items. */
+function isStepping({ source }: Loop): boolean {
+  return !source || (isOp(source, "call") && source.key === "range");
 }
 
 /** A list that a constructor made, and that each call appends to, also holds what the earlier calls appended. */

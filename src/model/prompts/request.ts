@@ -1,6 +1,7 @@
 import type { Model, Section, Surface } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Step, Wrap } from "../../findings/finding.js";
+import type { Phase } from "../../machine/values.js";
 import { finderBy, finderByFile } from "../by-place.js";
 
 /** Where a request goes, as far as the code shows. */
@@ -64,6 +65,8 @@ export interface Change {
   /** For a clock: the finest unit that is printed, such as `second`. */
   readonly unit: string | undefined;
   readonly source: Span;
+  /** Where a helper reads the clock or draws the value, if the source is a call of that helper. */
+  readonly read?: Span | undefined;
   /** From the source to the prompt. */
   readonly steps: readonly Step[];
   /** For an order: where the collection is made. */
@@ -97,6 +100,8 @@ export interface Part {
   readonly change: Change | undefined;
   /** It comes from a parameter of the entry point, so it may differ with each call. */
   readonly isInput: boolean;
+  /** For an unknown value in the system prompt: how long the things that it is made from last. */
+  readonly lifetime?: Phase | undefined;
   /** It is there only under some condition. */
   readonly isOptional: boolean;
   /** It stands for many parts, made by a loop. */
