@@ -230,7 +230,9 @@ export function summarise(judgement: Judgement, understanding: Understanding): S
   const notices = views.flatMap(({ sites, covers }) =>
     tableNotices(sites, findings, (path) => covers(path) && project.isTarget(path)),
   );
-  const cutShort = covered((sites) => [...sites.cutShort, ...sites.unwidened].map((at) => ({ at })));
+  const cutShort = covered((sites) =>
+    [...sites.cutShort, ...sites.unwidened, ...sites.usage.tallies.cutShort].map((at) => ({ at })),
+  );
   notices.push(...budgetNotices(cutShort.map(({ at }) => at)));
   return {
     version: RESULT_VERSION,

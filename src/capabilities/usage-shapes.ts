@@ -68,10 +68,16 @@ interface ShapeDocument {
   readonly zeroed?: { readonly field: string; readonly by: readonly string[]; readonly instead: readonly string[] };
 }
 
+/** The calls by which a record leaves the program or is copied: a pattern for library names, and methods of any object. */
+export type Outlets = Readonly<
+  Record<"serialisers" | "copies" | "routes", { readonly apis: string; readonly methods: readonly string[] }>
+>;
+
 interface UsageDocument {
   readonly sources: Readonly<Record<string, Source>>;
   readonly followsProvider: { readonly api: string };
   readonly hitsNeed: { readonly surfaces: Readonly<Record<string, string>> };
+  readonly outlets: Outlets;
   readonly shapes: readonly ShapeDocument[];
 }
 
@@ -105,6 +111,7 @@ export class UsageShapes {
   readonly followsProvider: RegExp;
   /** By surface: what a request must name before hits can be expected there. */
   readonly hitsNeed: ReadonlyMap<string, RegExp>;
+  readonly outlets: Outlets;
   private readonly served = new Map<Surface, UsageShape>();
 
   constructor(private readonly table: Table) {
@@ -113,6 +120,7 @@ export class UsageShapes {
     const reader = new FactReader(table.asOf, document.sources);
     this.all = document.shapes.map((shape) => readShape(shape, table, reader));
     this.followsProvider = new RegExp(document.followsProvider.api);
+    this.outlets = document.outlets;
     this.hitsNeed = new Map(Object.entries(document.hitsNeed.surfaces).map(([id, it]) => [id, new RegExp(it)]));
   }
 

@@ -7,6 +7,7 @@ import {
   inputName,
   placeOf,
   stepsTo,
+  withCopies,
 } from "../../../src/model/usage/describe.js";
 import type { FilledRecord, Usage, WorkedFigure } from "../../../src/model/usage/index.js";
 import type { Verdict } from "../../../src/findings/finding.js";
@@ -139,9 +140,5 @@ export default {
   id: "accounting/double-count",
   summary: "Cached tokens are added to a count that already holds them",
   question: "Are the cached tokens taken out of this input count before they are added to it or stored beside it?",
-  *check({ usage }) {
-    yield* sums(usage);
-    yield* records(usage);
-    yield* remainders(usage);
-  },
+  check: ({ usage }) => withCopies(usage.known.facts, [...sums(usage), ...records(usage), ...remainders(usage)]),
 } satisfies Rule;

@@ -1,12 +1,12 @@
 import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
-import type { Doubt } from "../../../src/findings/finding.js";
+import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { hasCounts, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
-import { causeOf, handoverOf, keyOf, stepsTo } from "../../../src/model/usage/describe.js";
+import { causeOf, handoverOf, keyOf, stepsTo, withCopies } from "../../../src/model/usage/describe.js";
 import { isZero } from "../../../src/model/usage/evaluate.js";
 import { hitDoubts } from "../../../src/model/usage/hits.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
-import { fieldFor } from "../../../src/model/usage/readings.js";
+import { fieldFor, has } from "../../../src/model/usage/readings.js";
 import { type Figure, operandsOf } from "../../../src/model/usage/summary.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
 import type { Rule } from "../../rule.js";
@@ -51,10 +51,14 @@ function roomIn(usage: Usage, { write, result }: FilledRecord, bucket: Bucket): 
 }
 
 /** A count that is left out is missed only by code that would use that field, or by whoever gets the whole record. */
-function readerDoubts(usage: Usage, { write }: FilledRecord, { kind, path }: Room): Doubt[] {
+function readerDoubts(usage: Usage, filled: FilledRecord, { path, at }: Room): Doubt[] {
+  const { write } = filled;
   const fate = usage.readers.ofField(write, path);
   // A field that one writer fills on purpose, and that is used under that name, is one field.
-  if (fate === "used" || (fate === "named" && kind === "sibling")) return [];
+  if (fate === "used" || (fate === "named" && at)) return [];
+  // What an adapter hands on with one kind of response, it is meant to hand on with the others.
+  const isHandedOn = fate === "perhaps" || usage.formatOf(write)?.isSent === true;
+  if (isHandedOn && usage.twinOf(filled, path)) return [];
   if (fate === "unused") return sinkDoubts(fate, write.at, path);
   return fate === "named"
     ? [{ link: "sink", strength: "named", at: write.at, text: `only its name ties ${path} to code that uses it` }]
@@ -101,71 +105,74 @@ function unread(
   return tally.hops.length > 0 ? available[0] : fieldFor(tally.reading, bucket)?.path;
 }
 
+function isListed({ known }: Usage, path: string): boolean {
+  return known.shapes.all.some((shape) => has(shape, path));
+}
+
+function* dropped(usage: Usage): Iterable<Verdict> {
+  for (const filled of usage.filled) {
+    const { write, result, holder, tally } = filled;
+    const hop = result.hops.at(-1);
+    // Only the providers that count writes apart are sure to report any.
+    const hasReads = !tally.reading.shape.isInclusive && [...result.fields.values()].some((it) => isOnly("read", it));
+    const bucket = hasReads ? "written" : "read";
+    const noun = hasReads ? "cache writes" : "cache reads";
+    const available = unread(usage, filled, bucket);
+    const room = available === undefined ? undefined : roomIn(usage, filled, bucket);
+    const caching = room && usage.cachingIn(filled);
+    if (!hop || !room || !caching || result.unknown.has(room.path) || result.unknown.has(room.path.split(".")[0] ?? ""))
+      continue;
+    const blank = write.fields.find(({ path }) => path === room.path);
+    // It is filled from a field that the table does not know.
+    if (blank && tally.hops.length === 0 && operandsOf(blank.formula).some(({ path }) => !isListed(usage, path)))
+      continue;
+    const fact = tally.hops.length === 0 ? fieldFor(tally.reading, bucket)?.fact : undefined;
+    const text = `only its name says that ${room.path} is for ${noun}`;
+    const named: Doubt[] =
+      (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
+        ? [{ link: "sink", strength: "named", at: hop.at, text }]
+        : [];
+    const narrower = room.kind === "format" ? narrowerType(usage, filled, room) : [];
+    const unused = narrower.length > 0 ? narrower : readerDoubts(usage, filled, room);
+    const hits = caching.length > 0 ? caching : hitDoubts(usage.known, tally.reading, usage.isReported(tally.reading));
+    // The marker was found behind the record's writer, which serves unmarked side jobs too.
+    const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
+    const shared: Doubt[] = isShared
+      ? [
+          {
+            link: "loss",
+            strength: "assumed",
+            at: hop.at,
+            text: "the marker may go only with other callers' requests",
+          },
+        ]
+      : [];
+    const at = handoverOf(usage.known.facts, hop, holder);
+    yield {
+      kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
+      impact: "warning",
+      message: `${room.path} is ${blank ? "hard-coded" : "left out"} though the source has ${available}, so ${noun} do not show`,
+      primary: { at, label: `no ${noun} are recorded` },
+      path: [
+        ...stepsTo(result).slice(0, -1),
+        ...(room.at ? [{ at: room.at, label: `other code fills ${room.path} of this record` }] : []),
+        { at: at === hop.at && blank ? blank.at : hop.at, label: "the record is filled" },
+      ],
+      facts: fact ? [cite(fact)] : [],
+      help: `fill ${room.path} from ${available}`,
+      // Callers of one wrapper that all drop its count have one habit.
+      cause:
+        tally.hops.length > 0
+          ? `copied ${keyOf(tally.reading.at)}`
+          : causeOf(usage.known.facts, "left out", tally, hop.from),
+      doubts: [...result.doubts, ...hits, ...named, ...unused, ...shared],
+    };
+  }
+}
+
 export default {
   id: "accounting/ignored-counter",
   summary: "A usage record has room for cached tokens and never gets them",
   question: "Does the count of cached tokens reach this record, or its readers, in some other way?",
-  *check({ usage }) {
-    for (const filled of usage.filled) {
-      const { write, result, holder, tally } = filled;
-      const hop = result.hops.at(-1);
-      // Only the providers that count writes apart are sure to report any.
-      const hasReads = !tally.reading.shape.isInclusive && [...result.fields.values()].some((it) => isOnly("read", it));
-      const bucket = hasReads ? "written" : "read";
-      const noun = hasReads ? "cache writes" : "cache reads";
-      const available = unread(usage, filled, bucket);
-      const room = available === undefined ? undefined : roomIn(usage, filled, bucket);
-      const caching = room && usage.cachingIn(filled);
-      if (
-        !hop ||
-        !room ||
-        !caching ||
-        result.unknown.has(room.path) ||
-        result.unknown.has(room.path.split(".")[0] ?? "")
-      )
-        continue;
-      const blank = write.fields.find(({ path }) => path === room.path);
-      const fact = tally.hops.length === 0 ? fieldFor(tally.reading, bucket)?.fact : undefined;
-      const text = `only its name says that ${room.path} is for ${noun}`;
-      const named: Doubt[] =
-        (room.kind === "blank" || room.kind === "declared") && !usage.known.hints.roleOf(room.path)
-          ? [{ link: "sink", strength: "named", at: hop.at, text }]
-          : [];
-      const narrower = room.kind === "format" ? narrowerType(usage, filled, room) : [];
-      const unused = narrower.length > 0 ? narrower : readerDoubts(usage, filled, room);
-      const hits = caching.length > 0 ? caching : hitDoubts(usage.known, tally.reading);
-      // The marker was found behind the record's writer, which serves unmarked side jobs too.
-      const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
-      const shared: Doubt[] = isShared
-        ? [
-            {
-              link: "loss",
-              strength: "assumed",
-              at: hop.at,
-              text: "the marker may go only with other callers' requests",
-            },
-          ]
-        : [];
-      const at = handoverOf(usage.known.facts, hop, holder);
-      yield {
-        kind: tally.hops.length > 0 ? "copy" : hasReads ? "writes" : room.kind === "blank" ? "declared" : room.kind,
-        impact: "warning",
-        message: `${room.path} is ${blank ? "hard-coded" : "left out"} though the source has ${available}, so ${noun} do not show`,
-        primary: { at, label: `no ${noun} are recorded` },
-        path: [
-          ...stepsTo(result).slice(0, -1),
-          ...(room.at ? [{ at: room.at, label: `other code fills ${room.path} of this record` }] : []),
-          { at: at === hop.at && blank ? blank.at : hop.at, label: "the record is filled" },
-        ],
-        facts: fact ? [cite(fact)] : [],
-        help: `fill ${room.path} from ${available}`,
-        // Callers of one wrapper that all drop its count have one habit.
-        cause:
-          tally.hops.length > 0
-            ? `copied ${keyOf(tally.reading.at)}`
-            : causeOf(usage.known.facts, "left out", tally, hop.from),
-        doubts: [...result.doubts, ...hits, ...named, ...unused, ...shared],
-      };
-    }
-  },
+  check: ({ usage }) => withCopies(usage.known.facts, dropped(usage)),
 } satisfies Rule;

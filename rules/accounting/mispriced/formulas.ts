@@ -5,6 +5,7 @@ import { type Fault, outermost } from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
 import type { Knowledge } from "../../../src/model/usage/readings.js";
 import { type Figure, type Formula, operandsOf } from "../../../src/model/usage/summary.js";
+import type { Tally } from "../../../src/model/usage/tallies.js";
 
 /** Whether a formula has no place for the cached count, while another discounts the same record or runs beside it. */
 export function isSecondFormula(
@@ -34,40 +35,36 @@ export function isOnlyCost(
   return isSentHere && amount.output.size > 0 && right.length === 0;
 }
 
-/** Whether a whole cost takes the cache reads off the input, and they go nowhere else where they could be priced. */
-export function dropsReads(
-  { figures, filled }: Usage,
-  amount: Amount,
-  { summary, holder, tally }: WorkedFigure,
-): boolean {
-  const { read, output, cachedSource: cached, priced } = amount;
-  // Tokens that are weighted for a quota are no money, and an unknown server may not charge for reads.
-  const isMoney = (it: Amount): boolean => it.priced === priced && (constantOf(it.uncached) ?? 0) < 1;
-  if (!cached || read.size > 0 || output.size === 0 || !tally.reading.isSurfaceKnown || tally.hops.length > 0)
-    return false;
-  const handsOn = ({ use, formula }: Figure): boolean =>
-    use === "kept" && operandsOf(formula).every(({ path }) => path === cached.path);
-  if (summary.figures.some(handsOn)) return false;
-  const keepsReads = (it: WorkedFigure): boolean =>
-    it.tally.reading === tally.reading &&
-    it.amounts.some((other) => other.read.size > 0 && (other.priced !== undefined || it.figure.use === "kept"));
-  return (
-    figures.some(({ amounts }) => amounts.some(isMoney)) &&
-    !figures.some(keepsReads) &&
-    !filled.some((it) => it.holder === holder)
-  );
+/** A test of whether a whole cost takes the cache reads off the input, and they go nowhere else where they could be priced. */
+export function dropsReadsIn({ figures, filled }: Usage): (amount: Amount, worked: WorkedFigure) => boolean {
+  // Tokens that are weighted for a quota are no money.
+  const isMoney = ({ uncached }: Amount): boolean => (constantOf(uncached) ?? 0) < 1;
+  const inMoney = new Set(figures.flatMap(({ amounts }) => amounts.filter(isMoney).map(({ priced }) => priced)));
+  const keepsReads = ({ amounts, figure }: WorkedFigure): boolean =>
+    amounts.some(({ read, priced }) => read.size > 0 && (priced !== undefined || figure.use === "kept"));
+  const kept = new Set(figures.filter(keepsReads).map(({ tally }) => tally.reading));
+  const stored = new Set(filled.map(({ holder }) => holder));
+  return ({ read, output, cachedSource: cached, priced }, { summary, holder, tally: { reading, hops } }) => {
+    // An unknown server may not charge for reads.
+    if (!cached || read.size > 0 || output.size === 0 || !reading.isSurfaceKnown || hops.length > 0) return false;
+    const handsOn = ({ use, formula }: Figure): boolean =>
+      use === "kept" && operandsOf(formula).every(({ path }) => path === cached.path);
+    return inMoney.has(priced) && !kept.has(reading) && !stored.has(holder) && !summary.figures.some(handsOn);
+  };
 }
 
-/** The place of the one repair, which faults that are one mistake share. */
-export function repairOf(known: Knowledge, fault: Fault<string>, faults: readonly Fault<string>[]): Span {
+/** The place of the one repair and whose counts it is for, which faults that are one mistake share. */
+export function repairOf(known: Knowledge, fault: Fault<string>, faults: readonly Fault<string>[]): [Tally, Span] {
   const { kind, at, primary, tally, amount } = fault;
   // `price(input, output, cached)` is right, and the code that reads the response leaves `cached` at 0.
   if ((kind === "full rate" || kind === "free") && takesCachedCount(known, at))
-    return tally.hops[0]?.from ?? amount.inputSource?.at ?? primary;
+    return [tally, tally.hops[0]?.from ?? amount.inputSource?.at ?? primary];
   // An adapter's paths with and without a stream go wrong in one formula.
-  return faults
+  const isBefore = (one: Span, other: Span): boolean => one.file === other.file && one.start < other.start;
+  const first = faults
     .filter((it) => it.kind === kind && it.at === at && it.tally.reading.shape.id === tally.reading.shape.id)
-    .reduce((first, { primary: it }) => (it.file === first.file && it.start < first.start ? it : first), primary);
+    .reduce((sofar, it) => (isBefore(it.primary, sofar.primary) ? it : sofar), fault);
+  return [first.tally, first.primary];
 }
 
 function takesCachedCount({ facts, hints }: Knowledge, at: Span): boolean {

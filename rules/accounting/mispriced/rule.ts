@@ -7,13 +7,22 @@ import {
   namesIn,
   type Rate,
 } from "../../../src/model/usage/amount.js";
-import { namesNoCachingModel, pricesCachingModel } from "../../../src/model/usage/caching.js";
-import { among, causeOf, factsOf, faultsIn, outermost, stepsTo } from "../../../src/model/usage/describe.js";
+import { pricesCachingModel } from "../../../src/model/usage/caching.js";
+import {
+  among,
+  causeOf,
+  factsOf,
+  faultsIn,
+  outermost,
+  stepsTo,
+  withCopies,
+} from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
+import { areWithoutCache, modelsOf } from "../../../src/model/usage/models.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
 import type { Rule } from "../../rule.js";
-import { dropsReads, isOnlyCost, isSecondFormula, repairOf } from "./formulas.js";
+import { dropsReadsIn, isOnlyCost, isSecondFormula, repairOf } from "./formulas.js";
 
 const WORDING = {
   "full rate": {
@@ -48,6 +57,8 @@ const WORDING = {
 
 type Kind = keyof typeof WORDING;
 
+const OF_EXCLUSIVE: readonly Kind[] = ["free", "no writes", "flat writes"];
+
 const isSame = (one: Rate, other: Rate): boolean => minus(one, other).size === 0;
 
 /** A cost charges input and output, or uncached and cached input, at different rates. */
@@ -58,7 +69,11 @@ function isCost({ uncached, read, output, priced }: Amount): boolean {
   return priced !== undefined && uncached.size > 0 && (differs(output) || (differs(read) && !isMultiple));
 }
 
-function faultOf(usage: Usage, amount: Amount, worked: WorkedFigure): Kind | false | undefined {
+function faultOf(
+  amount: Amount,
+  worked: WorkedFigure,
+  dropsReads: ReturnType<typeof dropsReadsIn>,
+): Kind | false | undefined {
   if (!isCost(amount)) return undefined;
   const { uncached, read, written } = amount;
   const { tally } = worked;
@@ -68,7 +83,7 @@ function faultOf(usage: Usage, amount: Amount, worked: WorkedFigure): Kind | fal
   if (extra.length === 0) return "full rate";
   if (extra.every((rate) => rate > 0)) return "twice";
   if ([...uncached.keys()].some((key) => (read.get(key) ?? 0) < 0)) return "negative";
-  if (tally.reading.shape.isInclusive && dropsReads(usage, amount, worked)) return "no reads";
+  if (tally.reading.shape.isInclusive && dropsReads(amount, worked)) return "no reads";
   // Only the providers that count writes apart are known to charge more for them.
   if (tally.reading.shape.isInclusive) return false;
   if (read.size === 0) return "free";
@@ -88,8 +103,12 @@ function pricersOf({ known }: Usage, figures: readonly WorkedFigure[]): Map<stri
 
 function* costs(usage: Usage): Iterable<Verdict> {
   const { facts, hints } = usage.known;
-  const faultIn = (amount: Amount, worked: WorkedFigure): Kind | false | undefined => faultOf(usage, amount, worked);
-  const faults = faultsIn(facts, usage.figures, ({ priced }) => priced, faultIn);
+  const dropsReads = dropsReadsIn(usage);
+  const faultIn = (amount: Amount, worked: WorkedFigure): Kind | false | undefined =>
+    faultOf(amount, worked, dropsReads);
+  // A formula that is also given an exclusive count is meant for one, whatever else it lacks there.
+  const suits = (kind: Kind, other: Kind): boolean => kind === "twice" && OF_EXCLUSIVE.includes(other);
+  const faults = faultsIn(facts, usage.figures, ({ priced }) => priced, faultIn, suits);
   const priced = usage.figures.filter((it) => {
     const verdicts = it.amounts.map((amount) => faultIn(amount, it));
     return verdicts.includes(false) && !verdicts.some(Boolean);
@@ -115,8 +134,8 @@ function* costs(usage: Usage): Iterable<Verdict> {
       isSuppliers && tally.hops.length > 0 && ![...tally.fields.values()].some((it) => isOnly("read", it));
     if (!caching || isBaseline || isSometimesRight || isStarved) continue;
     const doubt = (link: Doubt["link"], text: string): Doubt => ({ link, strength: "assumed", at, text });
-    const isFallback =
-      holder.reads.some(({ path }) => !hints.looseRoleOf(path) && /cost/i.test(path)) && tally.hops.length === 0;
+    const ofResponse = tally.hops.length === 0 ? [...holder.reads.map(({ path }) => path), ...holder.beside] : [];
+    const isFallback = ofResponse.some((path) => !hints.looseRoleOf(path) && /cost/i.test(path));
     // Callers that pass no cached count, where others do, are mostly side jobs.
     const places = amount.cachedSource ? pricedRightly : pricedWithCache;
     const isSideJob = isOmission && places.get(tally.reading.shape.id)?.has(outermost(facts, at)) === true;
@@ -131,7 +150,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
       ...(kind === "full rate" && isSecondFormula(usage, fault, priced)
         ? [doubt("loss", "another formula discounts these counts, and this may be a fallback or a comparison")]
         : []),
-      ...(isOmission && namesNoCachingModel(usage.known, tally.reading)
+      ...(isOmission && areWithoutCache(modelsOf(usage.known, tally.reading))
         ? [doubt("loss", "no model that the request names is known to have a rate for cached tokens")]
         : []),
       ...(isSideJob
@@ -154,7 +173,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
       primary: { at: primary, label: isSuppliers ? "this count goes into the cost" : "priced here" },
       path: [...stepsTo(tally, amount.inputSource?.at), { at, label: "the cost is worked out" }],
       facts: factsOf(tally),
-      cause: causeOf(facts, isOmission ? "left out" : "overlap", tally, repairOf(usage.known, fault, faults)),
+      cause: causeOf(facts, isOmission ? "unpriced" : "overlap", ...repairOf(usage.known, fault, faults)),
       doubts: [...doubts, ...weak, ...sinkDoubts(usage.readers.ofValue(at), at, "this cost")],
     };
   }
@@ -189,7 +208,7 @@ export default {
   summary: "A cost charges cached tokens at the wrong rate, twice or not at all",
   question: "Is this cost corrected for cache reads and writes elsewhere, or is it only a rough estimate?",
   *check({ usage }) {
-    yield* costs(usage);
+    yield* withCopies(usage.known.facts, costs(usage));
     yield* pricers(usage);
   },
 } satisfies Rule;

@@ -3,7 +3,7 @@ import type { Fact } from "../../../src/capabilities/types.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { ofNumber } from "../../../src/model/usage/amount.js";
 import { causeOf } from "../../../src/model/usage/describe.js";
-import { type Gap, gapsIn } from "../../../src/model/usage/gaps.js";
+import { type Gap, gapsIn, isServerKnown } from "../../../src/model/usage/gaps.js";
 import type { Usage } from "../../../src/model/usage/index.js";
 import type { Reading } from "../../../src/model/usage/readings.js";
 import { type Formula, operandsOf, type StrictUse } from "../../../src/model/usage/summary.js";
@@ -11,6 +11,8 @@ import type { Rule } from "../../rule.js";
 
 type Use = StrictUse["use"] | "key";
 
+/** The message that an SDK's `stream()` hands over is put together from the events, and is like one without a stream. */
+const STREAM_EVENT = /(?:\[\]|(?<!\.stream\(\))\[\]\.message)\.usage$/;
 const USES: Readonly<Record<Use, string>> = {
   member: "a field is read from it",
   key: "it is read by subscript",
@@ -88,14 +90,25 @@ function isLikeOwnClass({ records, known }: Usage, { basis, holder }: Reading): 
 function isWitnessed({ shape, event, apis, exchange, isSurfaceKnown }: Reading, path: string): boolean {
   const { fields, on } = shape.seenMissing ?? {};
   if (fields === undefined || !new RegExp(fields).test(path)) return false;
-  if (on === "stream") return event !== undefined || apis.some((api) => /\[\](?:\.message)?\.usage$/.test(api));
+  if (on === "stream") return event !== undefined || apis.some((api) => STREAM_EVENT.test(api));
   return on === "any" || (exchange.requests.length > 0 && exchange.hasOwnAddress && !isSurfaceKnown);
 }
 
+/** The server may be any, and the code itself takes the object to be optional: `usage.get("details").get("cached")`. */
+function isExpectedMissing(
+  { known }: Usage,
+  reading: Reading,
+  use: Use,
+  { path, style }: Gap["reads"][number],
+): boolean {
+  return use === "member" && (style === "get" || reading.holder.doubted.has(path)) && !isServerKnown(known, reading);
+}
+
 /** The doubts that the value is ever missing. */
-function gapDoubts(reading: Reading, use: Use, { path, at }: Gap["reads"][number]): Doubt[] {
+function gapDoubts(usage: Usage, reading: Reading, use: Use, read: Gap["reads"][number]): Doubt[] {
+  const { path, at } = read;
   const { basis, holder, exchange } = reading;
-  if (!isWitnessed(reading, path)) {
+  if (!isWitnessed(reading, path) && !isExpectedMissing(usage, reading, use, read)) {
     const text = "its type allows that, but this server is not known to leave it out";
     return [{ link: "provider", strength: "assumed", at, text }];
   }
@@ -124,7 +137,10 @@ export default {
         const missing = use === "key" ? "absent" : isPython ? "None" : String(gap.value);
         const throws = isPython || use === "member";
         const isCertain =
-          reading.basis === "library" && gap.fact.firmness !== "field-report" && supportsError(gap.fact);
+          reading.basis === "library" &&
+          isWitnessed(reading, read.path) &&
+          gap.fact.firmness !== "field-report" &&
+          supportsError(gap.fact);
         yield {
           kind: use === "member" ? "details" : reading.event === "delta" ? "later event" : "count",
           impact: throws && isCertain ? "error" : "warning",
@@ -137,7 +153,7 @@ export default {
           facts: [gapIn(gap.fact)],
           help: helpFor(use, isPython),
           cause: causeOf(usage.known.facts, "null", { reading }, read.at),
-          doubts: [...reading.doubts, ...gapDoubts(reading, use, read)],
+          doubts: [...reading.doubts, ...gapDoubts(usage, reading, use, read)],
           ...(use === "arithmetic" && { fix: { at: read.at, before: "(", after: isPython ? " or 0)" : " ?? 0)" } }),
         };
       }

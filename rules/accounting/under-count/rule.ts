@@ -1,8 +1,17 @@
 import { type Amount, hasCounts, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
-import { among, causeOf, factsOf, faultsIn, inputName, placeOf, stepsTo } from "../../../src/model/usage/describe.js";
+import {
+  among,
+  causeOf,
+  factsOf,
+  faultsIn,
+  inputName,
+  placeOf,
+  stepsTo,
+  withCopies,
+} from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
-import { fieldFor } from "../../../src/model/usage/readings.js";
-import type { Tally } from "../../../src/model/usage/tallies.js";
+import { fieldFor, has, type Reading } from "../../../src/model/usage/readings.js";
+import type { Hop, Tally } from "../../../src/model/usage/tallies.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { operandsOf } from "../../../src/model/usage/summary.js";
 import { type Fate, sinkDoubts } from "../../../src/model/usage/readers.js";
@@ -57,8 +66,32 @@ function lackOf(amount: Amount, { reading }: Tally): "cached tokens" | "cache wr
         : undefined;
 }
 
+/**
+ * Finds the adapter that passes an exclusive count on, where the record's other adapters all fill the same field with
+ * the whole prompt and none of its readers adds the cached tokens. What is made of that field is then right for them.
+ */
+function oddAdapterIn(usage: Usage): (tally: Tally) => Hop | undefined {
+  const adds = (it: Amount): boolean => isGross(it) && it.meeting !== undefined;
+  const disjoint = new Set(
+    usage.figures.flatMap(({ tally, amounts }) => (amounts.some(adds) ? tally.hops[0]?.write : [])),
+  );
+  return ({ hops: [hop], reading }) => {
+    if (!hop || reading.shape.isInclusive || disjoint.has(hop.write)) return undefined;
+    const others = usage
+      .besides(hop.write)
+      .flatMap(({ hops, reading: { shape } }) => (hops.length === 1 && shape.isInclusive ? hops : []))
+      .filter(({ path }) => path === hop.path);
+    return others.length > 0 && others.every(({ isInclusive }) => isInclusive) ? hop : undefined;
+  };
+}
+
+function isGross(amount: Amount): boolean {
+  return (weightsOf(amount)?.uncached ?? 0) > 0 && amount.read.size > 0;
+}
+
 /** A format's input count is for the whole prompt, and gets less. */
 function* formats(usage: Usage): Iterable<Verdict> {
+  const oddAdapter = oddAdapterIn(usage);
   for (const filled of usage.filled) {
     const { write, result, tally } = filled;
     const hop = result.hops.at(-1);
@@ -81,15 +114,16 @@ function* formats(usage: Usage): Iterable<Verdict> {
       text: `only its name says that ${hop.path} is for the whole prompt`,
     };
     if (!caching) continue;
+    const repair = oddAdapter(tally) ?? hop;
     yield {
       kind: "format",
       impact: "warning",
       message: `${hop.path} is for the whole prompt, yet it gets ${amount.inputSource.path} without the ${lacking}`,
-      primary: { at: placeOf(usage.known.facts, hop), label: "too low whenever the cache is used" },
+      primary: { at: placeOf(usage.known.facts, repair), label: "too low whenever the cache is used" },
       path: stepsTo(result),
       facts: factsOf(tally),
       help: HELP,
-      cause: causeOf(usage.known.facts, "left out", tally, hop.from),
+      cause: causeOf(usage.known.facts, "left out", tally, repair.from),
       doubts: [
         ...result.doubts,
         ...caching,
@@ -98,6 +132,21 @@ function* formats(usage: Usage): Iterable<Verdict> {
       ],
     };
   }
+}
+
+/** Whether an adapter is shown to cache by its own code, and not only by a marker that some caller's request may have. */
+function cachesItself(usage: Usage, reading: Reading): boolean {
+  const { shape, apis, exchange, at } = reading;
+  return isAgent(shape, apis) || usage.isReported(reading) || exchange.marker?.file === at.file;
+}
+
+function isAgent({ marksItself }: Reading["shape"], apis: readonly string[]): boolean {
+  return marksItself !== undefined && apis.some((api) => new RegExp(marksItself).test(api));
+}
+
+/** Code that also tries `prompt_tokens` is written for an inclusive count, whatever else may reach it. */
+function triesInclusive({ known }: Usage, { holder, shape }: Reading): boolean {
+  return holder.reads.some(({ path }) => known.hints.roleOf(path) === "input" && !has(shape, path));
 }
 
 /** Another writer of the same record counts the whole prompt in a field, and this one leaves the cached tokens out. */
@@ -109,7 +158,7 @@ function* siblings(usage: Usage): Iterable<Verdict> {
     const values = usage.tallies.fill(write, holder, tally).flatMap(({ fields }) => [...fields.values()]);
     // Beside a gross figure, a net one is meant to be net.
     const hasGross = values.some((it) => hasCounts(it) && it.uncached.size > 0 && !lackOf(it, tally));
-    if (!hop || hasGross) continue;
+    if (!hop || hasGross || triesInclusive(usage, tally.reading)) continue;
     for (const { path, at } of write.fields) {
       const amount = result.fields.get(path);
       const lacking = hasCounts(amount) && !isOpen(amount, [path]) && lackOf(amount, tally);
@@ -134,6 +183,9 @@ function* siblings(usage: Usage): Iterable<Verdict> {
       const caching = model && usage.cachingOf({ holder, tally });
       if (!caching || others.some(({ isGross, converts }) => converts && !isGross)) continue;
       const filledAt = model.other.hops[0]?.write.fields.find((it) => it.path === path)?.at ?? at;
+      const text = "this adapter sets no marker itself, and reads no cache count";
+      const isOwn = caching.length > 0 || cachesItself(usage, tally.reading);
+      const unmarked: Doubt[] = isOwn ? [] : [{ link: "loss", strength: "assumed", at, text }];
       yield {
         kind: "siblings",
         impact: "warning",
@@ -150,7 +202,12 @@ function* siblings(usage: Usage): Iterable<Verdict> {
         facts: factsOf(tally),
         help: HELP,
         cause: causeOf(facts, "left out", tally, amount.inputSource.at),
-        doubts: [...result.doubts, ...caching, ...sinkDoubts(usage.readers.ofField(write, path, true), at, path)],
+        doubts: [
+          ...result.doubts,
+          ...caching,
+          ...unmarked,
+          ...sinkDoubts(usage.readers.ofField(write, path, true), at, path),
+        ],
       };
     }
   }
@@ -179,24 +236,20 @@ function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeo
 }
 
 /** Input and output are added and the sum is used, for a marked request that carries a history or runs an agent. */
-function isConversationTotal({ known }: Usage, { tally, figure }: WorkedFigure, fate: Fate): boolean {
-  const { exchange, shape, apis } = tally.reading;
-  const isAgent = apis.some((api) => shape.marksItself !== undefined && new RegExp(shape.marksItself).test(api));
-  const addsTotals = operandsOf(figure.formula).some(({ path }) => known.hints.roleOf(path) === "total");
-  if (shape.isInclusive || addsTotals) return false;
+function isConversationTotal({ shape, apis, exchange }: Reading, fate: Fate): boolean {
   // An agent SDK caches nearly all of its input, so there a use under the field's name will do.
-  return isAgent ? fate === "used" || fate === "named" : fate === "used" && exchange.isSent && !exchange.isSingleTurn;
+  if (isAgent(shape, apis)) return fate === "used" || fate === "named";
+  return fate === "used" && exchange.isSent && !exchange.isSingleTurn;
 }
 
 function* figures(usage: Usage): Iterable<Verdict> {
-  const isGross = (amount: Amount): boolean => (weightsOf(amount)?.uncached ?? 0) > 0 && amount.read.size > 0;
+  const oddAdapter = oddAdapterIn(usage);
   // A net figure beside a gross one is meant to be net.
   const hasGross = among(
     usage.figures.filter(({ amounts, tally }) =>
       amounts.every((it) => isGross(it) && !lackOf(it, tally) && it.meeting && it.output.size > 0),
     ),
   );
-  const adapters = new Map<object, string>();
   const test = (amount: Amount, worked: WorkedFigure): keyof typeof ROLES | false | undefined => {
     const role = (weightsOf(amount)?.uncached ?? 0) > 0 ? roleOf(usage, worked, amount) : undefined;
     const isMeant = role === "total" && hasGross(worked);
@@ -213,17 +266,17 @@ function* figures(usage: Usage): Iterable<Verdict> {
     const { kind, amount, holder, tally, at, figure, doubts } = fault;
     const caching = usage.cachingOf({ holder, tally });
     if (!caching || fault.amounts.some((it) => isGross(it) && !lackOf(it, tally))) continue;
-    const primary = kind === "total" || !fault.isSuppliers ? at : fault.primary;
+    const odd = kind === "total" ? oddAdapter(tally) : undefined;
+    const primary = odd ? placeOf(usage.known.facts, odd) : kind === "total" ? at : fault.primary;
     const fate = kind === "total" && amount.at ? usage.readers.ofValue(at, true) : "perhaps";
-    // A response's input plus its output, in a record's field for the total, and followed to where it is used.
-    const isTotal =
-      fate === "used" &&
-      usage.known.hints.roleOf(figure.field ?? "") === "total" &&
-      tally.hops.length + amount.written.size + amount.read.size === 0;
-    const isSure = kind === "total" && isConversationTotal(usage, fault, fate);
+    // A sum of records' totals only shows what the code that made them left out.
+    const addsTotals = operandsOf(figure.formula).some(({ path }) => usage.known.hints.roleOf(path) === "total");
+    const isOwnSum = amount.output.size > 0 && !addsTotals && !tally.reading.shape.isInclusive;
+    const isLimited = isOwnSum && figure.use === "kept" && amount.at !== undefined && usage.readers.isLimited(at);
+    const isSure = isOwnSum && kind === "total" && isConversationTotal(tally.reading, fate);
     const weak: Doubt[] = [
       ...sinkDoubts(fate, at, "this total"),
-      ...(kind === "hit rate" || isHeldToWindow(figure) || isTotal || isSure
+      ...(kind === "hit rate" || isHeldToWindow(figure) || isLimited || isSure
         ? []
         : [
             {
@@ -244,21 +297,17 @@ function* figures(usage: Usage): Iterable<Verdict> {
           ]
         : []),
     ];
-    // The blocking and streaming methods of one adapter repeat one sum.
-    const { symbols } = usage.known.facts;
-    const fn = isSure ? symbols.functionAt(at) : undefined;
-    const adapter = fn && symbols.describe(fn)?.owner;
-    const cause = causeOf(usage.known.facts, "left out", tally, amount.inputSource?.at ?? at);
-    if (adapter && !adapters.has(adapter)) adapters.set(adapter, cause);
+    const isAdapters = addsTotals || (kind === "total" ? odd !== undefined : fault.isSuppliers);
+    const repair = (isAdapters && tally.hops[0]?.from) || amount.inputSource?.at;
     yield {
-      kind: isSure && caching.length === 0 ? "conversation total" : kind,
+      kind: isSure && caching.length === 0 ? "conversation total" : isLimited ? "total" : kind,
       impact: "warning",
       message: `${amount.inputSource?.path ?? inputName(tally)} leaves out the ${lackOf(amount, tally)}, yet it is used for ${ROLES[kind]}`,
       primary: { at: primary, label: "too low whenever the cache is used" },
       path: [...stepsTo(tally, amount.inputSource?.at), { at: figure.at, label: `it is used for ${ROLES[kind]}` }],
       facts: factsOf(tally),
       help: HELP,
-      cause: (adapter && adapters.get(adapter)) ?? cause,
+      cause: causeOf(usage.known.facts, "left out", tally, repair ?? at),
       doubts: [...doubts, ...caching, ...weak],
     };
   }
@@ -269,10 +318,9 @@ export default {
   summary: "A count that leaves out cached tokens stands for the whole prompt",
   question:
     "Are the cache reads and writes added to this input count before it is used as the whole prompt or a total?",
-  *check({ usage }) {
-    yield* subtractions(usage);
-    yield* formats(usage);
-    yield* siblings(usage);
-    yield* figures(usage);
-  },
+  check: ({ usage }) =>
+    withCopies(
+      usage.known.facts,
+      [subtractions, formats, siblings, figures].flatMap((it) => [...it(usage)]),
+    ),
 } satisfies Rule;

@@ -5,19 +5,17 @@ import type { Expr } from "../../ir/nodes.js";
 import type { Doubt, Link } from "../../findings/finding.js";
 import type { RequestCall } from "../../flow/requests.js";
 import { Slice } from "../../flow/slice.js";
-import { isLibraryValue } from "../../program/origin.js";
 import { type Call, valueSource } from "../../program/symbol-table.js";
+import { modelsOf, platformsOf } from "./models.js";
 import type { Knowledge, Reading } from "./readings.js";
 
 /** Platforms whose own models cache only where a request asks for it. */
 export const OPT_IN = new Set(["anthropic", "bedrock"]);
-/** `gemini-2.0-flash-001` caches as `gemini-2.0-flash` does. */
-export const REVISION = /-00\d$/;
 /** What the usage object of an unknown vendor's SDK is reached through. */
 const VENDOR_SDK = /\b(?:chat|[cC]omplet\w+|messages)\b|Usage\(\)/;
 
-/** The doubts that it can; undefined where it cannot. */
-export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | undefined {
+/** The doubts that it can; undefined where it cannot. `isReported`: the adapter reads this server's cached count. */
+export function cachingDoubts(known: Knowledge, reading: Reading, isReported: boolean): Doubt[] | undefined {
   const { shape, exchange, apis, holder, at, basis } = reading;
   const doubt = (link: Link, strength: Doubt["strength"], text: string): Doubt[] => [{ link, strength, at, text }];
   const { marksItself } = shape;
@@ -65,7 +63,9 @@ export function cachingDoubts(known: Knowledge, reading: Reading): Doubt[] | und
     isSdkWithoutHits ||
     (urls.length > 0 ? !urls.some(isServed) : basis === "format" && isOpenFormat);
   return [
-    ...(isVendorUnknown && !readsCache ? doubt("provider", "assumed", "this server may not report cached tokens") : []),
+    ...(isVendorUnknown && !readsCache && !isReported
+      ? doubt("provider", "assumed", "this server may not report cached tokens")
+      : []),
     ...(exchange.isShortAndSingle ? tooSmall : []),
   ];
 }
@@ -122,30 +122,10 @@ function markersFor({ libraries: { markers } }: Knowledge, { shape, exchange }: 
   return isDirect ? own.map(({ key }) => key) : [...markers];
 }
 
-/** The ids that a request may give as its model; undefined for one that is not written out. */
-export function modelsOf({ exchange: { calls } }: Reading, request: RequestCall): (string | undefined)[] {
-  const models = (request.spelling.model ?? []).flatMap((name) => calls.option(request, name));
-  return models.map((it) => (it.kind === "literal" ? stringIn(it.expr) : undefined));
-}
-
 /** Each model that the requests may name is one that has no cache, such as `gpt-4-turbo`. */
-function neverCaches({ table }: Knowledge, reading: Reading): boolean {
-  const { requests } = reading.exchange;
-  const hasNoCache = (request: RequestCall): boolean => {
-    const names = modelsOf(reading, request);
-    return names.length > 0 && names.every((name) => name && table.identify(name)?.caching?.value === "none");
-  };
-  return requests.length > 0 && requests.every(hasNoCache);
-}
-
-/** Each model that the requests may name is listed without a known cache, such as `gpt-5-pro`. */
-export function namesNoCachingModel({ table }: Knowledge, reading: Reading): boolean {
-  const named = reading.exchange.requests.map((request) => modelsOf(reading, request));
-  const hasNone = (name: string | undefined): boolean => {
-    const model = table.identify(name?.replace(REVISION, "") ?? "");
-    return model !== undefined && (model.caching?.value ?? "none") === "none";
-  };
-  return named.length > 0 && named.every((names) => names.length > 0 && names.every(hasNone));
+function neverCaches(known: Knowledge, reading: Reading): boolean {
+  const models = modelsOf(known, reading);
+  return models.length > 0 && models.every((it) => it?.caching?.value === "none");
 }
 
 /** Claude needs a marker through any client. */
@@ -154,16 +134,4 @@ export function needsMarker(known: Knowledge, reading: Reading): boolean {
   if (!shape.isInclusive) return !shape.surface || shape.surface.mode?.value === "opt-in";
   const platforms = platformsOf(known, reading);
   return platforms.length > 0 && platforms.every((platform) => OPT_IN.has(platform ?? ""));
-}
-
-/** Whose models the requests may name; undefined for a request that does not tell. */
-export function platformsOf({ hints, table }: Knowledge, { exchange }: Reading): (string | undefined)[] {
-  return exchange.requests.flatMap((request) => {
-    const models = (request.spelling.model ?? []).flatMap((name) => exchange.calls.option(request, name));
-    const names = models.flatMap((it) =>
-      it.kind === "literal" ? (stringIn(it.expr) ?? []) : isLibraryValue(it) ? it.api : [],
-    );
-    const vendors = names.flatMap((name) => table.identify(name)?.vendor ?? hints.platformIn(name) ?? []);
-    return vendors.length > 0 ? vendors : request.apis.map((api) => hints.platformIn(api));
-  });
 }

@@ -1,14 +1,14 @@
 // The parts of a finding that all accounting rules share: its path, its facts, and the place to change.
 import { cite } from "../../capabilities/table.js";
 import type { Span } from "../../files/source.js";
-import type { CitedFact, Doubt, Step } from "../../findings/finding.js";
+import type { CitedFact, Doubt, Step, Verdict } from "../../findings/finding.js";
 import { contains } from "../../flow/control.js";
 import { stringIn } from "../../ir/access.js";
 import type { Facts } from "../../program/facts.js";
 import { memo } from "../../program/memo.js";
 import type { Amount } from "./amount.js";
 import type { Supply, WorkedFigure } from "./index.js";
-import { fieldFor } from "./readings.js";
+import { fieldFor, type Reading } from "./readings.js";
 import type { Holder, Write, WrittenField } from "./summary.js";
 import type { Hop, Tally } from "./tallies.js";
 
@@ -68,16 +68,47 @@ export function keyOf({ file, start, end }: Span): string {
   return `${file.path}:${start}:${end}`;
 }
 
-/** What one function gets wrong of one provider's cached tokens, in one way, is one mistake, whatever comes of it. */
+/** The code that handles one format from one vendor's SDK: the class that a place is in, or else its module. */
+export function adapterOf({ symbols }: Facts, { shape, vendor }: Reading, at: Span): string {
+  const classes = [...(symbols.tableAt(at)?.classes.keys() ?? [])];
+  return `${shape.id} ${vendor} ${at.file.path}:${classes.find((it) => contains(it, at))?.start ?? ""}`;
+}
+
+/**
+ * What one adapter gets wrong of one provider's cached tokens, in one way, is one mistake, in however many of its
+ * methods and whatever comes of it. A cost formula that stands apart from the reading of the counts has its own repair.
+ */
 export function causeOf(
   facts: Facts,
-  way: "left out" | "overlap" | "null",
+  way: "left out" | "unpriced" | "overlap" | "null",
   { reading }: Pick<Tally, "reading">,
   at: Span,
 ): string {
-  // An adapter's paths with and without a stream have one convention, and one repair puts it right.
-  const { start = 0 } = way === "overlap" ? {} : (outermost(facts, at) as Partial<Span>);
-  return `${way} ${reading.shape.id} ${at.file.path}:${start}`;
+  // A module's classes fill one record by one convention.
+  if (way === "overlap") return `${way} ${reading.shape.surface?.platform ?? reading.shape.id} ${at.file.path}`;
+  const fn = outermost(facts, at);
+  if (way === "unpriced" && !reading.holder.reads.some((read) => outermost(facts, read.at) === fn))
+    return `${way} ${reading.shape.id} ${at.file.path}:${(fn as Partial<Span>).start}`;
+  return `${way === "null" ? way : "left out"} ${adapterOf(facts, reading, at)}`;
+}
+
+/** Only one finding of a cause is reported, so each one's path ends with the other functions that need its repair. */
+export function withCopies(facts: Facts, found: Iterable<Verdict>): Verdict[] {
+  const verdicts = [...found];
+  const copies = new Map<string, Map<object, Span>>();
+  const groupOf = ({ cause, kind, doubts = [], primary }: Verdict): Map<object, Span> =>
+    memo(copies, `${cause ?? keyOf(primary.at)} ${kind} ${doubts.length}`, () => new Map<object, Span>());
+  for (const verdict of verdicts) {
+    const { at } = verdict.primary;
+    if (facts.standingOf(at) === "live") memo(groupOf(verdict), outermost(facts, at), () => at);
+  }
+  return verdicts.map((verdict) => {
+    const shown = [verdict.primary, ...verdict.path].map(({ at }) => outermost(facts, at));
+    const others = [...groupOf(verdict)]
+      .flatMap(([fn, at]) => (shown.includes(fn) ? [] : at))
+      .sort((a, b) => a.start - b.start);
+    return { ...verdict, path: [...verdict.path, ...others.map((at) => ({ at, label: "the same mistake again" }))] };
+  });
 }
 
 /** A test of whether a supply is one of these. There may be tens of thousands. */
@@ -101,13 +132,14 @@ export interface Fault<Kind> extends WorkedFigure {
 
 /**
  * Judges each figure by a rule's test, which gives the kind of fault, `false` for a right amount, and undefined for one
- * that is not its concern.
+ * that is not its concern. With `suits`, another supply's fault of some other kind shows the figure to be right in this.
  */
 export function faultsIn<Kind extends string>(
   facts: Facts,
   figures: readonly WorkedFigure[],
   placeIn: (amount: Amount) => Span | undefined,
   test: (amount: Amount, worked: WorkedFigure) => Kind | false | undefined,
+  suits: (kind: Kind, other: Kind) => boolean = () => false,
 ): Fault<Kind>[] {
   const judged = figures.map((worked) => ({
     worked,
@@ -116,17 +148,26 @@ export function faultsIn<Kind extends string>(
       return kind === undefined ? [] : [{ amount, kind, at: placeIn(amount) ?? worked.figure.at }];
     }),
   }));
-  const right = new Set(
-    judged
-      .filter(({ verdicts }) => verdicts.every(({ kind }) => !kind))
-      .flatMap(({ verdicts }) => verdicts.map(({ at }) => keyOf(at))),
-  );
+  const kinds = new Map<string, Set<Kind | false>>();
+  const kindsAt = (at: Span, { tally }: WorkedFigure): Set<Kind | false> =>
+    memo(kinds, `${keyOf(at)} ${tally.reading.shape.id}`, () => new Set<Kind | false>());
+  for (const { worked, verdicts } of judged)
+    for (const { amount, at, kind } of verdicts) if (amount.meeting) kindsAt(at, worked).add(kind);
+  const right = new Map<Kind, Set<string>>();
+  const placesRightIn = (kind: Kind): Set<string> =>
+    new Set(
+      judged
+        .filter(({ verdicts }) => verdicts.every((it) => !it.kind || suits(kind, it.kind)))
+        .flatMap(({ verdicts }) => verdicts.map(({ at }) => keyOf(at))),
+    );
   return judged.flatMap(({ worked, verdicts }) => {
-    const wrong = verdicts.find(({ kind }) => kind);
+    // Where a term is optional, as with a model that has no cached rate, the outcomes that have it say most, if they agree.
+    const agreed = verdicts.filter(({ amount, at }) => amount.meeting && kindsAt(at, worked).size === 1);
+    const wrong = [...agreed, ...verdicts].find(({ kind }) => kind);
     if (!wrong?.kind) return [];
     const { amount, kind, at } = wrong;
     const [hop] = worked.tally.hops;
-    const isSuppliers = right.has(keyOf(at));
+    const isSuppliers = memo(right, kind, () => placesRightIn(kind)).has(keyOf(at));
     const primary = !isSuppliers ? at : placeOf(facts, hop ?? { at, from: amount.inputSource?.at ?? at });
     const isHedged = (verdicts.some((it) => !it.kind) && !isOneConvention(worked)) || isDispatched(worked);
     const hedge: Doubt = { link: "flow", strength: "assumed", at, text: "a setting decides this, and may rule it out" };

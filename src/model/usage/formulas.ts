@@ -4,7 +4,7 @@ import type { Machine } from "../../machine/machine.js";
 import { type Choice, isOp, type Moment, type Path, stringOf, type Term, type Value } from "../../machine/values.js";
 import { memo } from "../../program/memo.js";
 import type { Holders } from "./holders.js";
-import { type Formula, operandsOf, type Unknown } from "./summary.js";
+import { type Formula, type Holder, operandsOf, type Unknown } from "./summary.js";
 
 const OPERATORS = new Set(["+", "-", "*", "/", "//", "min", "max", "<", "<=", "==", "~=", "not"]);
 /** The arithmetic of decimal libraries. */
@@ -93,6 +93,12 @@ export class Formulas {
       const outer = this.conditionsAt({ path: path.parent });
       return this.telling.has(test) ? [path.holds ? test : this.operation("not", [test], path.at), ...outer] : outer;
     });
+  }
+
+  /** Whether a test that holds at a moment looks at a field. */
+  isTested(holder: Holder, path: string, moment: Moment): boolean {
+    const isIt = (node: Formula): boolean => node.kind === "field" && node.holder === holder && node.path === path;
+    return this.conditionsAt(moment).some((test) => [...nodesOf(test)].some(isIt));
   }
 
   /** Whether a test that is too large to work out looks at a field that this formula holds. */

@@ -11,6 +11,13 @@ export interface Gap {
   readonly fact: Fact<unknown>;
 }
 
+/** Whether the server is known: by the request, or where that is not in sight, by an address in the module that reads. */
+export function isServerKnown({ facts, table }: Knowledge, { shape, isSurfaceKnown, exchange, at }: Reading): boolean {
+  if (!shape.surface || isSurfaceKnown || exchange.isSent) return shape.surface !== undefined && isSurfaceKnown;
+  const texts = [...(facts.symbols.tableAt(at)?.strings.keys() ?? [])];
+  return texts.some((it) => it.startsWith("https://") && table.surfaceAt(it, shape.surface?.format) === shape.surface);
+}
+
 /** Outer objects come before what is in them. */
 export function gapsIn({ facts }: Knowledge, reading: Reading): Gap[] {
   const { shape, holder, event, at, exchange, apis } = reading;

@@ -1,6 +1,7 @@
 // Whether a response is known to report cache hits. A count that is merely left out is no loss without them.
 import type { Doubt } from "../../findings/finding.js";
-import { modelsOf, needsMarker, OPT_IN, platformsOf, REVISION } from "./caching.js";
+import { needsMarker, OPT_IN } from "./caching.js";
+import { areWithoutCache, modelsOf, platformsOf } from "./models.js";
 import type { Knowledge, Reading } from "./readings.js";
 
 /** The end of an address that makes or reads something other than a text. */
@@ -9,21 +10,25 @@ const OTHER_MEDIA = /(?:^|\/)(?:images\/(?:generations|edits)|audio\/(?:speech|t
 const TYPED = /^[^()]+\(\)\.usage$/;
 
 /** The doubts that are left where the request may be able to cache. */
-export function hitDoubts(known: Knowledge, reading: Reading): Doubt[] {
+export function hitDoubts(known: Knowledge, reading: Reading, isReported: boolean): Doubt[] {
   const { shape, at } = reading;
   const isMarked = needsMarker(known, reading) || shape.marksItself !== undefined;
-  const text = isMarked ? undefined : gapIn(known, reading);
+  const text = isMarked ? undefined : gapIn(known, reading, isReported);
   return text === undefined ? [] : [{ link: "provider", strength: "assumed", at, text }];
 }
 
-function gapIn(known: Knowledge, reading: Reading): string | undefined {
+function gapIn(known: Knowledge, reading: Reading, isReported: boolean): string | undefined {
   const { table, shapes, hints } = known;
   const { shape, exchange, apis, basis } = reading;
   const { requests, isSent } = exchange;
   const platforms = shape.surface ? [] : platformsOf(known, reading);
-  if (!shape.surface && (platforms.length === 0 || platforms.some((it) => it === undefined || OPT_IN.has(it))))
+  const mayNeedMarker = platforms.length === 0 || platforms.some((it) => it === undefined || OPT_IN.has(it));
+  if (!shape.surface && mayNeedMarker && !(isSent && exchange.marker))
     return "the framework's model may be one that caches only where it is marked";
   if (isSent && requests.length === 0 && exchange.names(OTHER_MEDIA)) return "this may not be a request for text";
+  const listed = modelsOf(known, reading).filter((it) => it !== undefined);
+  if (areWithoutCache(listed) && !exchange.marker) return "no model that the request names is known to cache unasked";
+  if (isReported) return undefined;
   const isForeign = (name: string): boolean =>
     TYPED.test(name) && !shapes.all.some(({ api }) => api !== undefined && new RegExp(api).test(name));
   const isOpenFormat = shape.surface?.format === "openai-chat";
@@ -37,12 +42,6 @@ function gapIn(known: Knowledge, reading: Reading): string | undefined {
     const { usage = [], id } = table.surfaceAt(url) ?? {};
     return usage.length > 0 && hasHits(id);
   };
-  if (isOpenFormat && basis === "format" && !exchange.urls.every(reports))
-    return "this may go to a server that reports no cached tokens";
-  const models = requests
-    .flatMap((request) => modelsOf(reading, request))
-    .flatMap((name) => table.identify(name?.replace(REVISION, "") ?? "") ?? []);
-  return models.length > 0 && models.every(({ caching }) => !caching || caching.value === "none") && !exchange.marker
-    ? "no model that the request names is known to cache unasked"
-    : undefined;
+  const mayBeSilent = isOpenFormat && basis === "format" && !exchange.urls.every(reports);
+  return mayBeSilent ? "this may go to a server that reports no cached tokens" : undefined;
 }

@@ -116,7 +116,7 @@ export class Holders {
     const beside = [...((outer && this.m.known.derived.get(outer)?.values()) ?? [])].flatMap((it) =>
       it.op === "member" ? it.key : [],
     );
-    this.byTerm.set(base, { ...this.subjectOf(base), reads: [], beside, isDumped: false });
+    this.byTerm.set(base, { ...this.subjectOf(base), reads: [], beside, doubted: new Set(), isDumped: false });
     let term: Term | undefined = base;
     while (term && !term.cls) {
       this.carriers.add(term);

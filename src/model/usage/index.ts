@@ -3,6 +3,7 @@ import { Hints } from "../../capabilities/hints.js";
 import type { Libraries } from "../../capabilities/libraries.js";
 import type { Table } from "../../capabilities/types.js";
 import { UsageShapes } from "../../capabilities/usage-shapes.js";
+import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import { Exchanges } from "../../flow/exchange.js";
 import { attempt } from "../../program/effort.js";
@@ -10,10 +11,11 @@ import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import { type Amount, hasCounts, isOnly } from "./amount.js";
 import { cachingDoubts } from "./caching.js";
+import { adapterOf } from "./describe.js";
 import { outcomes, type Result } from "./evaluate.js";
 import { type Format, formatOf } from "./formats.js";
 import { Readers } from "./readers.js";
-import type { Knowledge, Reading } from "./readings.js";
+import { has, type Knowledge, type Reading } from "./readings.js";
 import { Records } from "./records.js";
 import {
   type Figure,
@@ -58,6 +60,8 @@ export class Usage {
   readonly filled: readonly FilledRecord[];
   private readonly caching = new Map<Reading, Doubt[] | undefined>();
   private readonly siblings = new Map<Write, Tally[]>();
+  private readonly countingAdapters: ReadonlySet<string>;
+  private readonly byAdapter = new Map<string, FilledRecord[]>();
   private readonly formats = new Map<Write, Format | undefined>();
 
   constructor(
@@ -70,7 +74,13 @@ export class Usage {
       summaries.flatMap(({ holders }) => holders),
     );
     this.tallies = new Tallies(known, summaries, this.records);
-    const ofProviders = this.readings.flatMap((it) => (this.mayBeOwnRecord(it) ? [] : it.holder.reads));
+    // With no request behind it, an object in a provider's format may be one that an adapter of the project made.
+    const isProviders = (it: Reading): boolean =>
+      !this.mayBeOwnRecord(it) && (it.basis === "library" || it.exchange.isSent || !it.shape.isInclusive);
+    const ofProviders = this.readings.filter(isProviders).flatMap(({ holder }) => holder.reads);
+    const readsHits = ({ holder, shape }: Reading): boolean =>
+      holder.reads.some(({ path }) => known.hints.roleOf(path) === "read" && has(shape, path));
+    this.countingAdapters = new Set(this.readings.filter(readsHits).map((it) => this.adapterOf(it)));
     this.readers = new Readers(known, this.records, new Set(ofProviders.map(({ at }) => at)));
     // A mere copy of a count matters as a field of a record, which `filled` has.
     const isTelling = ({ formula, against, names }: Figure): boolean =>
@@ -93,6 +103,8 @@ export class Usage {
         ),
       ),
     );
+    for (const it of this.filled)
+      if (it.tally.hops.length === 0) memo(this.byAdapter, this.adapterOf(it.tally.reading), () => []).push(it);
   }
 
   get readings(): readonly Reading[] {
@@ -122,7 +134,7 @@ export class Usage {
     holder,
     tally: { reading },
   }: Pick<Supply, "holder"> & { tally: Pick<Tally, "reading"> }): Doubt[] | undefined {
-    const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading));
+    const doubts = memo(this.caching, reading, () => cachingDoubts(this.known, reading, this.isReported(reading)));
     // A shared wrapper may cache for one of its callers and not for this one.
     const { exchange, shape } = reading;
     const isOwn = (it: Holder["call"]): boolean => it !== undefined && this.known.facts.targetsOf(it).length > 0;
@@ -137,7 +149,29 @@ export class Usage {
     return isSmall ? [{ link: "loss", strength: "assumed", at: call ?? reading.at, text }] : doubts;
   }
 
-  /** The same for a record. An adapter that answers in a standard format passes on its callers' markers too. */
+  /** Whether the adapter reads this format's cached count on some path, as with a stream, and so expects its server to send one. */
+  isReported(reading: Reading): boolean {
+    const { shape, exchange, posts } = reading;
+    const adapter = this.adapterOf(reading);
+    // Many servers speak Chat Completions, so there the adapter must send the request itself to have only one.
+    const isOwn = (call: Span): boolean => adapterOf(this.known.facts, reading, call) === adapter;
+    const isOneServer =
+      shape.surface?.format !== "openai-chat" || [...exchange.requests.map(({ call }) => call), ...posts].some(isOwn);
+    return isOneServer && this.countingAdapters.has(adapter);
+  }
+
+  /** Where the adapter fills a field with the cache reads on another path, as for a stream. */
+  twinOf({ tally }: FilledRecord, path: string): Span | undefined {
+    const twins = tally.hops.length === 0 ? this.byAdapter.get(this.adapterOf(tally.reading)) : undefined;
+    const twin = twins?.find(({ result }) => isOnly("read", result.fields.get(path)));
+    return twin?.write.fields.find((it) => it.path === path)?.at;
+  }
+
+  private adapterOf(reading: Reading): string {
+    return adapterOf(this.known.facts, reading, reading.at);
+  }
+
+  /** `cachingOf` for a record. An adapter that answers in a standard format passes on its callers' markers too. */
   cachingIn(filled: FilledRecord): Doubt[] | undefined {
     const { write, result, tally } = filled;
     const doubts = this.cachingOf(filled);

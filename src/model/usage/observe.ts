@@ -17,6 +17,7 @@ import { Holders } from "./holders.js";
 import {
   type Figure,
   type Formula,
+  isGiven,
   operandsOf,
   type Read,
   type StrictUse,
@@ -42,7 +43,7 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     for (const arm of holders.armsOf(result)) if (isOp(arm, "member") && !places.has(arm)) places.set(arm, moment.at);
   }
   const formulas = new Formulas(m, holders, places);
-  for (const { base, result, moment, key } of m.events.reads) {
+  for (const { base, result, moment, key, style } of m.events.reads) {
     // A dict that the code has filled itself has the key, whatever the value under it came from.
     const isOwn = holders.armsOf(base).every(({ kind }) => kind === "object");
     for (const arm of holders.armsOf(result)) {
@@ -55,6 +56,8 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
         stack: callsAbove(moment.frame),
         conditions: formulas.conditionsAt(moment),
       });
+      const outer = path.slice(0, -key.length - 1);
+      if (outer && (style === "optional" || formulas.isTested(holder, outer, moment))) holder.doubted.add(outer);
       holder.isDumped ||= holders.isDumped(arm);
     }
   }
@@ -62,7 +65,6 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
   const result = m.events.results.findLast((it) => it.fn === fn)?.value;
   const parts = result ? run.partsOf(result) : [];
   const writes = writesIn(m, holders, formulas, hints);
-  const isGiven = holders.all.some(({ root }) => root !== undefined && "kind" in root && root.kind === "parameter");
   const isConverter = fn !== undefined && isShorter(fn, CONVERTER_SIZE);
   return {
     fn,
@@ -74,7 +76,8 @@ export function observe(m: Machine, fn: FunctionDef | undefined, hints: Hints, w
     isComplete: !formulas.isCutShort,
     entered: m.ran,
     dependsOnCallers:
-      isConverter && (isGiven || (writes.length > 0 && result !== undefined && result.kind !== "constant")),
+      isConverter &&
+      (holders.all.some(isGiven) || (writes.length > 0 && result !== undefined && result.kind !== "constant")),
     returnsBareCounts: isConverter && parts.some((part) => operandsOf(formulas.of(part)).length > 0),
   };
 }

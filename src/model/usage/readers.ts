@@ -7,7 +7,7 @@ import type { Entry, Expr, FunctionDef, Pattern } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import { parameterFor } from "../../program/arguments.js";
 import { type Call, type FieldRead, valueSource } from "../../program/symbol-table.js";
-import { DEBUG_LOG, isExported } from "./exports.js";
+import { isDebugLog, isExported } from "./exports.js";
 import type { Knowledge } from "./readings.js";
 import type { Identity, Records } from "./records.js";
 import type { Write } from "./summary.js";
@@ -17,6 +17,8 @@ const FATES = ["unused", "perhaps", "named", "used"] as const;
 export type Fate = (typeof FATES)[number];
 
 const MAX_STEPS = 400;
+/** `count >= 1000` chooses how the count is printed. */
+const UNITS = new Set<unknown>([1e3, 1e6, 1e9]);
 /** Calls that give the same number, or a text of it. */
 const CONVERSIONS = /^(?:int|float|str|round|floor|ceil|trunc|abs|min|max|sum|Number|String|Decimal|toFixed)$/;
 
@@ -39,7 +41,13 @@ export class Readers {
     return this.search(lacksCached).value(at as Expr);
   }
 
-  /** The same for one field of a record, whether or not this write fills it. */
+  /** Whether the value of an expression is held against a limit, with no cache count added to it on the way. */
+  isLimited(at: Span): boolean {
+    const fate = this.search(true, "unused").value(at as Expr);
+    return fate === "used" || fate === "named";
+  }
+
+  /** What becomes of one field of a record, whether or not this write fills it. */
   ofField(write: Write, path: string, lacksCached = false): Fate {
     const keys = write.fields.map((it) => it.path);
     // A dotted path is that of a nested object, or else one key.
@@ -48,8 +56,8 @@ export class Readers {
     return best(names, (name) => this.search(lacksCached).field(name, record, write.at, write.made, keys));
   }
 
-  private search(lacksCached: boolean): Search {
-    return new Search(this.known, this.records, this.ofProviders, lacksCached);
+  private search(lacksCached: boolean, whenShown: Fate = "used"): Search {
+    return new Search(this.known, this.records, this.ofProviders, lacksCached, whenShown);
   }
 }
 
@@ -71,6 +79,8 @@ class Search {
     private readonly records: Records,
     private readonly ofProviders: ReadonlySet<Span>,
     private readonly lacksCached: boolean,
+    /** The fate of a value that is shown or leaves the program. */
+    private readonly whenShown: Fate,
   ) {}
 
   readonly value = (expr: Expr): Fate => {
@@ -90,7 +100,7 @@ class Search {
       const found = read.target ? this.stored(read.target) : this.value(read.at);
       return found === "used" && !isSure ? "named" : found;
     });
-    if (fate === "used" || (made && isExported(this.known.facts, made))) return "used";
+    if (fate === "used" || (made && this.whenShown === "used" && isExported(this.known, made))) return "used";
     if (fate === "named") return fate;
     // Code that picks a record's other counts by name would pick this one too.
     const isOutside = ({ read: { object }, isSure }: { read: FieldRead; isSure: boolean }): boolean =>
@@ -106,7 +116,10 @@ class Search {
     switch (parent?.kind) {
       case "binary": {
         const other = parent.left === expr ? parent.right : parent.left;
-        if (/^[<>=!~]/.test(parent.op)) return other.kind === "literal" && !other.value ? "unused" : "used";
+        const constant = other.kind === "literal" ? other.value : NaN;
+        if (/^[<>=!~]/.test(parent.op) && other.kind === "literal" && !constant) return "unused";
+        if (/^[<>=!~]/.test(parent.op))
+          return /^[<>]/.test(parent.op) && !UNITS.has(constant) ? "used" : this.whenShown;
         return parent.op === "+" && this.lacksCached && this.hasCacheCount(other) ? "unused" : this.value(parent);
       }
       case "conditional":
@@ -135,11 +148,11 @@ class Search {
         return this.returned(symbols.functionAt(parent));
       case "template": {
         const outer = symbols.parentOf(parent);
-        return outer?.kind === "call" ? this.passed(outer, parent) : "used";
+        return outer?.kind === "call" ? this.passed(outer, parent) : this.whenShown;
       }
       // JSX
       case "opaque":
-        return "used";
+        return this.whenShown;
       default:
         return "perhaps";
     }
@@ -184,9 +197,7 @@ class Search {
       return this.field(name, this.records.identityAt(valueSource(call)), call, call, keysOf(call.keywords));
     }
     if (CONVERSIONS.test(calleeName(call))) return this.value(call);
-    return /^is(?:instance|[A-Z])/.test(calleeName(call)) || DEBUG_LOG.test(writtenName(call.callee))
-      ? "unused"
-      : "used";
+    return /^is(?:instance|[A-Z])/.test(calleeName(call)) || isDebugLog(call) ? "unused" : this.whenShown;
   }
 
   private returned(fn: FunctionDef | undefined): Fate {

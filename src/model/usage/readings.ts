@@ -5,11 +5,11 @@ import type { Table } from "../../capabilities/types.js";
 import type { ShapeField, StreamEvent, UsageShape, UsageShapes } from "../../capabilities/usage-shapes.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
-import type { Exchange, Exchanges } from "../../flow/exchange.js";
+import { type Exchange, type Exchanges, isHttpCall } from "../../flow/exchange.js";
 import type { Facts } from "../../program/facts.js";
 import { isLibraryValue, type Origin } from "../../program/origin.js";
 import type { Program } from "../../program/program.js";
-import type { Source } from "../../program/symbol-table.js";
+import type { Call, Source } from "../../program/symbol-table.js";
 import { isBefore } from "../../program/versions.js";
 import { type Formula, type Holder, operandsOf, type Summary } from "./summary.js";
 
@@ -34,16 +34,20 @@ export interface Reading {
   readonly basis: "library" | "format";
   /** The library names that it goes by. */
   readonly apis: readonly string[];
+  /** The vendor whose SDK it comes from, where that is not the one whose format it has. */
+  readonly vendor: string | undefined;
   /** The provider's own surface is known, beyond the format that it speaks. */
   readonly isSurfaceKnown: boolean;
   readonly event: StreamEvent | undefined;
   readonly exchange: Exchange;
+  /** The HTTP calls that it may be the answer to. */
+  readonly posts: readonly Call[];
   readonly doubts: readonly Doubt[];
 }
 
 /** Endpoints whose counts have nothing to do with a prompt cache. */
 const OTHER_ENDPOINT =
-  /\b(?:count_?[tT]okens|embed\w*|images|audio|moderations|rerank\w*)\b|(?<!chat)\.completions\.create/;
+  /\b(?:count_?[tT]okens|\w*MessageTokensCount|embed\w*|images|audio|moderations|rerank\w*)\b|(?<!chat)\.completions\.create/;
 
 /** `written` holds the fields that code of the project may have given to the object. */
 export function readingsOf(
@@ -66,6 +70,7 @@ export function readingsOf(
   const calls = [...foreign.flatMap((it) => it.calls), ...(holder.call ? [holder.call] : [])];
   const source = holder.root && "kind" in holder.root ? holder.root : undefined;
   const exchange = known.exchanges.behind(source, calls);
+  const posts = [...new Set(calls)].filter((call) => isHttpCall(facts, call));
   const offered = shapes.all.filter((shape) => isInstalled(known, shape, at));
   const last = holder.steps.at(-1);
   const carrier = last?.kind === "field" ? last.name : apis.map(lastName).find((name) => /usage/i.test(name));
@@ -123,7 +128,7 @@ export function readingsOf(
       paths.some((name) => {
         const isField =
           it.kind === "instance"
-            ? facts.types.fields(it).has(name)
+            ? facts.types.fields(it).has(name) || facts.types.method(it.cls, name) !== undefined
             : it.kind === "literal" &&
               !shape.isInclusive &&
               facts.contents.of(it, { kind: "field", name }).some(isComputed);
@@ -188,9 +193,9 @@ export function readingsOf(
         text: "this code takes several formats, and may never get this one",
       });
     }
-    return [
-      { holder, summary, at, shape, basis, apis, isSurfaceKnown, event: eventOf(shape, holder), exchange, doubts },
-    ];
+    const event = eventOf(shape, holder);
+    const vendor = apis.map((api) => known.hints.platformIn(api)).find((it) => it && it !== base.surface?.platform);
+    return [{ holder, summary, at, shape, basis, apis, vendor, isSurfaceKnown, event, exchange, posts, doubts }];
   });
 }
 

@@ -29,6 +29,8 @@ export interface Holder extends Subject {
   readonly reads: Read[];
   /** The other fields that are read from the object that it is in. */
   readonly beside: readonly string[];
+  /** The objects in it that the code takes to be optional: it tests them, or reads through them with `?.`. */
+  readonly doubted: Set<string>;
   /** It is a dict that was made from a model, so an optional key holds `None`. */
   isDumped: boolean;
 }
@@ -137,6 +139,8 @@ export interface Summary {
   readonly entered: ReadonlySet<FunctionDef>;
   /** The counts come in through a parameter or go out as the result, so its callers show more. */
   readonly dependsOnCallers: boolean;
+  /** It is one of several converters behind one call, so what its callers hand it says nothing of which it is for. */
+  readonly isDispatched?: boolean;
   /** Its result holds counts outside any record. */
   readonly returnsBareCounts: boolean;
 }
@@ -153,6 +157,11 @@ export function operandsOf(formula: Formula): readonly Extract<Formula, { kind: 
     fieldsIn.set(formula, (found = [...new Set(parts.flatMap(operandsOf))]));
   }
   return found;
+}
+
+/** Whether the run got an object through a parameter. */
+export function isGiven({ root }: Subject): boolean {
+  return root !== undefined && "kind" in root && root.kind === "parameter";
 }
 
 export function holdersIn(...formulas: readonly Formula[]): Holder[] {

@@ -12,7 +12,7 @@ import { memo } from "../../program/memo.js";
 import type { Program } from "../../program/program.js";
 import { symbolTableOf } from "../../program/symbol-table.js";
 import { ACCESSOR_SIZE, observe } from "./observe.js";
-import type { Summary } from "./summary.js";
+import { isGiven, type Summary } from "./summary.js";
 
 const COUNT_WORD = /[."'`{,]\s*(\w{0,40}(?:[tT]ok|[cC]ache)\w{0,40})/g;
 const SHORT_INPUT = /\.(?:input|prompt)\b|\[["'](?:input|prompt)["']\]|get\(["'](?:input|prompt)["']/;
@@ -76,8 +76,16 @@ export class Survey {
         summary?.fn !== undefined &&
         this.summaryOf(caller)?.entered.has(summary.fn) === true &&
         !callersOf.get(caller)?.includes(job);
-      return summary && !(callers.length > 0 && callers.every(wentThrough)) ? [summary] : [];
+      if (!summary || callers.length === 0 || !callers.every(wentThrough)) return summary ?? [];
+      return this.isDispatched(summary, callers) ? { ...summary, isDispatched: true } : [];
     });
+  }
+
+  /** `converters[kind].convert(usage)`: a caller's run has all their reads on one object, which then fits no format. */
+  private isDispatched({ fn, holders }: Summary, callers: readonly Job[]): boolean {
+    if (!fn || !holders.every(isGiven)) return false;
+    const rivals = this.program.callersOf(fn).flatMap((call) => this.program.targetsOf(call).filter((it) => it !== fn));
+    return callers.some((caller) => rivals.some((it) => this.summaryOf(caller)?.entered.has(it)));
   }
 
   private summaryOf({ entry, names }: Job): Summary | undefined {
@@ -140,7 +148,7 @@ export class Survey {
     // A count is a number, so `step.input.path` and `names.cached.includes(name)` read none.
     const hasMembers = (read: Expr): boolean => {
       const outer = table.parents.get(read);
-      return outer?.kind === "member" && !hints.looseRoleOf(outer.name) && !/^to[A-Z]|[tT]ok|[cC]ach/.test(outer.name);
+      return outer?.kind === "member" && !hints.looseRoleOf(outer.name) && !(outer.name in Number.prototype);
     };
     for (const [name, reads] of table.reads) {
       const role = hints.looseRoleOf(name);

@@ -47,6 +47,8 @@ const MAX_NAMESAKES = 3;
 
 export class Tallies {
   readonly readings: Reading[] = [];
+  /** The reads of responses of which some record may hold more than is kept. */
+  readonly cutShort = new Set<Span>();
   private readonly direct = new Map<Holder, Tally[]>();
   private readonly held = new Map<Holder, readonly Tally[]>();
   private readonly worked = new Map<object, Map<Holder, Map<string, unknown>>>();
@@ -65,19 +67,19 @@ export class Tallies {
     const writers = new Map<Holder, [Write, Doubt[]][]>();
     for (const summary of summaries) {
       for (const holder of summary.holders) {
-        const own = this.writersOf(holder, summary);
+        const own = summary.isDispatched ? [] : this.writersOf(holder, summary);
         const readings = readingsOf(
           known,
           holder,
           summary,
-          records.originsOf(holder),
+          summary.isDispatched ? [] : records.originsOf(holder),
           new Set(own.flatMap(([{ fields }]) => fields.map(({ path }) => path))),
         );
         this.readings.push(...readings);
         this.summaries.set(holder, summary);
         this.direct.set(holder, readings.map(tallyOf));
         this.held.set(holder, this.direct.get(holder) ?? []);
-        writers.set(holder, own.length + readings.length > 0 ? own : this.namesakesOf(holder));
+        writers.set(holder, own.length + readings.length > 0 || summary.isDispatched ? own : this.namesakesOf(holder));
       }
     }
     for (let hops = 0; hops < MAX_HOPS && this.readings.length > 0; hops++) {
@@ -89,7 +91,7 @@ export class Tallies {
             .filter(({ hops: [first] }) => !at || !first || !records.areRivals(first.at, at))
             .map((it) => (doubts.length > 0 ? { ...it, doubts: [...it.doubts, ...doubts] } : it)),
         );
-        this.held.set(holder, distinct([...(this.direct.get(holder) ?? []), ...stored]));
+        this.held.set(holder, distinct([...(this.direct.get(holder) ?? []), ...stored], this.cutShort));
       }
       this.settled = undefined;
     }
@@ -199,7 +201,8 @@ export class Tallies {
   /** What a write makes of each content of the holders that it reads. */
   private produce(write: Write): Tally[] {
     const holders = holdersIn(...write.fields.map(({ formula }) => formula));
-    return distinct(holders.flatMap((holder) => this.heldBy(holder).flatMap((it) => this.fill(write, holder, it))));
+    const filled = holders.flatMap((holder) => this.heldBy(holder).flatMap((it) => this.fill(write, holder, it)));
+    return distinct(filled, this.cutShort);
   }
 
   fill(write: Write, holder: Holder, tally: Tally): Tally[] {
@@ -328,7 +331,7 @@ function keyOf(value: Result): string {
 }
 
 /** Of tallies from one read of one response with the same counts, the one with the fewest doubts and hops. */
-function distinct(tallies: readonly Tally[]): Tally[] {
+function distinct(tallies: readonly Tally[], cutShort: Set<Span>): Tally[] {
   const byReading = new Map<Span, Map<string, Map<string, Tally>>>();
   const cost = ({ doubts, hops }: Tally): number => doubts.length * MAX_HOPS + hops.length;
   for (const tally of tallies) {
@@ -339,9 +342,11 @@ function distinct(tallies: readonly Tally[]): Tally[] {
     const rival = seen.get(key);
     if (!rival || cost(tally) < cost(rival)) seen.set(key, tally);
   }
-  const nearest = (seen: ReadonlyMap<string, Tally>): Tally[] =>
-    seen.size > MAX_CONTENTS
-      ? [...seen.values()].sort((a, b) => cost(a) - cost(b)).slice(0, MAX_CONTENTS)
-      : [...seen.values()];
-  return [...byReading.values()].flatMap((responses) => [...responses.values()].flatMap(nearest));
+  return [...byReading].flatMap(([at, responses]) =>
+    [...responses.values()].flatMap((seen) => {
+      if (seen.size <= MAX_CONTENTS) return [...seen.values()];
+      cutShort.add(at);
+      return [...seen.values()].sort((a, b) => cost(a) - cost(b)).slice(0, MAX_CONTENTS);
+    }),
+  );
 }
