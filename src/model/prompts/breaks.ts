@@ -158,7 +158,12 @@ function disputed(one: Sighting, group: readonly Sighting[]): Change {
   const isOnce = (other: Sighting): boolean =>
     other.part.rate === "conversation" &&
     (other.request.inLoop || (request.kind === "slot" && other.request.kind !== "slot"));
-  if ((!request.inLoop || request.kind === "slot") && sameRoute.some(isOnce))
+  // The history that it is put before is older than any such loop, and is lost each time that the loop starts.
+  const isResumed =
+    request.kind === "slot" &&
+    change.callers.length > 0 &&
+    request.parts.some((it) => it.kind === "history" && it.isInput);
+  if ((!request.inLoop || request.kind === "slot") && !isResumed && sameRoute.some(isOnce))
     return doubted("loss", "the value stays the same through the steps of the conversation that it is read for");
   return request.continuation === "conversation" && isOnlyForLastAnswer(group)
     ? doubted("loss", "the request takes the tools away, so it may be a conversation's last")
