@@ -7,6 +7,7 @@ import { isProse } from "../ir/access.js";
 import type { ClassDef, ExprOf, FunctionDef, Module, Primitive } from "../ir/nodes.js";
 import { Answers, sameData, sameItems } from "./answers.js";
 import { Definitions } from "./definitions.js";
+import { isMemoryShort, OUT_OF_MEMORY } from "./effort.js";
 import type { Facts } from "./facts.js";
 import { KeptFacts } from "./kept-facts.js";
 import { Layout } from "./layout.js";
@@ -240,6 +241,7 @@ export class Program {
   private parse(path: string): Module | undefined {
     const file = this.isSource(path) ? this.project.read(path) : undefined;
     if (!file) return undefined;
+    if (isMemoryShort("parsing")) return void this.project.skip({ path, reason: OUT_OF_MEMORY });
     const record = (problem: Problem): void => this.skipAt(file, problem);
     const { module, problem } = this.frontends.parse(file, record);
     if (problem) record(problem);

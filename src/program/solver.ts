@@ -1,4 +1,5 @@
 import { Bag } from "./bag.js";
+import { isMemoryShort } from "./effort.js";
 
 type Listener<Item> = (item: Item) => void;
 
@@ -42,6 +43,7 @@ export class Solver {
   /** Those that were asked for, and those of them that were not dropped. */
   private steps = 0;
   private done = 0;
+  private checkedAt = 0;
 
   /** `onSpent` is called if the work is given up, after which answers may be incomplete. */
   constructor(private readonly onSpent: () => void) {}
@@ -60,10 +62,20 @@ export class Solver {
       const { calls } = work;
       work.calls = [];
       this.steps += calls.length / 2;
+      if (this.isOutOfMemory()) left = Math.min(left, LEAST_STEPS);
       if ((left -= calls.length / 2) < 0) this.onSpent();
       else this.run(calls, left);
     }
     return cell.bag.items.slice();
+  }
+
+  /** A heap that is nearly full uses up all budgets. */
+  private isOutOfMemory(): boolean {
+    if (this.steps < this.checkedAt + STEPS_EACH || this.done >= HARD_STEPS) return false;
+    this.checkedAt = this.steps;
+    if (!isMemoryShort("tracing")) return false;
+    this.steps = this.done = HARD_STEPS;
+    return true;
   }
 
   /** Each call may ask for hundreds of others. If they are more than `most` in all, they are dropped as they come. */
