@@ -1,5 +1,6 @@
 // Works out a formula for one content of a holder. Where a setting chooses between arms, each arm is an outcome.
 import type { Primitive } from "../../ir/nodes.js";
+import { memo } from "../../program/memo.js";
 import {
   add,
   type Amount,
@@ -33,6 +34,7 @@ export interface Situation {
 export class Results {
   readonly values = new Map<Formula, Result>();
   readonly truths = new Map<Formula, boolean | undefined>();
+  readonly readsHolder = new Map<Formula, boolean>();
 }
 
 const MAX_OUTCOMES = 16;
@@ -79,12 +81,14 @@ class Evaluation {
 
   private once<T>(formula: Formula, settled: Map<Formula, T>, own: Map<Formula, T>, work: (it: Formula) => T): T {
     const known = settled.get(formula);
-    if (known !== undefined || settled.has(formula)) return known as T;
+    if (known !== undefined) return known;
     const { looks } = this;
-    if (own.has(formula)) {
+    const mine = own.get(formula);
+    if (mine !== undefined || own.has(formula)) {
       this.looks++;
-      return own.get(formula) as T;
+      return mine as T;
     }
+    if (settled.has(formula)) return known as T;
     const result = work.call(this, formula);
     (this.looks === looks ? settled : own).set(formula, result);
     return result;
@@ -144,9 +148,7 @@ class Evaluation {
     const known = this.truth(test) ?? byValue();
     if (known !== undefined) return this.value(known ? then : otherwise);
     // Where a value comes from one response or another, the supposed one is meant.
-    const [mine, theirs] = [then, otherwise].map((arm) =>
-      operandsOf(arm).some((it) => it.holder === this.situation.holder),
-    );
+    const [mine, theirs] = [this.readsHolder(then), this.readsHolder(otherwise)];
     if (
       mine !== theirs &&
       operandsOf(mine ? otherwise : then).length > 0 &&
@@ -166,6 +168,14 @@ class Evaluation {
       if (!this.settings.has(subject)) this.settings.set(subject, true);
     }
     return this.value(this.settings.get(subject) !== isNegated ? then : otherwise);
+  }
+
+  private readsHolder(formula: Formula): boolean {
+    const { holder, settled } = this.situation;
+    return (
+      settled.readsHolder.get(formula) ??
+      memo(settled.readsHolder, formula, () => operandsOf(formula).some((it) => it.holder === holder))
+    );
   }
 
   private operate(formula: Operation): Result {

@@ -6,6 +6,7 @@ import { calleeName, fieldAccess, stringIn, writtenName } from "../../ir/access.
 import type { Entry, Expr, FunctionDef, Pattern } from "../../ir/nodes.js";
 import { walk } from "../../ir/walk.js";
 import { parameterFor } from "../../program/arguments.js";
+import { memo } from "../../program/memo.js";
 import { type Call, type FieldRead, valueSource } from "../../program/symbol-table.js";
 import { isDebugLog, isExported } from "./exports.js";
 import type { Knowledge } from "./readings.js";
@@ -29,6 +30,9 @@ export function sinkDoubts(fate: Fate, at: Span, figure: string): Doubt[] {
 }
 
 export class Readers {
+  /** With and without the cached tokens. One figure is asked about for each count that reaches it. */
+  private readonly fates = [new Map<Span, Fate>(), new Map<Span, Fate>()] as const;
+
   constructor(
     private readonly known: Knowledge,
     private readonly records: Records,
@@ -38,7 +42,7 @@ export class Readers {
 
   /** What becomes of the value of an expression. With `lacksCached`, adding a cache count to it ends the search there. */
   ofValue(at: Span, lacksCached = false): Fate {
-    return this.search(lacksCached).value(at as Expr);
+    return memo(this.fates[lacksCached ? 1 : 0], at, () => this.search(lacksCached).value(at as Expr));
   }
 
   /** Whether the value of an expression is held against a limit, with no cache count added to it on the way. */

@@ -8,6 +8,7 @@ import { OBJECT, outcomes, type Result, Results, type Situation } from "./evalua
 import { eventIn, eventUnder, type Knowledge, type Reading, readingsOf } from "./readings.js";
 import type { Records } from "./records.js";
 import { type Holder, holdersIn, operandsOf, type Summary, type Write } from "./summary.js";
+import { thin } from "./thinning.js";
 
 /** One record on the way from the provider. */
 export interface Hop {
@@ -94,6 +95,7 @@ export class Tallies {
         this.held.set(holder, distinct([...(this.direct.get(holder) ?? []), ...stored], this.cutShort));
       }
       this.settled = undefined;
+      for (const at of thin(this.held, summaries)) this.cutShort.add(at);
     }
   }
 
