@@ -137,7 +137,7 @@ function isOnlyForLastAnswer(group: readonly Sighting[]): boolean {
 }
 
 /** The change, with a doubt where another view of the same value speaks against this one. */
-function disputed(one: Sighting, group: readonly Sighting[]): Change {
+function disputed(one: Sighting, group: readonly Sighting[], isForLastAnswer: boolean): Change {
   const { request, part, change } = one;
   const doubted = (link: Doubt["link"], text: string): Change => ({
     ...change,
@@ -165,7 +165,7 @@ function disputed(one: Sighting, group: readonly Sighting[]): Change {
     request.parts.some((it) => it.kind === "history" && it.isInput);
   if ((!request.inLoop || request.kind === "slot") && !isResumed && sameRoute.some(isOnce))
     return doubted("loss", "the value stays the same through the steps of the conversation that it is read for");
-  return request.continuation === "conversation" && isOnlyForLastAnswer(group)
+  return request.continuation === "conversation" && isForLastAnswer
     ? doubted("loss", "the request takes the tools away, so it may be a conversation's last")
     : change;
 }
@@ -195,6 +195,7 @@ export function breaksBySource(requests: readonly Request[], kind: "value" | "or
     const overruled = group.filter((each) =>
       live.some((it) => certainty(it) > certainty(each) && (extendsRoute(it, each) || extendsRoute(each, it))),
     );
+    const isForLastAnswer = isOnlyForLastAnswer(group);
     return live
       .filter(
         (each) =>
@@ -202,7 +203,7 @@ export function breaksBySource(requests: readonly Request[], kind: "value" | "or
       )
       .flatMap((each) => {
         const { request, part } = each;
-        return breakAt(request, request.parts.indexOf(part), part, disputed(each, group)) ?? [];
+        return breakAt(request, request.parts.indexOf(part), part, disputed(each, group, isForLastAnswer)) ?? [];
       });
   });
 }

@@ -80,8 +80,9 @@ function isWithin({ parent }: Loop, outer: Loop): boolean {
 /** In `load(id) or [system]`, the history of one arm never follows what only the other has. */
 function eitherList(arms: readonly (readonly Piece[])[]): readonly Piece[] {
   const resumed = arms.filter((arm) => arm.some(({ kind, grownBy }) => kind === "history" && !grownBy));
+  const shared = new Set(resumed.flat().map(({ origin }) => origin?.moment));
   const isOwn = ({ origin }: Piece): boolean =>
-    origin !== undefined && resumed.length > 0 && resumed.flat().every((it) => it.origin?.moment !== origin.moment);
+    origin !== undefined && resumed.length > 0 && !shared.has(origin.moment);
   return arms
     .map((arm): readonly Piece[] => arm.map((each) => (isOwn(each) ? { ...each, opens: true } : each)))
     .reduce(either);
