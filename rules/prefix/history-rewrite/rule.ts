@@ -51,16 +51,22 @@ const WORDING: Readonly<Record<Rewrite["kind"], readonly [message: string, label
   ],
 };
 
+/** The edit stands in the loop that sends the request, or in a hook that a library's loop calls. */
+function isPerStep({ inLoop, isBeforeLoop }: Rewrite, outlet: Outlet): boolean {
+  return inLoop ? !isBeforeLoop : outlet.kind !== "call" && outlet.inLoop;
+}
+
 /** Why the change may cost little, if it may. */
-function littleLost({ kind, kept, inLoop, isBeforeLoop }: Rewrite, outlet: Outlet, stake: Stake): string | false {
+function littleLost(rewrite: Rewrite, outlet: Outlet, stake: Stake): string | false {
+  const { kind, kept, isBeforeLoop } = rewrite;
   const { isMarked, isLong } = stake;
   switch (kind) {
     case "window":
     case "fit": {
       const size = Number(kept);
       if (size > MOST[kind]) return "few conversations may get as long as this limit";
-      const isPerStep = inLoop ? !isBeforeLoop : outlet.kind !== "call" && outlet.inLoop;
-      const isFew = size <= (isMarked ? GLIMPSE : FEW) && !(isPerStep && (outlet.hasTools || isMarked));
+      const isFew =
+        size <= (isMarked ? GLIMPSE : FEW) && !(isPerStep(rewrite, outlet) && (outlet.hasTools || isMarked));
       const isAmple = isMarked || isLong || outlet.hasTools || size >= AMPLE[kind];
       return (isFew || !isAmple) && "a chat with this limit may be too short to be cached";
     }
@@ -85,7 +91,8 @@ function verdictOn(rewrite: Rewrite, outlet: Outlet, sites: Sites, earlier: read
     edit && edit !== at ? [{ at: edit, label: kind === "opening" ? "from this value" : "changed here" }] : [];
   const saving = outlet.target?.models[0]?.read ?? outlet.target?.surface?.mode;
   return {
-    kind,
+    // A helper that blanks old messages is often a rare compaction, so those seen in the loop have their own record.
+    kind: kind === "stub" && isPerStep(rewrite, outlet) ? "stub on each step" : kind,
     impact: stake.isToy ? "note" : "warning",
     message,
     primary,

@@ -171,6 +171,9 @@ export class Steps {
       const key = (call.args.length > 1 && name !== "push" ? stringIn(call.args[0]) : undefined) ?? ANY;
       return this.holders.stored(place, callee.object, isAll ? shifted(keys) : [key, ...keys]);
     }
+    // `options.get("prompt", built)` gives its default.
+    const isDefault = name === "get" ? given === call.args[1] : api === "getattr" && given === call.args[2];
+    if (isDefault && form === "text") return [moved(place, call)];
     if (keys[0] === RESULT && RUNS_ARGUMENT.has(api ?? "")) return [moved(place, call, keys.slice(1))];
     if (keys[0] === RESULT && api !== "react.useCallback" && api !== "functools.partial") {
       if (name === "map" || name === "flatMap")

@@ -22,7 +22,7 @@ import {
   requestsChangedIn,
   requestsInFile,
 } from "./request.js";
-import { finderBy } from "../by-place.js";
+import { finderBy, finderByFile } from "../by-place.js";
 
 /** What one run saw at one stop of a trail. */
 export interface Fragment {
@@ -36,6 +36,12 @@ export interface Fragment {
   readonly entered: ReadonlySet<FunctionDef>;
 }
 
+/** An interface may have many adapters, and one mistake gives one finding. */
+const MOST_VIEWS = 4;
+
+const requestsFilledIn = finderByFile(({ parts }: Request) =>
+  parts.flatMap(({ kind, section, at }) => (kind === "value" && section !== "messages" ? at : [])),
+);
 const fragmentsAt = finderBy(({ node }: Fragment) => node);
 
 export function fragmentsIn(content: Content, trails: readonly Trail[]): Fragment[] {
@@ -80,14 +86,26 @@ function valueAt(m: Machine, value: Value, [key, ...rest]: Stop["keys"], moment:
 
 /** The requests that a trail's value reaches, where no single run has seen all the way. */
 export function joined(trail: Trail, fragments: readonly Fragment[], requests: readonly Request[]): Request[] {
-  const { sink, stops, isHandedDown } = trail;
-  const holds = ({ parts }: Pick<Request, "parts">): boolean => parts.some(({ change }) => isFrom(trail, change));
+  const { sink } = trail;
   if (sink.section === "messages") return [];
   if (sink.fills) return filled(trail, fragments, requests);
   const ends = viewsOf(trail, requests);
   const changed = requestsChangedIn(requests, (trail.source.scope ?? trail.source.node).file);
-  if (changed.some((it) => holds(it) && (sink.isNamed || ends.some(({ at }) => isSamePlace(at, it.at))))) return [];
+  const isSeen = (end: Request | undefined): boolean =>
+    changed.some((it) => holdsValue(trail, it) && (sink.isNamed || (end !== undefined && isSamePlace(end.at, it.at))));
+  if ([undefined, ...ends].some(isSeen)) return [];
+  const further = ends.length > 0 || sink.isNamed ? [] : viewsBeyond(trail, requests);
+  if (further.some(isSeen)) return [];
+  return (further.length > 0 ? further : [ends[0]]).flatMap((end) => joinedTo(end, trail, fragments));
+}
 
+function holdsValue(trail: Trail, { parts }: Pick<Request, "parts">): boolean {
+  return parts.some(({ change }) => isFrom(trail, change));
+}
+
+function joinedTo(end: Request | undefined, trail: Trail, fragments: readonly Fragment[]): Request[] {
+  const { sink, stops, isHandedDown } = trail;
+  const holds = (fragment: Fragment): boolean => holdsValue(trail, fragment);
   const seen = stops.map((stop) =>
     fragmentsAt(fragments, stop.node).filter(({ node, keys }) => node === stop.node && keys === stop.keys.join(".")),
   );
@@ -100,7 +118,6 @@ export function joined(trail: Trail, fragments: readonly Fragment[], requests: r
 
   let { parts } = first;
   const doubts: Doubt[] = [];
-  const [end] = ends;
   const tested = stops.slice(start + 1).find(({ isTested }) => isTested);
   if (tested) doubts.push(leftOut(tested));
   for (const [index, stop] of stops.entries()) {
@@ -156,6 +173,15 @@ function viewsOf(trail: Trail, requests: readonly Request[]): Request[] {
   return (
     sink.isNamed ? [] : requestsInFile(requests, sink.node.file).filter((it) => isInside(it) && isThere(it))
   ).sort((a, b) => a.distance - b.distance || Number(b.kind === "call") - Number(a.kind === "call"));
+}
+
+/** A run from the sink's function that goes on to the requests of other files keeps those in place of the message. */
+function viewsBeyond({ sink, stops }: Trail, requests: readonly Request[]): Request[] {
+  const last = stops.at(-1);
+  const views = requestsFilledIn(requests, sink.node.file)
+    .filter(({ parts }) => parts.some((part) => part.section === sink.section && last && isOn(last, part)))
+    .sort((a, b) => a.distance - b.distance);
+  return views.filter((it, index) => views.findIndex(({ at }) => at === it.at) === index).slice(0, MOST_VIEWS);
 }
 
 export function isFrom({ source: { node, scope } }: Trail, change: Change | undefined): boolean {

@@ -86,9 +86,10 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
   const isLong = fixedTokens >= minimumOf(target);
   const modes = target?.models.map(({ caching }) => caching?.value) ?? [];
   const lacksMarker = isOptIn(target) && !isMarked;
+  const id = target?.ids.find(Boolean);
   // Where the model is left to configuration, an ordinary choice caches. One that the code spells has to be known to.
   const isUnknown =
-    Boolean(target?.ids.length) && !isMarked && modes.every((mode) => mode === undefined || mode === "none");
+    Boolean(id) && !isMarked && modes.every((mode) => mode === undefined || mode === "none");
   const isShortScript = ({ recurs, parts }: Request): boolean =>
     parts.some(({ section }) => section === "messages") &&
     parts.every(({ kind }) => kind === "text" || kind === "marker" || (!recurs && kind !== "history"));
@@ -106,7 +107,7 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
         : []),
       ...(outlet.mayBeRecord ? [assumed("sink", at, "this object is not seen to be sent to a model")] : []),
       ...(lacksMarker ? [assumed("loss", at, NO_MARKER)] : []),
-      ...(isUnknown && !lacksMarker ? [assumed("provider", at, `${target?.ids[0]} is not known to cache`)] : []),
+      ...(isUnknown && !lacksMarker ? [assumed("provider", at, `${id} is not known to cache`)] : []),
     ],
   };
 }
