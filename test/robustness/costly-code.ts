@@ -83,6 +83,12 @@ ${times(120, (n) => `u = a.f${n} ? { ...u, ...a.extra(u), ...u, input_tokens: u.
   return { total_tokens: u.input_tokens + u.output_tokens };
 }`,
   }),
+  "many responses that meet in one record": () => ({
+    "a.ts": `import OpenAI from "openai";
+interface Counts { inputTokens: number; cacheReadTokens: number }
+${times(100, (n) => `export async function ask${n}(request): Promise<Counts> { const { usage } = await new OpenAI().chat.completions.create(request); return { inputTokens: usage.prompt_tokens, cacheReadTokens: usage.prompt_tokens_details?.cached_tokens ?? 0 }; }`)}
+${times(100, (n) => `export function add${n}(a: Counts, b: Counts): Counts { return { inputTokens: a.inputTokens + b.inputTokens, cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens }; }`)}`,
+  }),
   "lists that double in a marking function": () => ({
     "a.py": python(
       `${repeat(40, "messages = messages + messages")}messages[-1]["cache_control"] = {"type": "ephemeral"}`,

@@ -126,6 +126,12 @@ export class Records {
     return mine.some((it) => theirs.includes(it)) && !isWithin(mine, theirs) && !isWithin(theirs, mine);
   }
 
+  /** The class around a place, if it has a base or an interface. Places for which this is the same have the same rivals. */
+  subclassAt(at: Write["at"]): Type | undefined {
+    const [own, base] = this.ancestorsAt(at);
+    return base && own;
+  }
+
   private accompany(literal: Identity, others: readonly Identity[]): void {
     const known = memo(this.companions, literal, () => new Set<Identity>());
     for (const it of others) known.add(it);

@@ -8,6 +8,7 @@ import { OBJECT, outcomes, type Result, Results, type Situation } from "./evalua
 import { eventIn, eventUnder, type Knowledge, type Reading, readingsOf } from "./readings.js";
 import type { Records } from "./records.js";
 import { type Holder, holdersIn, operandsOf, type Summary, type Write } from "./summary.js";
+import { sharedUnions } from "./unions.js";
 import { thin } from "./thinning.js";
 
 /** One record on the way from the provider. */
@@ -66,6 +67,7 @@ export class Tallies {
     private readonly records: Records,
   ) {
     const writers = new Map<Holder, [Write, Doubt[]][]>();
+    const numbers = new Map(records.all.map((write, index) => [write, index]));
     for (const summary of summaries) {
       for (const holder of summary.holders) {
         const own = summary.isDispatched ? [] : this.writersOf(holder, summary);
@@ -85,12 +87,17 @@ export class Tallies {
     }
     for (let hops = 0; hops < MAX_HOPS && this.readings.length > 0; hops++) {
       this.produced = new Map(records.all.map((write) => [write, this.produce(write)]));
+      const unions = new Map<object | undefined, (writes: readonly Write[]) => readonly Tally[]>();
       for (const [holder, sources] of writers) {
         const at = holder.reads[0]?.at;
-        const stored = sources.flatMap(([write, doubts]) =>
-          this.producedBy(write)
-            .filter(({ hops: [first] }) => !at || !first || !records.areRivals(first.at, at))
-            .map((it) => (doubts.length > 0 ? { ...it, doubts: [...it.doubts, ...doubts] } : it)),
+        const isOpen = ({ hops: [first] }: Tally): boolean => !at || !first || !records.areRivals(first.at, at);
+        const unionOf = memo(unions, at && records.subclassAt(at), () =>
+          sharedUnions(numbers, (write) => this.producedBy(write).filter(isOpen), cheapest),
+        );
+        // All the writers of one holder have the same doubts.
+        const doubts = sources[0]?.[1] ?? [];
+        const stored = unionOf(sources.map(([write]) => write)).map((it) =>
+          doubts.length > 0 ? { ...it, doubts: [...it.doubts, ...doubts] } : it,
         );
         this.held.set(holder, distinct([...(this.direct.get(holder) ?? []), ...stored], this.cutShort));
       }
@@ -333,22 +340,27 @@ function keyOf(value: Result): string {
 }
 
 /** Of tallies from one read of one response with the same counts, the one with the fewest doubts and hops. */
-function distinct(tallies: readonly Tally[], cutShort: Set<Span>): Tally[] {
+function cheapestByResponse(tallies: readonly Tally[]): Tally[][] {
   const byReading = new Map<Span, Map<string, Map<string, Tally>>>();
-  const cost = ({ doubts, hops }: Tally): number => doubts.length * MAX_HOPS + hops.length;
   for (const tally of tallies) {
     const { at, shape, holder } = tally.reading;
     const responses = memo(byReading, at, () => new Map<string, Map<string, Tally>>());
     const seen = memo(responses, `${shape.id} ${holder.call?.start} ${tally.event}`, () => new Map<string, Tally>());
     const key = countsIn(tally.fields);
     const rival = seen.get(key);
-    if (!rival || cost(tally) < cost(rival)) seen.set(key, tally);
+    if (!rival || costOf(tally) < costOf(rival)) seen.set(key, tally);
   }
-  return [...byReading].flatMap(([at, responses]) =>
-    [...responses.values()].flatMap((seen) => {
-      if (seen.size <= MAX_CONTENTS) return [...seen.values()];
-      cutShort.add(at);
-      return [...seen.values()].sort((a, b) => cost(a) - cost(b)).slice(0, MAX_CONTENTS);
-    }),
-  );
+  return [...byReading.values()].flatMap((responses) => Array.from(responses.values(), (seen) => [...seen.values()]));
+}
+
+const costOf = ({ doubts, hops }: Tally): number => doubts.length * MAX_HOPS + hops.length;
+const cheapest = (tallies: readonly Tally[]): Tally[] => cheapestByResponse(tallies).flat();
+
+/** The same, with only a few for each response. */
+function distinct(tallies: readonly Tally[], cutShort: Set<Span>): Tally[] {
+  return cheapestByResponse(tallies).flatMap((own) => {
+    if (own.length <= MAX_CONTENTS) return own;
+    for (const { reading } of own) cutShort.add(reading.at);
+    return own.sort((a, b) => costOf(a) - costOf(b)).slice(0, MAX_CONTENTS);
+  });
 }
