@@ -53,18 +53,26 @@ export function dropsReadsIn({ figures, filled }: Usage): (amount: Amount, worke
   };
 }
 
-/** The place of the one repair and whose counts it is for, which faults that are one mistake share. */
-export function repairOf(known: Knowledge, fault: Fault<string>, faults: readonly Fault<string>[]): [Tally, Span] {
-  const { kind, at, primary, tally, amount } = fault;
-  // `price(input, output, cached)` is right, and the code that reads the response leaves `cached` at 0.
-  if ((kind === "full rate" || kind === "free") && takesCachedCount(known, at))
-    return [tally, tally.hops[0]?.from ?? amount.inputSource?.at ?? primary];
+/** Gives the place of the one repair and whose counts it is for, which faults that are one mistake share. */
+export function repairsIn(known: Knowledge, faults: readonly Fault<string>[]): (fault: Fault<string>) => [Tally, Span] {
   // An adapter's paths with and without a stream go wrong in one formula.
-  const isBefore = (one: Span, other: Span): boolean => one.file === other.file && one.start < other.start;
-  const first = faults
-    .filter((it) => it.kind === kind && it.at === at && it.tally.reading.shape.id === tally.reading.shape.id)
-    .reduce((sofar, it) => (isBefore(it.primary, sofar.primary) ? it : sofar), fault);
-  return [first.tally, first.primary];
+  const firsts = new Map<Span, Map<string, Fault<string>>>();
+  const firstLike = (fault: Fault<string>): Fault<string> => {
+    const own = firsts.get(fault.at) ?? new Map<string, Fault<string>>();
+    const key = `${fault.kind} ${fault.tally.reading.shape.id} ${fault.primary.file.path}`;
+    const other = own.get(key);
+    if (!other || fault.primary.start < other.primary.start) firsts.set(fault.at, own.set(key, fault));
+    return other && other.primary.start < fault.primary.start ? other : fault;
+  };
+  faults.forEach(firstLike);
+  return (fault) => {
+    const { kind, at, primary, tally, amount } = fault;
+    // `price(input, output, cached)` is right, and the code that reads the response leaves `cached` at 0.
+    if ((kind === "full rate" || kind === "free") && takesCachedCount(known, at))
+      return [tally, tally.hops[0]?.from ?? amount.inputSource?.at ?? primary];
+    const first = firstLike(fault);
+    return [first.tally, first.primary];
+  };
 }
 
 function takesCachedCount({ facts, hints }: Knowledge, at: Span): boolean {

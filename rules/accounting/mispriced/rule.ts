@@ -22,7 +22,7 @@ import { areWithoutCache, modelsOf } from "../../../src/model/usage/models.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
 import type { Rule } from "../../rule.js";
-import { dropsReadsIn, isOnlyCost, isSecondFormula, repairOf } from "./formulas.js";
+import { dropsReadsIn, isOnlyCost, isSecondFormula, repairsIn } from "./formulas.js";
 
 const WORDING = {
   "full rate": {
@@ -114,6 +114,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
     return verdicts.includes(false) && !verdicts.some(Boolean);
   });
   const isPriced = among(priced);
+  const repairOf = repairsIn(usage.known, faults);
   const pricedRightly = pricersOf(usage, priced);
   const pricedWithCache = pricersOf(usage, [
     ...priced,
@@ -173,7 +174,7 @@ function* costs(usage: Usage): Iterable<Verdict> {
       primary: { at: primary, label: isSuppliers ? "this count goes into the cost" : "priced here" },
       path: [...stepsTo(tally, amount.inputSource?.at), { at, label: "the cost is worked out" }],
       facts: factsOf(tally),
-      cause: causeOf(facts, isOmission ? "unpriced" : "overlap", ...repairOf(usage.known, fault, faults)),
+      cause: causeOf(facts, isOmission ? "unpriced" : "overlap", ...repairOf(fault)),
       doubts: [...doubts, ...weak, ...sinkDoubts(usage.readers.ofValue(at), at, "this cost")],
     };
   }
