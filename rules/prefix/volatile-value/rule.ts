@@ -74,7 +74,7 @@ function lossOf(found: Break): Loss | undefined {
   // What is fetched for one run of an agent stays the same through its steps.
   const isPerRun = request.kind === "call" && (change.cause === "retrieval" || change.cause === "progress");
   const isContinued = history !== undefined || (isPrefix && request.continuation === "conversation" && !isPerRun);
-  if (part.rate === "turn" && isFilledChat(found))
+  if (part.rate === "turn" && isFilledChat(found) && !opensUnseenText(found))
     return loss("history", unknownLoss(found, "the chat may be short, and other values in its prompt may change too"));
   if (part.rate === "turn" && isContinued)
     return !isLarge && isAside(request)
