@@ -2,7 +2,6 @@
 import { isShorter } from "../../files/search.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt, Step } from "../../findings/finding.js";
-import { isCallOf, MOST_HELPERS, wayOut } from "../../flow/forward/accessors.js";
 import { callsAbove, rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Loop, Moment, Value } from "../../machine/values.js";
@@ -10,6 +9,7 @@ import { loopsBetween } from "../../machine/values.js";
 import { roleName } from "./messages.js";
 import type { Piece } from "./pieces.js";
 import type { Change } from "./request.js";
+import { useOf } from "./uses.js";
 
 /** A run that reads a field looks at its writers apart from their callers, so it does not see how often they run. */
 function ofWriter(m: Machine, { frame, at }: Moment): Doubt[] {
@@ -30,14 +30,6 @@ function addsTurns(m: Machine, loop: Loop): boolean {
   const isSystem = (value: Value): boolean =>
     value.kind === "object" && roleName(value.fields.get("role")) === "system";
   return added.length > 0 && !added.some(({ items }) => items.some(({ value }) => isSystem(m.peek(value))));
-}
-
-/** Where a value is asked for: past the helpers that only give it, which is the line that a developer would change. */
-function useOf({ at, frame }: Pick<Moment, "at" | "frame">, depth = 0): Pick<Moment, "at" | "frame"> {
-  const { fn, site, parent } = frame;
-  return fn && parent && site && isCallOf(fn, site) && depth < MOST_HELPERS && wayOut(fn, at)
-    ? useOf({ at: site, frame: parent }, depth + 1)
-    : { at, frame };
 }
 
 export function changeOf(

@@ -12,11 +12,12 @@ import { isMany, isNullish, isOp, stringOf } from "../../machine/values.js";
 import { unitAfter } from "./clock.js";
 import { Disorders, sortingJoined } from "./disorder.js";
 import { holdersOf } from "./fields.js";
-import { isSwitchedOff, nameOf, Origins } from "./origins.js";
+import { nameOf, Origins } from "./origins.js";
 import type { Piece } from "./pieces.js";
 import { condensed, either, MOST_PIECES, optional, piece, tokensIn } from "./pieces.js";
 import { markersOn } from "../markers/detection.js";
 import { isOnlyOffered, placeholderOf } from "./placeholders.js";
+import { isSwitchedOff } from "./stand-ins.js";
 
 /** Fields of a block or tool that hold what the model reads. Any other field is not sent, or is not worth a look. */
 const SENT =

@@ -1,6 +1,5 @@
 import type { Source } from "../../capabilities/libraries.js";
 import { isHinted } from "../../capabilities/prompt-words.js";
-import { isShorter, spells } from "../../files/search.js";
 import type { Span } from "../../files/source.js";
 import type { Doubt } from "../../findings/finding.js";
 import type { Context } from "../collector.js";
@@ -8,12 +7,13 @@ import { conditionsSince } from "../../machine/conditions.js";
 import type { Machine } from "../../machine/machine.js";
 import { calleeApi } from "../../machine/types.js";
 import type { Loop, Moment, Phase, Term, Value } from "../../machine/values.js";
-import { isEnvironment, isNullish, isOp, numberOf, stringOf } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 import type { Unit } from "./clock.js";
 import { coarser, hasUnknownFormat, makesId, printsNow, unitAfter, unitOfClock } from "./clock.js";
 import { argumentsOf, holdersOf } from "./fields.js";
 import { phaseOf } from "./phase.js";
 import type { Cause } from "./request.js";
+import { isSpareClock, isStandIn, isSwitchedOff } from "./stand-ins.js";
 import { isCounter, isProgress, readsWorkspace, Searches } from "./state.js";
 
 /** Something behind a value that differs from one evaluation to the next. */
@@ -153,10 +153,17 @@ export class Origins {
     const source = this.sourceOf(call);
     if (source?.kind === "clock" || printsNow(this.m, call))
       return [
-        { ...origin("clock", call), unit: unitOfClock(this.m, call), doubts: [...asId(call), ...afterError(call)] },
+        {
+          ...origin("clock", call),
+          unit: unitOfClock(this.m, call),
+          doubts: [...asId(call), ...afterError(call)],
+          isRemote: isSwitchedOff(call.made) || isSpareClock(this.m, call.made),
+        },
       ];
     if (source?.kind === "date") return [{ ...origin("clock", call), unit: "day" }];
-    if (source?.kind === "random" || source?.kind === "signature") return [origin(source.kind, call)];
+    if (source?.kind === "random")
+      return [{ ...origin("random", call), isRemote: isSwitchedOff(call.made) || isStandIn(call.made) }];
+    if (source?.kind === "signature") return [origin("signature", call)];
     if (source?.kind === "state") {
       const isAsked = [...call.args, ...(call.keywords?.fields.values() ?? [])].some((arg) => arg.kind !== "constant");
       return isAsked || this.context.libraries.isOwn(call.key) ? [origin("retrieval", call)] : [];
@@ -242,10 +249,7 @@ function origin(cause: Cause, term: Term): Origin {
     loop: term.loop,
     through: [],
     doubts: [],
-    isRemote:
-      (cause === "random"
-        ? isStandIn(term.made)
-        : cause === "clock" && (isFallback(term.made) || fillsNewRecord(term.made))) || isSwitchedOff(term.made),
+    isRemote: isSwitchedOff(term.made),
     isField: false,
   };
 }
@@ -263,70 +267,6 @@ function asId(call: Term): Doubt[] {
 function guessed(cause: Cause, term: Term, moment = term.made): Origin {
   const doubt: Doubt = { link: "source", strength: "named", at: moment.at, text: "only a name says that this changes" };
   return { ...origin(cause, term), moment, doubts: [doubt] };
-}
-
-/** `session.startedAt ?? new Date()` */
-function isFallback({ path, at }: Moment): boolean {
-  if (!path) return false;
-  // `typeof body.time === "number" ? body.time : Date.now()`
-  const test = path.test.kind === "choice" ? path.test.test : path.test;
-  const isOtherArm =
-    path.at?.file === at.file && spells({ file: at.file, start: path.at.end, end: at.start }, /^\s*\?[^;]*:\s*$/);
-  if (isOtherArm && !path.holds && isOp(test, "is") && /^(number|string)$/.test(test.key)) return true;
-  // A parameter named for the present is there for tests, and other callers give the present too.
-  const isInjected = isOp(path.test, "param") && /now|current|clock/i.test(path.test.key);
-  return isBeside(path.at, at) && isStandIn({ path: { ...path, parent: undefined } }) && !isInjected;
-}
-
-/** `(await load(id)) ?? create()` */
-function fillsNewRecord(moment: Moment): boolean {
-  const test = moment.path?.test;
-  const looked = isOp(test, "~=") || isOp(test, "==") ? test.args[0] : test;
-  const isMissing = isOp(looked, "call") && looked.args.length > 0 && moment.path?.holds === (looked !== test);
-  const { site } = moment.frame;
-  return isMissing && site !== undefined && isBeside(moment.path?.at, site);
-}
-
-/** `one ?? other`, `one or other` */
-function isBeside(one: Span | undefined, other: Span): boolean {
-  const isWithin = (start: number, end: number): boolean =>
-    isShorter({ file: other.file, start, end }, ") or ".length + 1);
-  return one?.file === other.file && isWithin(one.end, other.start) && isWithin(other.start, one.end);
-}
-
-/** The code runs only under a flag that is off unless someone sets it. */
-export function isSwitchedOff({ path }: Moment): boolean {
-  for (let step = path; step; step = step.parent) {
-    const { test, holds } = step;
-    const usual = isOp(test, "param") || isOp(test, "member") ? test.usual : undefined;
-    if (holds && usual?.kind === "constant" && usual.value === false) return true;
-    if (holds && isFlagInEnvironment(test)) return true;
-  }
-  return false;
-}
-
-/** `process.env.DEBUG === "1"`, `os.getenv("DEBUG", "").lower() == "true"` */
-function isFlagInEnvironment(test: Value): boolean {
-  const [given, wanted] = isOp(test, "==") || isOp(test, "~=") ? test.args : [];
-  const value = isOp(given, "method") ? given.args[0] : given;
-  const isOn = (it: Value | undefined): boolean => /^(1|true)$/i.test(stringOf(it) ?? "");
-  return value?.kind === "term" && isEnvironment(value) && isOn(wanted) && !isOn(value.usual);
-}
-
-/** The code runs only where some value was found missing, as in `call.id or new_id()`. */
-function isStandIn({ path }: Pick<Moment, "path">): boolean {
-  for (let [step, count] = [path, 0]; step && count < 4; step = step.parent) {
-    if (isOp(step.test, "iterates") || step.asserted) continue;
-    count++;
-    const test = step.test.kind === "choice" ? step.test.test : step.test;
-    if (test.kind !== "term") continue;
-    const isNull = (test.op === "~=" || test.op === "==") && test.args[1] !== undefined && isNullish(test.args[1]);
-    const isPresent =
-      ["member", "param", "index", "has", "element"].includes(test.op) ||
-      (count === 1 && test.op === "is" && test.key === "string" && isOp(test.args[0], "member"));
-    if (step.holds ? isNull || test.op === "in" : isPresent) return true;
-  }
-  return false;
 }
 
 function toDay(each: Origin): Origin[] {
