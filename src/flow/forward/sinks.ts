@@ -2,6 +2,7 @@
 import { isHinted } from "../../capabilities/prompt-words.js";
 import type { Layout, Libraries, RequestSpelling } from "../../capabilities/libraries.js";
 import { isFrom } from "../../capabilities/libraries.js";
+import { spells } from "../../files/search.js";
 import { calleeName, fieldAccess, stringIn } from "../../ir/access.js";
 import type { ClassDef, Entry, Expr, Spread } from "../../ir/nodes.js";
 import { argumentsFor } from "../../program/arguments.js";
@@ -26,6 +27,7 @@ export interface Sink {
 const SYSTEM_ROLE = /^(system|developer)$/i;
 export const FILLS_TEMPLATE = /^(a?invoke|a?stream|partial|a?format_messages|formatMessages)$/;
 const SYSTEM_OPTION = /^system(_?(prompt|instruction|message))?$/i;
+const ASKS_MODEL = /^a?(stream|chat|complet|generat|invoke|converse)/;
 const CONTENT = /^(content|parts|text|append)$/;
 
 export class Sinks {
@@ -62,18 +64,24 @@ export class Sinks {
     }
   }
 
-  /** `{ systemPrompt: text, messages }` has a request's shape, although no call is seen to send it. */
+  /** `{ systemPrompt: text, messages, tools }` has a request's shape, although no call is seen to send it. */
   shapedAt({ node, keys, form }: Place): Sink | undefined {
     const { symbols } = this.facts;
     const parent = form === "text" && keys.length === 0 ? symbols.parentOf(node) : undefined;
     if (parent?.kind !== "entry" || !SYSTEM_OPTION.test(stringIn(parent.key) ?? "")) return undefined;
     const holder = symbols.parentOf(parent);
     if (holder?.kind !== "call" && holder?.kind !== "object") return undefined;
-    const taker = holder.kind === "call" ? holder : symbols.parentOf(holder);
-    if (taker?.kind === "call" && isHinted(calleeName(taker), "notSent")) return undefined;
     const options = holder.kind === "call" ? holder.keywords : holder.entries;
-    const messages = options.find((it) => it.kind === "entry" && stringIn(it.key) === "messages")?.value;
-    return messages && { node: holder, section: "system", messages };
+    const option = (name: string): Expr | undefined =>
+      options.find((it) => it.kind === "entry" && stringIn(it.key) === name)?.value;
+    const messages = option("messages");
+    // A saved or shown conversation has those two as well.
+    const taker = holder.kind === "call" ? holder : symbols.parentOf(holder);
+    const isSent =
+      taker?.kind === "call"
+        ? ASKS_MODEL.test(calleeName(taker))
+        : options.some((it) => (it.kind === "entry" ? stringIn(it.key) === "tools" : spells(it, /\btools\b/)));
+    return messages && isSent ? { node: holder, section: "system", messages } : undefined;
   }
 
   /** The name that a place goes by, where that says "system prompt" or "tools". */

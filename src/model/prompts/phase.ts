@@ -1,8 +1,8 @@
 import type { AppendEvent, CallEvent } from "../../machine/events.js";
 import { rootOf } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
-import type { Moment, Phase, Term, Value } from "../../machine/values.js";
-import { isOp, stringOf } from "../../machine/values.js";
+import type { Condition, Moment, Phase, Term, Value } from "../../machine/values.js";
+import { isOp, numberOf, stringOf } from "../../machine/values.js";
 
 const READS = new Set(["state", "member", "index", "in", "has"]);
 
@@ -21,6 +21,12 @@ export function phaseOf(m: Machine, { frame, path, loop }: Moment, holds: (value
     return value.kind === "list" ? value.items.some((it) => !it.spread && holds(it.value)) : holds(value);
   };
   for (let step = path; step; step = step.parent) {
+    if (
+      !step.asserted &&
+      appends.some(({ target }) => findsEmpty(m, step, target)) &&
+      stores.some(({ value }) => isIn(value))
+    )
+      return "object";
     // `if (body.system) body.system = ...` changes what is there.
     const isPresent = step.holds && isOp(step.test, "member");
     for (const read of step.asserted || isPresent ? [] : readsIn(m, step.test, 5)) {
@@ -36,6 +42,21 @@ export function phaseOf(m: Machine, { frame, path, loop }: Moment, holds: (value
     }
   }
   return "call";
+}
+
+/** `if not log` or `if len(log) == 0`, which holds on a conversation's first turn only. */
+function findsEmpty(m: Machine, { test: given, holds }: Condition, list: Value): boolean {
+  const test = m.peek(given);
+  const isSame = (one: Value | undefined, other: Value | undefined): boolean =>
+    one !== undefined &&
+    other !== undefined &&
+    (m.peek(one) === m.peek(other) ||
+      (isOp(one, "member") && isOp(other, "member") && one.key === other.key && isSame(one.args[0], other.args[0])));
+  const isList = (value: Value | undefined): boolean => isSame(value, list);
+  const isSize = (value: Value | undefined): boolean => isOp(value, "len") && isList(value.args[0]);
+  return holds
+    ? isOp(test, "==") && isSize(test.args[0]) && numberOf(test.args[1]) === 0
+    : isList(test) || isSize(test);
 }
 
 /** `store.put(key, value)` after `store.get(key)`, or `self.messages.insert(0, value)` after `self.messages[0]`. */

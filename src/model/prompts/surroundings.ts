@@ -66,7 +66,11 @@ export function opensUnseenText({ request, part, change, marker, minimum }: Brea
   const first = behind[next];
   const isHeading = opening + size(behind.slice(0, next)) <= HEADING_TOKENS;
   const isOwn = first !== undefined && isPerCall(first) && request.continuation === "none" && request.kind !== "slot";
-  if (first && isHeading && isSection(first, next) && !first.isRepeated && !isOwn) return true;
+  // Its default tells its size.
+  const hasDefault = [behind[next - 1], behind[next + 1]].some(
+    (it) => it?.kind === "text" && it.isOptional && !part.isOptional && /^\S/.test(it.text),
+  );
+  if (first && isHeading && isSection(first, next) && !first.isRepeated && !isOwn && !hasDefault) return true;
   // A marker shows that the author counts on the whole being long enough.
   if (marker && behind.some(isSection)) return true;
 
