@@ -67,7 +67,7 @@ export class Content {
       }
       case "text":
         return value.parts
-          .flatMap((part) => this.of(part, depth).map((each) => amongWords(each, part, value)))
+          .flatMap((part) => this.of(part, depth).map((each) => amongWords(this.m, each, part, value)))
           .map((each) => (each.kind === "text" ? each : { ...each, through: [...each.through, value.at] }));
       case "choice":
         return this.withStepsTested(
@@ -257,11 +257,11 @@ export class Content {
 }
 
 /** `f"Run {uuid4()}"` is made for this text, and stands in for no missing id, whatever tests lie around it. */
-function amongWords(each: Piece, part: Value, { parts, at }: Text): Piece {
+function amongWords(m: Machine, each: Piece, part: Value, { parts, at }: Text): Piece {
   const { origin } = each;
   if (!origin?.isRemote || origin.cause !== "random" || origin.doubts.length > 0 || part.kind !== "term") return each;
   const isPrinted = contains(at, origin.moment.at) && parts.some((it) => /\s/.test(stringOf(it) ?? ""));
-  return isPrinted ? { ...each, origin: { ...origin, isRemote: isSwitchedOff(origin.moment) } } : each;
+  return isPrinted ? { ...each, origin: { ...origin, isRemote: isSwitchedOff(m, origin.moment) } } : each;
 }
 
 /** A random value that stands in for a missing one may never be used. */

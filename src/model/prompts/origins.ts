@@ -108,16 +108,16 @@ export class Origins {
     const [first, second] = term.args;
     if (TESTS.has(term.op)) return [];
     const isRange = term.op === "element" && isOp(first, "call") && first.key === "range";
-    if (isRange) return [origin("counter", term)];
+    if (isRange) return [origin(this.m, "counter", term)];
     if (term.op === "position") return [];
     // `search` is also a method of strings.
     const search = term.op === "method" && term.key === "search" ? this.searches.around(term) : undefined;
-    if (search) return [guessed("retrieval", term, search.moment)];
+    if (search) return [guessed(this.m, "retrieval", term, search.moment)];
     const counter = this.counter(term);
     if (counter) return [counter];
-    if (isProgress(term)) return [guessed("progress", term)];
+    if (isProgress(term)) return [guessed(this.m, "progress", term)];
     if (term.op === "slice" && isTail(second) && (isHinted(nameOf(first), "history") || isFileText(first)))
-      return [guessed("recent", term)];
+      return [guessed(this.m, "recent", term)];
     // The earlier of now and another time is that other time.
     if (term.op === "carried" || term.op === "min") return [];
     const isPart = term.op === "member" || term.op === "element" || term.op === "index";
@@ -154,24 +154,26 @@ export class Origins {
     if (source?.kind === "clock" || printsNow(this.m, call))
       return [
         {
-          ...origin("clock", call),
+          ...origin(this.m, "clock", call),
           unit: unitOfClock(this.m, call),
           doubts: [...asId(call), ...afterError(call)],
-          isRemote: isSwitchedOff(call.made) || isSpareClock(this.m, call.made),
+          isRemote: isSwitchedOff(this.m, call.made) || isSpareClock(this.m, call.made),
         },
       ];
-    if (source?.kind === "date") return [{ ...origin("clock", call), unit: "day" }];
+    if (source?.kind === "date") return [{ ...origin(this.m, "clock", call), unit: "day" }];
     if (source?.kind === "random")
-      return [{ ...origin("random", call), isRemote: isSwitchedOff(call.made) || isStandIn(call.made) }];
-    if (source?.kind === "signature") return [origin("signature", call)];
+      return [
+        { ...origin(this.m, "random", call), isRemote: isSwitchedOff(this.m, call.made) || isStandIn(call.made) },
+      ];
+    if (source?.kind === "signature") return [origin(this.m, "signature", call)];
     if (source?.kind === "state") {
       const isAsked = [...call.args, ...(call.keywords?.fields.values() ?? [])].some((arg) => arg.kind !== "constant");
-      return isAsked || this.context.libraries.isOwn(call.key) ? [origin("retrieval", call)] : [];
+      return isAsked || this.context.libraries.isOwn(call.key) ? [origin(this.m, "retrieval", call)] : [];
     }
     const search = this.searches.around(call);
-    if (search) return [guessed("retrieval", call, search.moment)];
-    if (readsWorkspace(this.m, call)) return [origin("progress", call)];
-    if (isFileText(call) && isHinted(call.made.frame.fn?.name, "memory")) return [guessed("memory", call)];
+    if (search) return [guessed(this.m, "retrieval", call, search.moment)];
+    if (readsWorkspace(this.m, call)) return [origin(this.m, "progress", call)];
+    if (isFileText(call) && isHinted(call.made.frame.fn?.name, "memory")) return [guessed(this.m, "memory", call)];
     const fromReceiver = this.all([call.receiver], depth).filter(({ isRemote }) => !isRemote);
     const fromArguments = this.all([...call.args, ...(call.keywords?.fields.values() ?? [])], depth);
     if (fromReceiver.length + fromArguments.length === 0) return [];
@@ -237,11 +239,11 @@ export class Origins {
     const text = `\`${term.key}\` is counted up elsewhere, perhaps seldom`;
     const doubts: Doubt[] =
       isStepped || term.op === "carried" ? [] : [{ link: "source", strength: "assumed", at: term.made.at, text }];
-    return { ...origin("counter", term), doubts };
+    return { ...origin(this.m, "counter", term), doubts };
   }
 }
 
-function origin(cause: Cause, term: Term): Origin {
+function origin(m: Machine, cause: Cause, term: Term): Origin {
   return {
     cause,
     unit: undefined,
@@ -249,7 +251,7 @@ function origin(cause: Cause, term: Term): Origin {
     loop: term.loop,
     through: [],
     doubts: [],
-    isRemote: isSwitchedOff(term.made),
+    isRemote: isSwitchedOff(m, term.made),
     isField: false,
   };
 }
@@ -264,9 +266,9 @@ function asId(call: Term): Doubt[] {
   return makesId(call) ? [{ link: "source", strength: "assumed", at: call.made.at, text }] : [];
 }
 
-function guessed(cause: Cause, term: Term, moment = term.made): Origin {
+function guessed(m: Machine, cause: Cause, term: Term, moment = term.made): Origin {
   const doubt: Doubt = { link: "source", strength: "named", at: moment.at, text: "only a name says that this changes" };
-  return { ...origin(cause, term), moment, doubts: [doubt] };
+  return { ...origin(m, cause, term), moment, doubts: [doubt] };
 }
 
 function toDay(each: Origin): Origin[] {

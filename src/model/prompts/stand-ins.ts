@@ -34,9 +34,11 @@ export function isSpareClock(m: Machine, moment: Moment): boolean {
 }
 
 /** The code runs only under a flag that is off unless someone sets it. */
-export function isSwitchedOff({ path }: Moment): boolean {
+export function isSwitchedOff(m: Machine, { path }: Moment): boolean {
   for (let step = path; step; step = step.parent) {
-    const { test, holds } = step;
+    // A flag is often imported.
+    const { holds } = step;
+    const test = holds && isOp(step.test, "import") ? m.force(step.test) : step.test;
     const usual = isOp(test, "param") || isOp(test, "member") ? test.usual : undefined;
     if (holds && usual?.kind === "constant" && usual.value === false) return true;
     if (holds && isFlagInEnvironment(test)) return true;
