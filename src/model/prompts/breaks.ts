@@ -162,7 +162,8 @@ function disputed(one: Sighting, group: readonly Sighting[], isForLastAnswer: bo
   const isResumed =
     request.kind === "slot" &&
     change.callers.length > 0 &&
-    request.parts.some((it) => it.kind === "history" && it.isInput && !(it.isOptional && part.isOptional));
+    !sameRoute.some((other) => other.part.opens) &&
+    request.parts.some((it) => it.kind === "history" && it.isInput);
   if ((!request.inLoop || request.kind === "slot") && !isResumed && sameRoute.some(isOnce))
     return doubted("loss", "the value stays the same through the steps of the conversation that it is read for");
   return request.continuation === "conversation" && isForLastAnswer

@@ -98,6 +98,7 @@ export function layOut(content: Content, prompt: Prompt): Layout {
       change: rate === "unknown" ? undefined : changeOf(content.m, each, placed.slice(index + 1)),
       isInput,
       lifetime: kind === "value" && section === "system" ? lifetimeOf(content.m, each.node as Value) : undefined,
+      opens: each.opens,
       isOptional,
       isRepeated,
     };

@@ -5,7 +5,7 @@ import type { Origin } from "./origins.js";
 import type { Part } from "./request.js";
 
 /** A part of a prompt while it is being laid out, before its place and rate are known. */
-export interface Piece extends Pick<Part, "kind" | "text" | "tokens" | "isOptional" | "isRepeated"> {
+export interface Piece extends Pick<Part, "kind" | "text" | "tokens" | "isOptional" | "isRepeated" | "opens"> {
   /** Pieces with the same node are the same piece, reached by different branches. */
   readonly node: object;
   readonly at: Span | undefined;
@@ -20,8 +20,6 @@ export interface Piece extends Pick<Part, "kind" | "text" | "tokens" | "isOption
   readonly isCutShort?: boolean;
   /** For history: the loop that appends it. Without one, it was there before the run. */
   readonly grownBy?: Loop;
-  /** It is in a new list of messages, which stands in place of an earlier history and not before one. */
-  readonly opens?: boolean;
   /** For a change in the smaller arm of a choice: the fixed tokens that follow it there, which no piece counts. */
   readonly tokensInArm?: number;
   /** The texts that it was joined into, innermost first. */

@@ -102,6 +102,8 @@ export interface Part {
   readonly isInput: boolean;
   /** For an unknown value in the system prompt: how long the things that it is made from last. */
   readonly lifetime?: Phase | undefined;
+  /** It is in a new list of messages, which stands in place of an earlier history and not before one. */
+  readonly opens?: boolean | undefined;
   /** It is there only under some condition. */
   readonly isOptional: boolean;
   /** It stands for many parts, made by a loop. */
