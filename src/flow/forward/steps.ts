@@ -142,7 +142,7 @@ export class Steps {
     if (GIVES_ELEMENT.has(name))
       return [...inCallback, ...(element ? [moved(place, call, element, { isTested })] : [])];
     if (KEEPS_RECEIVER.has(name)) return [...inCallback, moved(place, call, shifted(keys), { isTested })];
-    if (visited || keys.length === 0 || isElement(keys[0]) || form === "raw") return inCallback;
+    if (visited || keys.length === 0 || isElement(keys[0]) || (form === "raw" && !isJustMade(place))) return inCallback;
     return this.facts.targetsOf(call).flatMap((fn) => {
       const inside = entered(place, call, fn);
       return this.holders.selvesIn(fn).map((self) => moved(inside, self));
@@ -158,11 +158,9 @@ export class Steps {
     const keys = keyword === undefined ? place.keys : [keyword, ...place.keys];
     const target = symbols.targetOf(callee);
     const api = target?.kind === "external" ? target.api : undefined;
-    // `print(snapshot())`: a record that one helper has made is followed into the next.
-    const isJustMade =
-      form === "raw" && place.keys.length === 1 && place.crossings === 1 && !place.stack && !place.isKept;
     const isFree = place.stack !== undefined && isRelay(symbols, call);
-    const targets = api === undefined && (mayCross(place) || isJustMade || isFree) ? this.facts.targetsOf(call) : [];
+    const targets =
+      api === undefined && (mayCross(place) || isJustMade(place) || isFree) ? this.facts.targetsOf(call) : [];
     const cost = Number(!isFree);
     if (targets.length > 0) return targets.flatMap((fn) => this.into(entered(place, call, fn, cost), call, given, fn));
 
@@ -232,6 +230,11 @@ export class Steps {
     const element = position >= start ? `#${position - start}` : ANY;
     return this.holders.assigned(place, params[start]?.target, [element, ...keys]);
   }
+}
+
+/** `print(snapshot())`, `Prompt(now=time).render()`: a record that one helper has made is followed into the next. */
+function isJustMade({ form, keys, crossings, stack, isKept }: Place): boolean {
+  return form === "raw" && keys.length === 1 && crossings === 1 && !stack && !isKept;
 }
 
 function entered(place: Place, call: Call, fn: FunctionDef, cost = 1): Place {
