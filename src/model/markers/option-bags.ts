@@ -1,6 +1,7 @@
 import { conventions } from "../../capabilities/directives.js";
 import type { Span } from "../../files/source.js";
 import type { Program } from "../../program/program.js";
+import { isBefore } from "../../program/versions.js";
 import type { Edge } from "./containment.js";
 import { opened } from "./conditions.js";
 import type { Marker, Placement } from "./placements.js";
@@ -65,6 +66,20 @@ export function hasReader(program: Program, provider: string, { file }: Span): b
   const name = Object.hasOwn(packages, provider) ? packages[provider] : undefined;
   if (name === undefined || program.libraryVersion(file.path, name) !== undefined) return true;
   return program.filesMentioning(name).length > 0;
+}
+
+/**
+ * Version 1 of this package has no count of markers; its changelog adds one in 2.0.33 (read in 1.2.12 and 2.0.117 on
+ * 2027-01-01). A range that starts in version 2 may well install a later one.
+ */
+const TRIMS_FROM = { provider: "anthropic", package: "@ai-sdk/anthropic", version: "2.0.0" } as const;
+
+/** Whether the project has a package that sends every marker in a provider's options, however many there are. */
+export function sendsAll(program: Program, provider: string, at: Span): boolean {
+  if (provider !== TRIMS_FROM.provider)
+    return conventions.bagKeys.untrimmed.includes(provider) && hasReader(program, provider, at);
+  const version = program.libraryVersion(at.file.path, TRIMS_FROM.package);
+  return version !== undefined && isBefore(version, TRIMS_FROM.version);
 }
 
 function isBag({ key }: Edge): boolean {

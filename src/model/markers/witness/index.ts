@@ -9,11 +9,12 @@ import type { Machine } from "../../../machine/machine.js";
 import { settleNow } from "../../../machine/oracle.js";
 import type { Condition, Frame, Loop, Moment, Term } from "../../../machine/values.js";
 import { isOp, loopsBetween, stringOf } from "../../../machine/values.js";
+import type { Program } from "../../../program/program.js";
 import type { Context } from "../../collector.js";
 import { conditionsOf, findTerm, readsMarker, search } from "../conditions.js";
 import { destinationOf } from "../destinations.js";
 import { directiveKey, isMarkerKey, markerReplacerIn, removesMarkers } from "../detection.js";
-import { hasReader } from "../option-bags.js";
+import { sendsAll } from "../option-bags.js";
 import type { Placement } from "../placements.js";
 import { fieldsOf, isLeftOut, labelOf } from "../placements.js";
 import { mayTakeOff } from "../removers.js";
@@ -29,6 +30,8 @@ import { MANY } from "./sample.js";
 
 /** With a marker on every twentieth message, this many turns pass the limit. */
 const LONG_CONVERSATION = 55;
+/** A conversation this many times as long shows whether the markers grow with it. */
+const LONGER = 4;
 /** For all the witnesses of a run that has markers, and of one that only calls code which knows of them. */
 const STEPS = { marking: 12_000, other: 2_000 } as const;
 
@@ -83,7 +86,26 @@ export function witnessesOf(inRun: RunMarkers, isHelped: boolean): Witness[] {
       witnesses.push(witness);
     }
   }
+  const spaced = turns === MANY ? witnesses.find(mayBeSpaced) : undefined;
+  if (spaced && steps > spaced.m.steps * LONGER) {
+    const longer = new Witness(context, run, spaced.plan, { ...spaced.options, turns: MANY * LONGER });
+    longer.execute(steps);
+    if (mostOf(longer) > mostOf(spaced)) witnesses.push(longer);
+  }
   return witnesses;
+}
+
+function mostOf({ snapshots }: Witness): number {
+  return Math.max(0, ...snapshots.map(({ markers }) => markers.length));
+}
+
+/** A loop that marks a few of the sample's messages may mark the last few, or one in every few. */
+function mayBeSpaced(witness: Witness): boolean {
+  const repeats = ({ markers }: Snapshot): boolean => {
+    const places = markers.flatMap(({ moment }) => (moment.loop ? placeOf(moment.at) : []));
+    return new Set(places).size < places.length;
+  };
+  return witness.sample.conversations.size > 0 && mostOf(witness) <= 4 && witness.snapshots.some(repeats);
 }
 
 const asksForSystem = search(
@@ -141,9 +163,10 @@ function describe({ program }: Context, witness: Witness, snapshot: Snapshot, al
   const originOf = ({ moment }: Found): string =>
     [moment.at, ...framesOf(moment.frame).flatMap(({ site }) => site ?? [])].map(placeOf).join();
   const origins = all.map(originOf);
+  const counted = countedAmong(program, m, all);
   const hasRoles = m.events.reads.some(({ key }) => key === "role");
   return all.flatMap((found, place): SentMarker[] => {
-    const { moment, holder, list, within, spelling } = found;
+    const { moment, holder, list } = found;
     const alike = all.filter((_, other) => origins[other] === origins[place]);
     const loops = loopsBetween(moment.loop, undefined).filter(({ at }) => !sending.includes(placeOf(at)));
     // What a guessed test let through in one pass, it may not let through in the next.
@@ -158,7 +181,6 @@ function describe({ program }: Context, witness: Witness, snapshot: Snapshot, al
     const isShared = all.some((other, at) => other.moment.at === moment.at && origins[at] !== origins[place]);
     const given = fieldsOf(settleNow(m, found.value))?.fields.get("ttl");
     const ttl = given && settleNow(m, given);
-    const provider = within.at(-1);
     return [
       {
         at: moment.at,
@@ -170,13 +192,28 @@ function describe({ program }: Context, witness: Witness, snapshot: Snapshot, al
         section,
         blockType: labelOf(m, holder, "type"),
         ttl: !options.isFirst ? "unknown" : !ttl || isLeftOut(ttl) ? "default" : (stringOf(ttl) ?? "option"),
-        isCounted: provider
-          ? conventions.bagKeys.untrimmed.includes(provider) && hasReader(program, provider, moment.at)
-          : spelling === directiveKey(spelling),
+        isCounted: counted.includes(found),
         isExtraBlock: loop !== undefined && isBlock && isLong && alike.find((it) => it.list === list) !== found,
       },
     ];
   });
+}
+
+/** One request goes to one provider, and a message's options stand for those of its last part. */
+function countedAmong(program: Program, m: Machine, all: readonly Found[]): Found[] {
+  const sent = all.filter(({ within, spelling, moment }) => {
+    const provider = within.at(-1);
+    return provider ? sendsAll(program, provider, moment.at) : spelling === directiveKey(spelling);
+  });
+  const providerOf = ({ within }: Found): string | undefined => within.at(-1);
+  const [fullest = []] = [...groupBy(sent.filter(providerOf), providerOf).values()].sort((a, b) => b.length - a.length);
+  const isOnLastPart = ({ holder }: Found): boolean => {
+    const content = holder.fields.get("content");
+    const parts = content && m.peek(content);
+    const last = parts?.kind === "list" ? parts.items.at(-1) : undefined;
+    return last !== undefined && fullest.some((other) => other.holder === m.peek(last.value));
+  };
+  return [...sent.filter((found) => !providerOf(found)), ...fullest.filter((found) => !isOnLastPart(found))];
 }
 
 /** The line in a loop's own function that leads to the marker. */

@@ -15,6 +15,8 @@ export const TEXT_LENGTH = 100;
 
 /** The same for an unknown in every run from one entry point. */
 export function keyOf(value: Value, depth = 5): string {
+  if (value.kind === "class") return value.def.name;
+  if (value.kind === "text" && depth > 0) return `"${value.parts.map((part) => keyOf(part, depth - 1)).join()}"`;
   if (value.kind !== "term") return value.kind === "constant" ? JSON.stringify(value.value ?? null) : "?";
   const parts = depth > 0 ? [...(value.receiver ? [value.receiver] : []), ...value.args] : [];
   return `${value.op} ${value.key}(${value.op === "state" ? "" : parts.map((part) => keyOf(part, depth - 1)).join()})`;

@@ -217,9 +217,8 @@ export class Witness implements Oracle {
     const answer = roleTest(test) ?? (kind && this.sample.answer(test, kind));
     if (answer !== undefined) return answer;
     if (test.op === "is" && subject && isText(this.m, subject)) return test.key === "string";
+    if (test.op === "is" && subject?.kind === "list" && this.m.program.classesNamed(test.key).length > 0) return false;
     const isComparison = test.op === "<" || test.op === "<=";
-    if (isComparison || test.op === "call" || test.args.some((arg) => numberOf(arg) !== undefined))
-      for (const loop of loopsBetween(test.made.loop, undefined)) this.guessedLoops.add(placeOf(loop.at));
     const key = keyOf(test);
     const planned = this.plan.get(key) ?? this.plan.get(placeOf(test.made.at));
     if (planned === true && (test.op === "param" || test.op === "member")) this.switches.add(test);
@@ -229,6 +228,10 @@ export class Witness implements Oracle {
     const usual =
       isToolCall || isForClaude || (leaning ?? (isComparison ? !isLarge : isOp(test, "is") && test.key !== "string"));
     const holds = this.outcomes.get(key) ?? (typeof planned === "boolean" ? planned : usual);
+    // Any number of elements can be long.
+    const isLong = isLarge && !holds && isLength(subject);
+    if (!isLong && (isComparison || test.op === "call" || test.args.some((arg) => numberOf(arg) !== undefined)))
+      for (const loop of loopsBetween(test.made.loop, undefined)) this.guessedLoops.add(placeOf(loop.at));
     // The interpreter's own choices among values all have one key.
     if (test.op !== "unknown" || test.key !== "") this.outcomes.set(key, holds);
     if (holds && subject?.kind === "term" && !subject.resolved) {
@@ -252,6 +255,15 @@ export class Witness implements Oracle {
     if (this.run.m.ran.has(fn) || fn.name === "") return Infinity;
     return args.some(({ kind }) => kind === "list" || kind === "object") ? STEPS.given : STEPS.other;
   }
+}
+
+/** `len(a) + len(b)`, `text.length / 4`: a number that grows with some lengths, and depends on nothing else. */
+function isLength(value: Value | undefined, depth = 4): boolean {
+  if (value?.kind !== "term" || depth === 0) return false;
+  const [left, right] = value.args;
+  if (value.op === "/" || value.op === "//") return isLength(left, depth - 1) && numberOf(right) !== undefined;
+  if (value.op === "+") return value.args.every((arg) => numberOf(arg) !== undefined || isLength(arg, depth - 1));
+  return value.op === "len";
 }
 
 /** The argument, field or global that an unknown lies in. A deep copy lies in nothing. */

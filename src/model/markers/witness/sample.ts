@@ -1,6 +1,7 @@
 // What a witness run is given: an ordinary conversation wherever the code takes a list, and nothing unusual in it.
 import { lastName, type Libraries } from "../../../capabilities/libraries.js";
 import type { Span } from "../../../files/source.js";
+import { classOf } from "../../../machine/classes.js";
 import type { Machine } from "../../../machine/machine.js";
 import { alternatives, apiOf, classesOf, typeOf } from "../../../machine/types.js";
 import type { Class, Obj, Term, Typed, Value } from "../../../machine/values.js";
@@ -58,10 +59,32 @@ export function isText(m: Machine, value: Value): boolean {
   return typed ? alternatives(m, typed).every(isString) : value.kind === "text" || stringOf(value) !== undefined;
 }
 
+/** In a `list[list[Block]]`, each turn is just its blocks. */
+function isList(m: Machine, value: Term): boolean {
+  const typed = typeOf(m, value);
+  const isListed = ({ ref }: Typed): boolean => ref.kind === "named" && /^(Array|[Ll]ist|Sequence)$/.test(ref.name);
+  const options = typed ? alternatives(m, typed) : [];
+  return options.length > 0 && options.every(isListed);
+}
+
+/** A list that is declared to hold a base class holds its subclasses. The plainest come first. */
+function subclassesOf(m: Machine, bases: readonly Class[]): Class[] {
+  const derived = bases.flatMap(({ def }) => m.program.descendantsOf(def));
+  return derived
+    .toSorted((a, b) => a.name.length - b.name.length)
+    .flatMap((def) => {
+      const module = m.program.module(def.file.path);
+      return module ? classOf(m, def, module) : [];
+    });
+}
+
+function wordsOf(name: string): string[] {
+  return name.split(/(?=[A-Z][a-z])|_/).map((word) => word.toLowerCase());
+}
+
 /** `UserTurn`, `ChatMessageUser` */
 function namesRole(name: string, kind: Kind): boolean {
-  const words = name.split(/(?=[A-Z][a-z])|_/).map((word) => word.toLowerCase());
-  return ROLE_WORDS[kind]?.some((word) => words.includes(word)) ?? false;
+  return ROLE_WORDS[kind]?.some((word) => wordsOf(name).includes(word)) ?? false;
 }
 
 /** `user` for a library's `MessageRole.USER`, whose value is not in sight. */
@@ -102,9 +125,12 @@ export class Sample {
       return EVENTS.map((type) => this.event(type, term));
     if (!isGiven || isReply || isContent || term.op === "slice") return [m.unknown(at, [term])];
     this.conversations.add(term);
-    const classes = classesOf(m, m.term("element", "", [source], at));
+    const element = m.term("element", "", [source], at);
+    const declared = classesOf(m, element);
+    const classes = [...declared, ...subclassesOf(m, declared)];
     const turns = Array.from({ length: this.options.turns }, () => this.turn(at, classes)).flat();
     const messages = [...(this.options.hasSystem ? [this.message("system", at, classes)] : []), ...turns.slice(1)];
+    if (isList(m, element)) return messages.map(() => listOf(term.made, this.blocks("user", at)));
     const pair = (value: Value): Value => listOf(term.made, [m.unknown(at), value], "tuple");
     return term.op === "view" && term.key === "items" ? messages.map(pair) : messages;
   }
@@ -138,12 +164,18 @@ export class Sample {
     if (listed?.kind === "list")
       return listed.items.some(({ value }) => SPELLINGS[kind].includes(stringOf(value) ?? memberName(value)));
     if ((test.op === "==" || test.op === "~=") && subject && other) {
+      // `type(message) is UserTurn`, `type(message).__name__ == "UserTurn"`
+      const className = other.kind === "class" ? other.def.name : (stringOf(other) ?? "");
+      if (/^[A-Z].*[a-z]/.test(className) && namesRole(className, kind)) return true;
       if (!isNullish(other)) return SPELLINGS[kind].includes(stringOf(other) ?? memberName(other));
       return subject.kind === "term" && this.answer(subject, kind) === false;
     }
     // `isinstance(message, HumanMessage)`, `isHumanMessage(message)`, `HumanMessage.isInstance(message)`
     const names = [test.key, test.receiver?.kind === "term" ? test.receiver.key : ""].join();
     if (test.op === "is" && namesRole(test.key, kind)) return true;
+    // `isinstance(block, TextPart)`
+    const isBlock = test.op === "is" && subject?.kind === "object" && !(kind in ROLE_WORDS);
+    if (isBlock && /^[A-Z]/.test(test.key) && wordsOf(test.key).includes(kind)) return true;
     return [...this.libraries.roles].some(([name, role]) => role === kind && names.includes(name));
   }
 
