@@ -6,9 +6,11 @@ import { causeOf, handoverOf, keyOf, stepsTo, withCopies } from "../../../src/mo
 import { isZero } from "../../../src/model/usage/evaluate.js";
 import { hitDoubts } from "../../../src/model/usage/hits.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
+import { lopsidedRecords } from "../../../src/model/usage/lopsided.js";
 import { fieldFor, has } from "../../../src/model/usage/readings.js";
 import { type Figure, operandsOf } from "../../../src/model/usage/summary.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
+import type { Hop } from "../../../src/model/usage/tallies.js";
 import type { Rule } from "../../rule.js";
 
 /** The field of a record that is for a cache count, and what shows it. */
@@ -160,19 +162,43 @@ function* dropped(usage: Usage): Iterable<Verdict> {
       ],
       facts: fact ? [cite(fact)] : [],
       help: `fill ${room.path} from ${available}`,
-      // Callers of one wrapper that all drop its count have one habit.
-      cause:
-        tally.hops.length > 0
-          ? `copied ${keyOf(tally.reading.at)}`
-          : causeOf(usage.known.facts, "left out", tally, hop.from),
+      cause: causeFor(usage, filled, hop),
       doubts: [...result.doubts, ...hits, ...named, ...unused, ...shared],
     };
   }
+}
+
+/** The record takes the cache writes, so its own code says that the source caches. */
+function* lopsided(usage: Usage): Iterable<Verdict> {
+  for (const { write, written, path, shownAt } of lopsidedRecords(usage)) {
+    const filled = usage.filled.find((it) => it.write.at === write.at);
+    const hop = filled?.result.hops.at(-1);
+    const blank = write.fields.find((it) => it.path === path);
+    yield {
+      kind: "writes only",
+      impact: "warning",
+      message: `${path} is ${blank ? "hard-coded" : "left out"} though ${written.path} is filled, so cache reads do not show`,
+      primary: { at: (blank ?? written).at, label: "no cache reads are recorded" },
+      path: [
+        ...(shownAt ? [{ at: shownAt, label: `other code has ${path} in this record` }] : []),
+        { at: (blank ?? written).at, label: "the record is filled" },
+      ],
+      facts: [],
+      help: `fill ${path} from the same source as ${written.path}`,
+      cause: filled && hop ? causeFor(usage, filled, hop) : `left out ${write.at.file.path} ${path}`,
+      doubts: sinkDoubts(usage.readers.ofField(write, path), write.at, path),
+    };
+  }
+}
+
+/** Callers of one wrapper that all drop its count have one habit. */
+function causeFor({ known }: Usage, { tally }: FilledRecord, hop: Hop): string {
+  return tally.hops.length > 0 ? `copied ${keyOf(tally.reading.at)}` : causeOf(known.facts, "left out", tally, hop.from);
 }
 
 export default {
   id: "accounting/ignored-counter",
   summary: "A usage record has room for cached tokens and never gets them",
   question: "Does the count of cached tokens reach this record, or its readers, in some other way?",
-  check: ({ usage }) => withCopies(usage.known.facts, dropped(usage)),
+  check: ({ usage }) => withCopies(usage.known.facts, [...dropped(usage), ...lopsided(usage)]),
 } satisfies Rule;

@@ -10,6 +10,7 @@ import {
   withCopies,
 } from "../../../src/model/usage/describe.js";
 import type { Usage, WorkedFigure } from "../../../src/model/usage/index.js";
+import { lopsidedShares } from "../../../src/model/usage/lopsided.js";
 import { fieldFor, has, type Reading } from "../../../src/model/usage/readings.js";
 import type { Hop, Tally } from "../../../src/model/usage/tallies.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
@@ -313,6 +314,25 @@ function* figures(usage: Usage): Iterable<Verdict> {
   }
 }
 
+/** The reads are divided by the input count and the writes. That is the whole prompt under no convention. */
+function* lopsided(usage: Usage): Iterable<Verdict> {
+  for (const { figure, sum, input, read, written } of lopsidedShares(usage)) {
+    yield {
+      kind: "writes only",
+      impact: "warning",
+      message: `${read.path} is divided by ${input.path} and ${written.path}, which leave the cache reads out`,
+      primary: { at: sum, label: "the hit rate is too high, and may pass 100%" },
+      path: [
+        { at: sum, label: "the cache writes are added, and the reads are not" },
+        { at: figure.at, label: `it is used for ${ROLES["hit rate"]}` },
+      ],
+      facts: [],
+      help: `add ${read.path} to the divisor`,
+      doubts: sinkDoubts(usage.readers.ofValue(figure.at), figure.at, "this rate"),
+    };
+  }
+}
+
 export default {
   id: "accounting/under-count",
   summary: "A count that leaves out cached tokens stands for the whole prompt",
@@ -321,6 +341,6 @@ export default {
   check: ({ usage }) =>
     withCopies(
       usage.known.facts,
-      [subtractions, formats, siblings, figures].flatMap((it) => [...it(usage)]),
+      [subtractions, formats, siblings, figures, lopsided].flatMap((it) => [...it(usage)]),
     ),
 } satisfies Rule;

@@ -23,7 +23,8 @@ function gapIn(known: Knowledge, reading: Reading, isReported: boolean): string 
   const { requests, isSent } = exchange;
   const platforms = shape.surface ? [] : platformsOf(known, reading);
   const mayNeedMarker = platforms.length === 0 || platforms.some((it) => it === undefined || OPT_IN.has(it));
-  if (!shape.surface && mayNeedMarker && !(isSent && exchange.marker))
+  const isExpected = reading.holder.reads.some(({ path }) => hints.roleOf(path) === "read");
+  if (!shape.surface && mayNeedMarker && !isExpected && !(isSent && exchange.marker))
     return "the framework's model may be one that caches only where it is marked";
   if (isSent && requests.length === 0 && exchange.names(OTHER_MEDIA)) return "this may not be a request for text";
   const listed = modelsOf(known, reading).filter((it) => it !== undefined);

@@ -81,7 +81,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
         made: !target && (node.kind === "object" || node.kind === "call") ? (node as Expr) : undefined,
         cls: object.cls?.def,
         target: target && holders.subjectOf(target),
-        isPartial: target !== undefined || object.rest.length > 0,
+        isPartial: target !== undefined || object.rest.some((it) => !isTest(it)),
         isRecovery: isRecovery(first),
         wholes: values.flatMap((value) => (holders.locate(value)?.path === "" && holders.locate(value)?.holder) || []),
         envelope: [...(parent?.fields ?? [])]
@@ -114,6 +114,11 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
       return write(emptyObject(first), first, fields, target);
     }),
   ];
+}
+
+/** What `...(count != null && { count })` spreads where the test fails. It has no fields. */
+function isTest(value: Value): boolean {
+  return ["not", "==", "~=", "<", "<=", "is", "has"].some((op) => isOp(value, op));
 }
 
 function isRecovery({ path }: Moment): boolean {
