@@ -2,15 +2,15 @@ import { cite } from "../../../src/capabilities/table.js";
 import type { Span } from "../../../src/files/source.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { hasCounts, isInput, isOnly, weightsOf } from "../../../src/model/usage/amount.js";
-import { causeOf, handoverOf, keyOf, stepsTo, withCopies } from "../../../src/model/usage/describe.js";
+import { causeOf, handoverOf, keyOf, outermost, stepsTo, withCopies } from "../../../src/model/usage/describe.js";
 import { isZero } from "../../../src/model/usage/evaluate.js";
-import { hitDoubts } from "../../../src/model/usage/hits.js";
+import { hitDoubts, mayNeedMarker } from "../../../src/model/usage/hits.js";
 import type { FilledRecord, Usage } from "../../../src/model/usage/index.js";
 import { lopsidedRecords } from "../../../src/model/usage/lopsided.js";
 import { fieldFor, has } from "../../../src/model/usage/readings.js";
-import { type Figure, operandsOf } from "../../../src/model/usage/summary.js";
+import { type Figure, type Holder, operandsOf } from "../../../src/model/usage/summary.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
-import type { Hop } from "../../../src/model/usage/tallies.js";
+import type { Hop, Tally } from "../../../src/model/usage/tallies.js";
 import type { Rule } from "../../rule.js";
 
 /** The field of a record that is for a cache count, and what shows it. */
@@ -82,7 +82,7 @@ function unread(
   { write, result, tally, holder, summary }: FilledRecord,
   bucket: Bucket,
 ): string | undefined {
-  const { hints } = usage.known;
+  const { hints, facts } = usage.known;
   const available = [...tally.fields].filter(([, value]) => isOnly(bucket, value)).map(([path]) => path);
   const values = [...result.fields.values()];
   const isWhole =
@@ -90,9 +90,17 @@ function unread(
   if (!isWhole || write.isPartial || write.wholes.includes(holder) || tally.reading.event === "delta") return undefined;
   if (values.some((it) => isOnly(bucket, it)) || [...result.unknown].some((path) => /cache/i.test(path)))
     return undefined;
-  const alike = summary.holders.filter((it) =>
-    usage.tallies.heldBy(it).some(({ reading }) => reading.shape.id === tally.reading.shape.id),
-  );
+  // A caller's run may take in two requests, such as one that streams and one that does not.
+  const readers = new Set(holder.reads.map(({ at }) => outermost(facts, at)));
+  const isOtherResponse = ({ call, reads }: Holder): boolean =>
+    call !== undefined &&
+    holder.call !== undefined &&
+    call !== holder.call &&
+    !reads.some(({ at }) => readers.has(outermost(facts, at)));
+  // A record that another path fills, such as a running total, is not this response.
+  const isSameSource = ({ reading, hops }: Tally): boolean =>
+    reading.shape.id === tally.reading.shape.id && (hops.length === 0 || tally.hops.length > 0);
+  const alike = summary.holders.filter((it) => !isOtherResponse(it) && usage.tallies.heldBy(it).some(isSameSource));
   const isForIt = (path: string): boolean =>
     available.some((it) => `${it}.`.startsWith(`${path}.`)) || hints.roleOf(path) === bucket;
   // A count that is only logged, or added to the input count or taken from it, is lost all the same.
@@ -138,7 +146,11 @@ function* dropped(usage: Usage): Iterable<Verdict> {
     const unused = narrower.length > 0 ? narrower : readerDoubts(usage, filled, room);
     const hits = caching.length > 0 ? caching : hitDoubts(usage.known, tally.reading, usage.isReported(tally.reading));
     // The marker was found behind the record's writer, which serves unmarked side jobs too.
-    const isShared = tally.hops.length > 0 && !tally.reading.shape.isInclusive && !usage.formatOf(write)?.isProved;
+    const isShared =
+      tally.hops.length > 0 &&
+      (tally.reading.shape.isInclusive
+        ? hits.length === 0 && mayNeedMarker(usage.known, tally.reading)
+        : !usage.formatOf(write)?.isProved);
     const shared: Doubt[] = isShared
       ? [
           {
@@ -193,7 +205,9 @@ function* lopsided(usage: Usage): Iterable<Verdict> {
 
 /** Callers of one wrapper that all drop its count have one habit. */
 function causeFor({ known }: Usage, { tally }: FilledRecord, hop: Hop): string {
-  return tally.hops.length > 0 ? `copied ${keyOf(tally.reading.at)}` : causeOf(known.facts, "left out", tally, hop.from);
+  return tally.hops.length > 0
+    ? `copied ${keyOf(tally.reading.at)}`
+    : causeOf(known.facts, "left out", tally, hop.from);
 }
 
 export default {

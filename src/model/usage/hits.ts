@@ -17,14 +17,19 @@ export function hitDoubts(known: Knowledge, reading: Reading, isReported: boolea
   return text === undefined ? [] : [{ link: "provider", strength: "assumed", at, text }];
 }
 
+/** A framework's count, from a model that is not known to cache unasked. */
+export function mayNeedMarker(known: Knowledge, reading: Reading): boolean {
+  if (reading.shape.surface || reading.shape.marksItself !== undefined) return false;
+  const platforms = platformsOf(known, reading);
+  return platforms.length === 0 || platforms.some((it) => it === undefined || OPT_IN.has(it));
+}
+
 function gapIn(known: Knowledge, reading: Reading, isReported: boolean): string | undefined {
   const { table, shapes, hints } = known;
   const { shape, exchange, apis, basis } = reading;
   const { requests, isSent } = exchange;
-  const platforms = shape.surface ? [] : platformsOf(known, reading);
-  const mayNeedMarker = platforms.length === 0 || platforms.some((it) => it === undefined || OPT_IN.has(it));
   const isExpected = reading.holder.reads.some(({ path }) => hints.roleOf(path) === "read");
-  if (!shape.surface && mayNeedMarker && !isExpected && !(isSent && exchange.marker))
+  if (mayNeedMarker(known, reading) && !isExpected && !(isSent && exchange.marker))
     return "the framework's model may be one that caches only where it is marked";
   if (isSent && requests.length === 0 && exchange.names(OTHER_MEDIA)) return "this may not be a request for text";
   const listed = modelsOf(known, reading).filter((it) => it !== undefined);

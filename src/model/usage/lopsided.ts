@@ -7,7 +7,16 @@ import { memo } from "../../program/memo.js";
 import type { Type } from "../../program/types.js";
 import type { FieldRef } from "./amount.js";
 import type { Usage } from "./index.js";
-import { type Figure, type Formula, type Holder, holdersIn, operandsOf, type Summary, type Write, type WrittenField } from "./summary.js";
+import {
+  type Figure,
+  type Formula,
+  type Holder,
+  holdersIn,
+  operandsOf,
+  type Summary,
+  type Write,
+  type WrittenField,
+} from "./summary.js";
 
 export interface LopsidedRecord {
   readonly write: Write;
@@ -65,7 +74,11 @@ function mayHaveReads(usage: Usage, { fields, isPartial, wholes, made }: Write):
   return isPartial || wholes.length > 0 || fields.some(keeps);
 }
 
-function roomFor(usage: Usage, write: Write, written: WrittenField): Pick<LopsidedRecord, "path" | "shownAt"> | undefined {
+function roomFor(
+  usage: Usage,
+  write: Write,
+  written: WrittenField,
+): Pick<LopsidedRecord, "path" | "shownAt"> | undefined {
   const { records, summaries, known } = usage;
   const outer = (path: string): string => path.slice(0, path.lastIndexOf(".") + 1);
   const isRoom = (path: string): boolean => isFor(usage, "read", path) && outer(path) === outer(written.path);
@@ -145,7 +158,8 @@ export function lopsidedShares(usage: Usage): LopsidedShare[] {
 }
 
 function sumWith(formula: Formula, term: FieldRef): Span | undefined {
-  const parts = formula.kind === "choice" ? [formula.then, formula.otherwise] : formula.kind === "operation" ? formula.args : [];
+  const parts =
+    formula.kind === "choice" ? [formula.then, formula.otherwise] : formula.kind === "operation" ? formula.args : [];
   const part = parts.find((it) => operandsOf(it).some((operand) => operand === term));
   return part && (sumWith(part, term) ?? (formula.kind === "operation" && formula.op === "+" ? formula.at : undefined));
 }

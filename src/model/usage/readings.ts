@@ -78,6 +78,8 @@ export function readingsOf(
   const isCarrier = (name: string | undefined): boolean => /usage(?:_?metadata|_?details)?(?:\(\))?$/i.test(name ?? "");
 
   const byApi = apis.flatMap((api) => {
+    // A field that the project adds to a library's object holds what the project puts there: `message.stats`.
+    if (hasWriters && last?.kind === "field" && !/usage|token/i.test(api)) return [];
     const fits = offered.filter((shape) => shape.api !== undefined && new RegExp(shape.api).test(api));
     return fits.find((shape) => covers(shape) > 0) ?? (isCarrier(lastName(api)) ? fits.slice(0, 1) : []);
   });

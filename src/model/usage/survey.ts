@@ -173,7 +173,7 @@ export class Survey {
   private readonly mayHoldCounts = ({ text }: SourceFile): boolean => {
     for (const [, word = ""] of text.matchAll(COUNT_WORD)) if (this.hints.roleOf(word)) return true;
     return (
-      SHORT_INPUT.test(text) && SHORT_OTHER.test(text) && /token|usage/i.test(text) && /cost|price|total|context_?window/i.test(text)
+      SHORT_INPUT.test(text) && SHORT_OTHER.test(text) && /token|usage/i.test(text) && /cost|price|total/i.test(text)
     );
   };
 }

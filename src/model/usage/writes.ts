@@ -118,7 +118,7 @@ export function writesIn(m: Machine, holders: Holders, formulas: Formulas, hints
 
 /** What `...(count != null && { count })` spreads where the test fails. It has no fields. */
 function isTest(value: Value): boolean {
-  return ["not", "==", "~=", "<", "<=", "is", "has"].some((op) => isOp(value, op));
+  return (["not", "==", "~=", "<", "<=", "is", "has"] as const).some((op) => isOp(value, op));
 }
 
 function isRecovery({ path }: Moment): boolean {
