@@ -208,7 +208,13 @@ class Observation {
       }
     }
     for (const { target, key, value, compound, moment } of m.events.stores) {
-      if (target.kind === "term" && !compound) add(value, moment, "kept", stringOf(key));
+      if (target.kind === "class" || (target.kind === "term" && !compound)) add(value, moment, "kept", stringOf(key));
+    }
+    // A module's variable outlasts the function that assigns it.
+    for (const { value, moment } of m.events.bindings) {
+      const module = moment.frame.fn && this.hasCounts(value) ? m.program.module(moment.at.file.path) : undefined;
+      const variable = module && symbolTableOf(module).variables.get(moment.at as Expr);
+      if (variable && !variable.fn) add(value, moment, "kept");
     }
     for (const [, overlay] of m.known.overlays) {
       for (const [key, value] of overlay.fields) add(value, overlay.writes.get(key) ?? overlay.made, "kept", key);
