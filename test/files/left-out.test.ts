@@ -74,7 +74,10 @@ test("a value is followed from a component into a module", async () => {
     "clock.ts": "export const stamp = () => `${Date.now()}`;\n",
     "Chat.vue": `<script setup>\nimport { stamp } from "./clock";\n${SCRIPT.replace(/`Now.*`/, "stamp()")}</script>`,
   });
-  expect((await scan({ cwd, asOf: AS_OF })).findings.map(({ location }) => location.path)).toEqual(["clock.ts"]);
+  const { findings } = await scan({ cwd, asOf: AS_OF });
+  expect(findings.map(({ location, flow }) => [flow[0].location.path, location.path])).toEqual([
+    ["clock.ts", "Chat.vue"],
+  ]);
 });
 
 test("a script in another language is no source", () => {

@@ -88,10 +88,10 @@ describe.skipIf(process.platform === "win32")("on POSIX", () => {
     };
     // With the root one folder up, each way is open and shows a defect.
     expect((await scanWithRoot(".git/HEAD", "..")).found).toEqual([
-      "lib/aliased.ts",
-      "lib/clock.py",
-      "lib/other.ts",
+      "repo/alias.ts",
       "repo/include.py",
+      "repo/linked.py",
+      "repo/relative.ts",
     ]);
     expect(await scanWithRoot("repo/.git/HEAD", ".")).toEqual({
       found: [],
