@@ -23,6 +23,8 @@ export interface MarkerConventions {
     readonly packages: Readonly<Record<string, string>>;
     /** The providers whose package sends every marker, however many there are. */
     readonly untrimmed: readonly string[];
+    /** The version from which another provider's package leaves out the markers beyond the limit. */
+    readonly trimsFrom: CitedFact & { readonly provider: string; readonly package: string; readonly version: string };
     readonly renamed: { readonly package: string; readonly key: string; readonly major: number };
   };
   /** A Converse block is a union: it holds one of these, or a cache point. */

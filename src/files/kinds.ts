@@ -159,7 +159,7 @@ export function isBundle(path: string, text: string): boolean {
   if (text.length < 2000 || !path.endsWith("js")) return false;
   if (BUNDLER_RUNTIME.test(text.slice(0, 4096))) return true;
   let dense = 0;
-  for (const [line] of text.matchAll(/^.{2000,}/gm)) {
+  for (const line of text.split("\n").filter(({ length }) => length >= 2000)) {
     const sample = line.slice(0, 2000);
     if (sample.split(" ").length < 160 && sample.split(/[;(]/).length > 20) dense += line.length;
   }

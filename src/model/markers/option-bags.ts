@@ -68,18 +68,13 @@ export function hasReader(program: Program, provider: string, { file }: Span): b
   return program.filesMentioning(name).length > 0;
 }
 
-/**
- * Version 1 of this package has no count of markers; its changelog adds one in 2.0.33 (read in 1.2.12 and 2.0.117 on
- * 2027-01-01). A range that starts in version 2 may well install a later one.
- */
-const TRIMS_FROM = { provider: "anthropic", package: "@ai-sdk/anthropic", version: "2.0.0" } as const;
-
 /** Whether the project has a package that sends every marker in a provider's options, however many there are. */
 export function sendsAll(program: Program, provider: string, at: Span): boolean {
-  if (provider !== TRIMS_FROM.provider)
+  const { trimsFrom } = conventions.bagKeys;
+  if (provider !== trimsFrom.provider)
     return conventions.bagKeys.untrimmed.includes(provider) && hasReader(program, provider, at);
-  const version = program.libraryVersion(at.file.path, TRIMS_FROM.package);
-  return version !== undefined && isBefore(version, TRIMS_FROM.version);
+  const version = program.libraryVersion(at.file.path, trimsFrom.package);
+  return version !== undefined && isBefore(version, trimsFrom.version);
 }
 
 function isBag({ key }: Edge): boolean {
