@@ -220,6 +220,15 @@ function isHeldToWindow({ use, against }: WorkedFigure["figure"]): boolean {
   return typeof limit === "number" && limit >= SMALLEST_WINDOW && limit < 1e6 && limit !== 1e5;
 }
 
+/** A sum that is held to a limit is a total, whatever it is called. */
+function isHeldToLimit({ readers }: Usage, { use, at }: WorkedFigure["figure"], amount: Amount): boolean {
+  return (
+    amount.at !== undefined &&
+    (use === "kept" || use === "compared") &&
+    readers.isLimited(use === "kept" ? at : amount.at)
+  );
+}
+
 /** What a figure is taken for, where that needs the whole prompt. */
 function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeof ROLES | undefined {
   const { hints } = usage.known;
@@ -233,7 +242,10 @@ function roleOf(usage: Usage, worked: WorkedFigure, amount: Amount): keyof typeo
   const limit = against?.kind === "unknown" ? against.name : against?.kind === "field" ? against.path : "";
   if (isHeldToWindow(worked.figure) || [...names, limit].some((name) => hints.contextSize.test(name))) return "context";
   const isTotal = (name: string): boolean => hints.roleOf(name.replace(/^_*(?:get|calculate|compute)/, "")) === "total";
-  return amount.output.size > 0 && names.some(isTotal) ? "total" : undefined;
+  return amount.output.size > 0 &&
+    (names.some(isTotal) || (use === "compared" && isHeldToLimit(usage, worked.figure, amount)))
+    ? "total"
+    : undefined;
 }
 
 /** Input and output are added and the sum is used, for a marked request that carries a history or runs an agent. */
@@ -273,7 +285,7 @@ function* figures(usage: Usage): Iterable<Verdict> {
     // A sum of records' totals only shows what the code that made them left out.
     const addsTotals = operandsOf(figure.formula).some(({ path }) => usage.known.hints.roleOf(path) === "total");
     const isOwnSum = amount.output.size > 0 && !addsTotals && !tally.reading.shape.isInclusive;
-    const isLimited = isOwnSum && figure.use === "kept" && amount.at !== undefined && usage.readers.isLimited(at);
+    const isLimited = isOwnSum && isHeldToLimit(usage, figure, amount);
     const isSure = isOwnSum && kind === "total" && isConversationTotal(tally.reading, fate);
     const weak: Doubt[] = [
       ...sinkDoubts(fate, at, "this total"),
