@@ -142,7 +142,10 @@ function givenField(call: Term, key: string): Value | undefined {
   );
 }
 
-export function index(m: Machine, base: Value, key: Value, at: Span, style: ReadStyle): Value {
+export function index(m: Machine, base: Value, given: Value, at: Span, style: ReadStyle): Value {
+  // `row[KEY]` and `row[Keys.NAME]`, with a constant from another file.
+  const isImported = isOp(given, "import") || (isOp(given, "member") && isOp(given.args[0], "import"));
+  const key = isImported ? m.force(given) : given;
   const name = stringOf(key);
   if (name !== undefined) return read(m, base, name, at, style);
   // An arm may turn out to be a choice whose own arms others share, so each is worked out once.

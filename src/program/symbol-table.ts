@@ -132,6 +132,7 @@ export class SymbolTable {
       let variable: Variable | undefined;
       for (let at: Scope | undefined = scope; at && !variable; at = at.outer) variable = at.variables.get(name.id);
       if (variable) this.variables.set(name, variable);
+      if (variable && assigned?.kind === "import" && !this.imports.includes(variable)) this.imports.push(variable);
       if (assigned) variable?.definitions.push(assigned);
       else if (variable) variable.uses = withItem(variable.uses, name);
       else addTo(this.free, name.id, name);
