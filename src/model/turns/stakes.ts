@@ -88,8 +88,7 @@ function weigh(sites: Sites, outlet: Outlet): Stake {
   const lacksMarker = isOptIn(target) && !isMarked;
   const id = target?.ids.find(Boolean);
   // Where the model is left to configuration, an ordinary choice caches. One that the code spells has to be known to.
-  const isUnknown =
-    Boolean(id) && !isMarked && modes.every((mode) => mode === undefined || mode === "none");
+  const isUnknown = Boolean(id) && !isMarked && modes.every((mode) => mode === undefined || mode === "none");
   const isShortScript = ({ recurs, parts }: Request): boolean =>
     parts.some(({ section }) => section === "messages") &&
     parts.every(({ kind }) => kind === "text" || kind === "marker" || (!recurs && kind !== "history"));
