@@ -141,7 +141,8 @@ const rule: Rule = {
       };
       const [source, ...rest] = pathOf(found, primary);
       const later = others.map((other) => ({ at: other.change.source, label: "this changes too, further on" }));
-      const place = change.steps.at(-1)?.at ?? part.at;
+      // The calls of one helper that fill the same prompt have one repair.
+      const place = change.read ?? change.steps.at(-1)?.at ?? part.at;
       yield {
         cause: `volatile:${place.file.path}:${place.start}:${request.at.file.path}:${request.at.start}`,
         impact: change.cause === "memory" || change.cause === "progress" ? "note" : "warning",

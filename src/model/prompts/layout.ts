@@ -133,6 +133,9 @@ function numbering(): (thing: unknown) => number {
   };
 }
 
+/** A table of tools may give any of them for one item. */
+const MOST_TOOLS = 64;
+
 function layTools(content: Content, tools: Value, at: Span): readonly Piece[] {
   const { m } = content;
   // Some frameworks take an object of tools by name.
@@ -146,7 +149,7 @@ function layTools(content: Content, tools: Value, at: Span): readonly Piece[] {
     ...merged(leaf),
     ...content.items(isByName(leaf) ? entriesOf(m, leaf, "values", at) : leaf, (tool) =>
       // A function given as a tool is described to the model, not called.
-      m.force(tool).kind === "closure"
+      leaves(m, tool, MOST_TOOLS).some(({ kind }) => kind === "closure")
         ? [piece("value", tool, at, "tool")]
         : content.of(tool).map((each) => ({ ...each, block: tool })),
     ),

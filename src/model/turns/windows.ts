@@ -6,6 +6,7 @@ import { apiOf } from "../../machine/types.js";
 import {
   isNullish,
   isOp,
+  type Item,
   type List,
   type Loop,
   type Moment,
@@ -14,11 +15,12 @@ import {
   type Term,
   type Value,
 } from "../../machine/values.js";
-import { argumentsOf } from "../prompts/fields.js";
-import { explore, inputsOf, isInside, isRange, lineageOf, loopsAround, operandsOf } from "./lineage.js";
+import { argumentsOf, fieldAt } from "../prompts/fields.js";
+import { explore, inputsOf, isInside, isRange, lineageOf, loopsAround, operandsOf, overlaps } from "./lineage.js";
 import { type Distance, fromTheEnd, isCounter, isSetting, limitPassed, ordering, runsBackward } from "./measures.js";
 import { countOf, isMoving, type Place, Places } from "./places.js";
 import { isNewestFirst, limitedQuery } from "./queries.js";
+import { roleOf } from "./roles.js";
 import type { Edit } from "./send.js";
 
 /** A cut that starts later than this spares more than a system message and the task. */
@@ -83,7 +85,7 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
   if (limit) {
     const isOlder = (value: Value | undefined): boolean =>
       isOp(value, "slice") && value.args[0] === base && fromTheEnd(m, value.args[2]) !== undefined;
-    const isSplit = takesOlder(m, slice, base);
+    const isSplit = takesOlder(m, slice, base) || followsSummary(m, slice, base, history);
     const edit: Edit = { kind: "window", at: moment.at, moment, limit, list: slice, isInPlace: false, isSplit };
     return keepsTheRest(m, history, isOlder) ? [] : [edit];
   }
@@ -91,7 +93,10 @@ function sliced(m: Machine, slice: Term, history: ReadonlySet<Value>, outer: rea
   const place = start === undefined ? (reachedAt(m, moment, outer) ?? new Places(m).ofIndex(from)) : undefined;
   const count = place && isMoving(m, place) ? countOf(m, place) : undefined;
   const loop = reachedAt(m, moment, outer) && moment.loop;
-  if (count) return [{ kind: "window", at: moment.at, moment, limit: count, loop, list: slice, isInPlace: false }];
+  if (count) {
+    const isSplit = followsSummary(m, slice, base, history);
+    return [{ kind: "window", at: moment.at, moment, limit: count, loop, list: slice, isInPlace: false, isSplit }];
+  }
   const over = start !== undefined && start > 0 && start <= OPENING ? overLimit(m, moment, history, outer) : undefined;
   return over?.loop ? [{ kind: "fit", ...over, edit: moment.at, moment, list: slice, isInPlace: false }] : [];
 }
@@ -111,6 +116,27 @@ function takesOlder(m: Machine, { made: { frame } }: Term, base: Value): boolean
     if (!list || !to || !lineage.has(m.peek(list))) return false;
     const distance = fromTheEnd(m, to);
     return distance ? distance.count !== 1 : [...inputsOf(m, [to])].some((it) => isOp(it, "len"));
+  });
+}
+
+/** `[{ role: "user", content: summarise(log) }, ...log.slice(-6)]`: what is cut off is kept in a message before the rest. */
+function followsSummary(m: Machine, slice: Term, base: Value, history: ReadonlySet<Value>): boolean {
+  const { frame } = slice.made;
+  const reader = m.events.calls.find(
+    ({ moment, args, key }) =>
+      moment.frame === frame && key !== "len" && args.some((arg) => overlaps(lineageOf(m, arg), lineageOf(m, base))),
+  );
+  const isSummary = ({ value }: Item): boolean => {
+    const message = m.peek(value);
+    const content = fieldAt(m, message, "content");
+    if (!reader || !content || roleOf(m, message) === "system") return false;
+    const isMadeSince = (each: Value): boolean => isOp(each, "call") && each.made.time >= reader.moment.time;
+    return [...inputsOf(m, [content])].some((each) => each === reader.result || isMadeSince(each));
+  };
+  return [...history].some((list) => {
+    if (list.kind !== "list" || list.made.frame !== frame) return false;
+    const index = list.items.findIndex(({ value, spread }) => spread && m.peek(value) === slice);
+    return index > 0 && list.items.slice(0, index).some(isSummary);
   });
 }
 
