@@ -1,6 +1,7 @@
 import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
 import type { Cause, Request } from "../../../src/model/prompts/request.js";
 import {
+  endsTranscript,
   isCallersInput,
   isFilledChat,
   isFilledIn,
@@ -92,7 +93,9 @@ function lossOf(found: Break): Loss | undefined {
   if (isLarge && part.rate === "conversation" && !marker && isSmallGain)
     return loss("fixed-text", unknownLoss(found, "only a conversation's first request misses, and perhaps by little"));
   const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
-  if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");
+  if (isLarge) return loss("fixed-text");
+  if (hasUnknown && endsTranscript(found)) return loss("history", unknownLoss(found));
+  if (marker && hasUnknown && part.rate === "turn") return loss("fixed-text");
   if (!isState && opensUnseenText(found)) return loss("opening");
   const mayBeContinued = isPrefix && request.continuation === "unknown" && part.rate === "turn";
   return mayBeContinued || hasUnknown ? loss("history", unknownLoss(found)) : undefined;

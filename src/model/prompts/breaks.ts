@@ -163,7 +163,7 @@ function disputed(one: Sighting, group: readonly Sighting[], isForLastAnswer: bo
     request.kind === "slot" &&
     change.callers.length > 0 &&
     !sameRoute.some((other) => other.part.opens) &&
-    request.parts.some((it) => it.kind === "history" && it.isInput);
+    request.parts.find(({ kind }) => kind === "history")?.isInput === true;
   if ((!request.inLoop || request.kind === "slot") && !isResumed && sameRoute.some(isOnce))
     return doubted("loss", "the value stays the same through the steps of the conversation that it is read for");
   return request.continuation === "conversation" && isForLastAnswer
