@@ -68,6 +68,9 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
               holdersAbove(m, target).some((each) => history.has(each) || contentsOf(m, history).has(each)),
             ),
         );
+      // Where a caller's markers are relayed, one that is not made on the spot may be one of them.
+      const relays = markings.some(({ isPassedOn }) => isPassedOn);
+      const placed = markings.filter(({ isOwn }) => isOwn || !relays);
       const marked = markings.map(({ moment }) => moment);
       return {
         outlets: sends.flatMap((send) =>
@@ -76,7 +79,7 @@ export function collectTurns(context: Context): Collector<Seen, TurnSites> {
                 ...send.outlet,
                 marksEachStep: marks(send),
                 marksHistory: marksHistory(send),
-                marksBefore: marked.some((it) => isBefore(it, send)),
+                marksBefore: placed.some(({ moment }) => isBefore(moment, send)),
               }
             : [],
         ),

@@ -120,7 +120,11 @@ function placesOf(
   const holders = targets.flatMap((target) => holdersAbove(m, target));
   const isMessage = (holder: Value): boolean =>
     (isOp(holder, "index") || isOp(holder, "element")) && !isOfBlocks(m, holder.args[0]);
-  const slices = [...holders, ...loops.flatMap(({ source }) => source ?? [])].filter(
+  // A caller's loop over some other list chooses no message.
+  const choosing = loops.filter(
+    (loop) => loop.depth >= moment.frame.depth || holders.some((each) => isOp(each, "element") && each.loop === loop),
+  );
+  const slices = [...holders, ...choosing.flatMap(({ source }) => source ?? [])].filter(
     (each) => isOp(each, "slice") && !isOfBlocks(m, each),
   );
   const atoms = loops.length === 0 ? [] : [...new Set(own.flatMap(({ test }) => atomsOf(m, test)))].slice(-ATOMS);

@@ -72,12 +72,20 @@ export function converterLosses(inRun: RunMarkers, all: readonly Forward[]): Con
         const isText = conversion.type === "text";
         const isCovered =
           marksItself || (conversion.into === "joined" && serves(m, lookups, messageOf(shape), when, known));
+        // String content has no marker of its own, and a type that all roles share says little about this one's.
+        const isString = isText && evidence.kind === "declared" && hasStringContent(shape, known);
         const loss = lossOf(
           inRun,
           conversion,
           evidence,
           request,
-          doubtsOn(inRun, conversion, evidence, shape.path.endsWith(".system[]"), isCovered),
+          doubtsOn(
+            inRun,
+            conversion,
+            isString ? { ...evidence, isDeclared: false } : evidence,
+            shape.path.endsWith(".system[]"),
+            isCovered,
+          ),
         );
         const isBranch = evidence.kind === "same" || evidence.kind === "declared";
         if (loss) gaps.push({ loss, shape, known: isBranch ? known : [], isText });
@@ -202,11 +210,11 @@ function isExpected(
 ): boolean {
   if (into !== "message") return kind !== "neighbour" || into !== "block" || type !== undefined;
   if (kind !== "same") return false;
-  const { root, path } = shapeOf(m, input);
-  return (
-    forward?.isBagged === true ||
-    answer({ root, path: `${path}.content`, asks: "is", answers: ["string"] }, known) === true
-  );
+  return forward?.isBagged === true || hasStringContent(shapeOf(m, input), known);
+}
+
+function hasStringContent({ root, path }: Shape, known: readonly Established[]): boolean {
+  return answer({ root, path: `${path}.content`, asks: "is", answers: ["string"] }, known) === true;
 }
 
 function conversionsOf(m: Machine, output: Output): Conversion[] {

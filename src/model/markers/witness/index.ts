@@ -178,6 +178,9 @@ function describe({ program }: Context, witness: Witness, snapshot: Snapshot, al
     const section = found.section ?? (isTool ? "tools" : undefined);
     const isBlock = found.isNested || section === "system" || (!section && !(hasRoles && holder.fields.has("role")));
     const isLong = loop?.source?.kind !== "list" || loop.source.items.length >= MANY;
+    // System blocks are one list, even where each is sent as a message of its own.
+    const isBeside = (other: Found): boolean =>
+      other.list === list || (section === "system" && other.section === section);
     const isShared = all.some((other, at) => other.moment.at === moment.at && origins[at] !== origins[place]);
     const given = fieldsOf(settleNow(m, found.value))?.fields.get("ttl");
     const ttl = given && settleNow(m, given);
@@ -193,7 +196,7 @@ function describe({ program }: Context, witness: Witness, snapshot: Snapshot, al
         blockType: labelOf(m, holder, "type"),
         ttl: !options.isFirst ? "unknown" : !ttl || isLeftOut(ttl) ? "default" : (stringOf(ttl) ?? "option"),
         isCounted: counted.includes(found),
-        isExtraBlock: loop !== undefined && isBlock && isLong && alike.find((it) => it.list === list) !== found,
+        isExtraBlock: loop !== undefined && isBlock && isLong && alike.find(isBeside) !== found,
       },
     ];
   });
