@@ -1,6 +1,7 @@
 import { type Amount, isInput, isOnly, isOpen, weightsOf } from "../../../src/model/usage/amount.js";
 import {
   causeOf,
+  conversionIn,
   definitionOf,
   factsOf,
   faultsIn,
@@ -77,19 +78,20 @@ function* records(usage: Usage): Iterable<Verdict> {
           it.reading.shape.isInclusive && it.hops.length === 1 && it.hops[0]?.path === hop.path && overlapIn(it) === 0,
       )?.hops[0];
     if (!isApart && !sibling) continue;
+    const from = (isApart && tally.hops.length === 0 ? conversionIn(usage.known, hop) : undefined) ?? hop.from;
     const text = "no code was seen that adds the two";
     yield {
       kind: isApart ? "format" : "siblings",
       impact: "warning",
       message: `${hop.path} gets a count that holds the cached tokens, which also stand beside it, though ${isApart ? format.shape.name : "another writer of this record"} keeps the two apart`,
-      primary: { at: placeOf(usage.known.facts, hop), label: "holds the cached tokens" },
+      primary: { at: placeOf(usage.known.facts, { at: hop.at, from }), label: "holds the cached tokens" },
       path: [
         ...stepsTo(result),
         ...(sibling && !isApart ? [{ at: sibling.at, label: "here they are subtracted" }] : []),
       ],
       facts: factsOf(tally),
       help: `subtract the cached tokens from ${hop.path}`,
-      cause: causeOf(usage.known.facts, "overlap", tally, hop.from),
+      cause: causeOf(usage.known.facts, "overlap", tally, from),
       doubts: [
         ...result.doubts,
         ...(isApart ? [] : [{ link: "sink", strength: "assumed", at: hop.at, text } as const]),

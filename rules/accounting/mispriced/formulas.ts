@@ -53,6 +53,15 @@ export function dropsReadsIn({ figures, filled }: Usage): (amount: Amount, worke
   };
 }
 
+/** Whether the count that a formula is handed also fills a format that is meant to hold the cached tokens. */
+export function breaksFormat(usage: Usage, { tally, primary }: Fault<string>): boolean {
+  return usage.filled.some((it) => {
+    const hop = it.tally === tally ? it.result.hops.at(-1) : undefined;
+    const format = hop?.from === primary && hop.isInclusive === false ? usage.formatOf(it.write) : undefined;
+    return format?.isProved === true && format.shape.isInclusive && usage.cachingIn(it)?.length === 0;
+  });
+}
+
 /** Gives the place of the one repair and whose counts it is for, which faults that are one mistake share. */
 export function repairsIn(known: Knowledge, faults: readonly Fault<string>[]): (fault: Fault<string>) => [Tally, Span] {
   // An adapter's paths with and without a stream go wrong in one formula.

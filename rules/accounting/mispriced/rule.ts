@@ -22,7 +22,7 @@ import { areWithoutCache, modelsOf } from "../../../src/model/usage/models.js";
 import type { Doubt, Verdict } from "../../../src/findings/finding.js";
 import { sinkDoubts } from "../../../src/model/usage/readers.js";
 import type { Rule } from "../../rule.js";
-import { dropsReadsIn, isOnlyCost, isSecondFormula, repairsIn } from "./formulas.js";
+import { breaksFormat, dropsReadsIn, isOnlyCost, isSecondFormula, repairsIn } from "./formulas.js";
 
 const WORDING = {
   "full rate": {
@@ -134,6 +134,8 @@ function* costs(usage: Usage): Iterable<Verdict> {
     const isStarved =
       isSuppliers && tally.hops.length > 0 && ![...tally.fields.values()].some((it) => isOnly("read", it));
     if (!caching || isBaseline || isSometimesRight || isStarved) continue;
+    // There accounting/under-count has the cause.
+    if (kind === "negative" && isSuppliers && breaksFormat(usage, fault)) continue;
     const doubt = (link: Doubt["link"], text: string): Doubt => ({ link, strength: "assumed", at, text });
     const ofResponse = tally.hops.length === 0 ? [...holder.reads.map(({ path }) => path), ...holder.beside] : [];
     const isFallback = ofResponse.some((path) => !hints.looseRoleOf(path) && /cost/i.test(path));

@@ -74,12 +74,12 @@ function* mishandled(usage: Usage): Iterable<Verdict> {
   }
 }
 
-function* unasked(reading: Reading, repairs: Repairs): Iterable<Verdict> {
+function* unasked({ known }: Usage, reading: Reading, repairs: Repairs): Iterable<Verdict> {
   const { shape, exchange, at: readAt, isSurfaceKnown } = reading;
   const streaming = shape.surface?.streaming;
   const option = streaming?.value.requires;
   const [request] = exchange.requests;
-  if (!streaming || !request || !lacksUsage(reading)) return;
+  if (!streaming || !request || !lacksUsage(known, reading)) return;
   const { call: at } = request;
   const text = "some servers send usage without being asked";
   yield {
@@ -103,6 +103,6 @@ export default {
   question: "Does the code ask for this stream's usage, and keep each count once, from the last event that has it?",
   *check({ usage, repairs }) {
     yield* mishandled(usage);
-    for (const reading of usage.readings) yield* unasked(reading, repairs);
+    for (const reading of usage.readings) yield* unasked(usage, reading, repairs);
   },
 } satisfies Rule;

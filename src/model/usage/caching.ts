@@ -1,9 +1,10 @@
 // Whether the request behind a usage object can have cached tokens at all. Without any, no figure is wrong.
 import type { Span } from "../../files/source.js";
-import { stringIn } from "../../ir/access.js";
+import { fieldAccess, stringIn } from "../../ir/access.js";
 import type { Expr } from "../../ir/nodes.js";
+import { walk } from "../../ir/walk.js";
 import type { Doubt, Link } from "../../findings/finding.js";
-import type { RequestCall } from "../../flow/requests.js";
+import { argumentsOf, type RequestCall } from "../../flow/requests.js";
 import { Slice } from "../../flow/slice.js";
 import { type Call, valueSource } from "../../program/symbol-table.js";
 import { modelsOf, platformsOf } from "./models.js";
@@ -31,7 +32,7 @@ export function cachingDoubts(known: Knowledge, reading: Reading, isReported: bo
     "the request has no history, and no fixed text that is known to be long enough to cache",
   );
   const isSeen = exchange.requests.length > 0;
-  if (lacksUsage(reading) || neverCaches(known, reading)) return undefined;
+  if (lacksUsage(known, reading) || neverCaches(known, reading)) return undefined;
 
   if (needsMarker(known, reading)) {
     const marked = exchange.marking(markersFor(known, reading));
@@ -104,15 +105,35 @@ export function pricesCachingModel(known: Knowledge, reading: Reading, product: 
 }
 
 /** The chunks of a stream have usage only where the request asks for it. */
-export function lacksUsage({ shape, exchange: { requests, calls }, apis }: Reading): boolean {
+export function lacksUsage(known: Knowledge, { shape, exchange: { requests, calls }, apis }: Reading): boolean {
   const option = shape.surface?.streaming?.value.requires?.split(".")[0];
+  const names = [option ?? "", "extra_body"];
   const isChunk = apis.some((api) => /^openai\b.*\.create\(\)\[\]/.test(api));
   return (
     option !== undefined &&
     isChunk &&
     requests.length > 0 &&
-    requests.every((it) => calls.omits(it, [option, "extra_body"]))
+    requests.every((it) => calls.omits(it, names) && !isGivenLater(known, it.call, names))
   );
+}
+
+/** Options that a helper made may get more from its caller: `options[name] = value`, `options.update(name=value)`. */
+function isGivenLater({ facts: { symbols } }: Knowledge, call: Call, names: readonly string[]): boolean {
+  const changes = argumentsOf(call)
+    .flatMap((it) => (it.kind === "object" ? it.entries.map(({ value }) => value) : it))
+    .flatMap((it) => symbols.variableOf(it) ?? [])
+    .flatMap((it) => symbols.referencesTo(it))
+    .flatMap((use) => {
+      const access = symbols.parentOf(use);
+      const change = access?.kind === "member" || access?.kind === "index" ? symbols.parentOf(access) : undefined;
+      return change?.kind === "assign" || change?.kind === "call" ? change : [];
+    });
+  let isFound = false;
+  walk(changes, (node) => {
+    isFound ||= names.includes(fieldAccess(node as Expr)?.name ?? stringIn(node as Expr) ?? "");
+    return !isFound;
+  });
+  return isFound;
 }
 
 /** Converse takes `cachePoint` alone, and Anthropic `cache_control`. A framework has its own words for them. */

@@ -8,7 +8,7 @@ import type { Facts } from "../../program/facts.js";
 import { memo } from "../../program/memo.js";
 import type { Amount } from "./amount.js";
 import type { Supply, WorkedFigure } from "./index.js";
-import { fieldFor, type Reading } from "./readings.js";
+import { fieldFor, type Knowledge, type Reading } from "./readings.js";
 import type { Holder, Write, WrittenField } from "./summary.js";
 import type { Hop, Tally } from "./tallies.js";
 
@@ -40,6 +40,17 @@ export function factsOf({ reading }: Tally): CitedFact[] {
 /** Where a count is handed to shared code, the mistake is the caller's. */
 export function placeOf(facts: Facts, { at, from }: Pick<Hop, "at" | "from">): Span {
   return at.file === from.file && outermost(facts, at) === outermost(facts, from) ? at : from;
+}
+
+/** Code that takes the count by its format's own name converts that format, so the mistake is not its caller's. */
+export function conversionIn(known: Knowledge, { at }: Hop): Span | undefined {
+  return known.shapes.all
+    .filter(({ isInclusive }) => isInclusive)
+    .flatMap(({ fields, telling = [] }) =>
+      fields.filter(({ role, path }) => role === "input" && telling.includes(path)),
+    )
+    .flatMap(({ path }) => known.facts.symbols.tableAt(at)?.reads.get(path) ?? [])
+    .find((read) => contains(at, read.at))?.at;
 }
 
 /** Where a field's value is worked out: `fresh = usage.prompt_tokens` for `{ uncached_tokens: fresh }`. */

@@ -79,8 +79,12 @@ export function readingsOf(
 
   const byApi = apis.flatMap((api) => {
     // A field that the project adds to a library's object holds what the project puts there: `message.stats`.
-    if (hasWriters && last?.kind === "field" && !/usage|token/i.test(api)) return [];
+    const mayBeAdded = last?.kind === "field" && !/usage|token/i.test(api);
+    if (hasWriters && mayBeAdded) return [];
     const fits = offered.filter((shape) => shape.api !== undefined && new RegExp(shape.api).test(api));
+    // Any record may have a total, so that alone does not make `message.metadata` the library's usage.
+    const isTelling = ({ role, path }: ShapeField): boolean => role !== "total" && paths.includes(path);
+    if (mayBeAdded && !fits.some(({ fields }) => fields.some(isTelling))) return [];
     return fits.find((shape) => covers(shape) > 0) ?? (isCarrier(lastName(api)) ? fits.slice(0, 1) : []);
   });
   const byRequest = exchange.requests.flatMap(({ spelling }) =>

@@ -1,6 +1,7 @@
 // The counts that the events of a stream bring to each variable and field.
 import type { Bucket } from "../../capabilities/types.js";
 import type { Span } from "../../files/source.js";
+import { contains, enclosuresOf } from "../../flow/control.js";
 import type { Entry, Expr } from "../../ir/nodes.js";
 import type { Facts } from "../../program/facts.js";
 import { hasCounts, isOpen, weightsOf } from "./amount.js";
@@ -88,7 +89,9 @@ function arrivalOf(usage: Usage, supply: Supply, update: Update, event: Arrival[
   if (!bucket || !read) return undefined;
   const [hop] = tally.hops;
   // A record that the events overwrite holds each count once, and whoever adds such records adds up requests.
-  if (hop && update.isAdded && !isEmitted(usage.known.facts, hop.write)) return undefined;
+  const { facts } = usage.known;
+  if (hop && update.isAdded && !isEmitted(facts, hop.write)) return undefined;
+  if (!hop && update.isAdded && followsEvents(facts, read.at, update)) return undefined;
   const without = hop ? [] : usage.values(supply, update, { ...variation, missing: { path: read.path, value: null } });
   return {
     event,
@@ -113,4 +116,14 @@ function isEmitted({ symbols }: Facts, { made, stack }: Write): boolean {
     return parent !== undefined && WRAPS.has(parent.kind) && leaves(parent as Expr | Entry, calls);
   };
   return made !== undefined && leaves(made, stack);
+}
+
+/** Whether an update runs only once the loop is over in which a count is taken from the events. */
+function followsEvents({ symbols }: Facts, read: Span, { at, loop }: Update): boolean {
+  const fn = symbols.functionAt(read);
+  const events = enclosuresOf(symbols, read as Expr).findLast(
+    ({ statement: { kind } }) => kind === "each" || kind === "while",
+  );
+  if (!events || (fn && symbols.describe(fn)?.yields.length)) return false;
+  return !contains(events.statement, at) && !(loop && contains(events.statement, loop));
 }
