@@ -1,6 +1,7 @@
 // Values that may never be made: those that stand in for a missing one, and those under a flag that is off.
 import type { Span } from "../../files/source.js";
 import type { Expr } from "../../ir/nodes.js";
+import { callsAbove } from "../../machine/frames.js";
 import type { Machine } from "../../machine/machine.js";
 import type { Moment, Value } from "../../machine/values.js";
 import { isEnvironment, isNullish, isOp, stringOf } from "../../machine/values.js";
@@ -27,7 +28,7 @@ export function isSpareClock(m: Machine, moment: Moment): boolean {
   // `(await load(id)) ?? create()`
   const looked = isOp(path.test, "~=") || isOp(path.test, "==") ? path.test.args[0] : path.test;
   const isMissing = isOp(looked, "call") && looked.args.length > 0 && path.holds === (looked !== path.test);
-  if (isMissing && isOther(frame.site)) return true;
+  if (isMissing && callsAbove(frame).some(isOther)) return true;
   // `session.startedAt ?? new Date()`. A parameter named for the present is there for tests, and callers give the present too.
   const isInjected = isOp(path.test, "param") && /now|current|clock/i.test(path.test.key);
   return isOther(useOf(moment).at) && isStandIn({ path: { ...path, parent: undefined } }) && !isInjected;
