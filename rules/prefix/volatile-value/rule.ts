@@ -1,7 +1,6 @@
 import { type Break, breaksBySource, costOf, pathOf, placeOf, unknownLoss } from "../../../src/model/prompts/breaks.js";
 import type { Cause, Request } from "../../../src/model/prompts/request.js";
 import {
-  endsTranscript,
   isCallersInput,
   isFilledChat,
   isFilledIn,
@@ -93,8 +92,6 @@ function lossOf(found: Break): Loss | undefined {
   if (isLarge && part.rate === "conversation" && !marker && isSmallGain)
     return loss("fixed-text", unknownLoss(found, "only a conversation's first request misses, and perhaps by little"));
   const hasUnknown = isPrefix && lost.some((it) => it.section !== "messages" && it.kind === "value" && !it.change);
-  if ((isLarge || hasUnknown) && endsTranscript(found))
-    return loss("fixed-text", unknownLoss(found, "a list of records stands before it, and may change as often"));
   if (isLarge || (marker && hasUnknown && part.rate === "turn")) return loss("fixed-text");
   if (!isState && opensUnseenText(found)) return loss("opening");
   const mayBeContinued = isPrefix && request.continuation === "unknown" && part.rate === "turn";

@@ -150,7 +150,9 @@ function disputed(one: Sighting, group: readonly Sighting[], isForLastAnswer: bo
     other.part.role === "user" &&
     other.request.kind !== "slot" &&
     other.change.steps.every(({ at }) => change.steps.some((step) => isSamePlace(step.at, at)));
-  const isWrittenAsSystem = group.some((it) => it.request.kind === "slot" && it.part.section === "system");
+  const slots = group.filter((it) => it.request.kind === "slot");
+  const isWrittenAsSystem =
+    request.kind === "slot" || (slots.length > 0 && slots.every((it) => it.part.section === "system"));
   if (part.section === "system" && part.isOptional && !isWrittenAsSystem && sameRoute.some(isFromUser))
     return doubted("flow", "other requests have the value in a user's message");
   if (part.kind !== "value" || part.rate !== "turn") return change;

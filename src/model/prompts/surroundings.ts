@@ -44,16 +44,6 @@ export function isFilledChat({ request: { kind, parts }, history, marker, isLarg
   return isPlain === true && new Set(parts.filter(isFilledIn).map(({ at }) => at)).size > 1;
 }
 
-/** Only the records of a list stand before the value, so it stamps the newest line of a transcript. */
-export function endsTranscript({ request: { parts }, part }: Break): boolean {
-  const before = parts.slice(0, parts.indexOf(part)).filter(({ section }) => section === part.section);
-  const values = before.filter(({ kind, change }) => kind === "value" && !change);
-  return (
-    values.length > 0 &&
-    [...values, ...before.filter(({ tokens }) => tokens > HEADING_TOKENS)].every((it) => it.isRepeated)
-  );
-}
-
 /** The change stands in the first lines of a system prompt that is mostly instructions from elsewhere, of unknown size. */
 export function opensUnseenText({ request, part, change, marker, minimum }: Break): boolean {
   const system = request.parts.filter(({ section, kind }) => section === "system" && kind !== "marker");
