@@ -72,9 +72,7 @@ export class Sinks {
     const holder = symbols.parentOf(parent);
     if (holder?.kind !== "call" && holder?.kind !== "object") return undefined;
     const options = holder.kind === "call" ? holder.keywords : holder.entries;
-    const option = (name: string): Expr | undefined =>
-      options.find((it) => it.kind === "entry" && stringIn(it.key) === name)?.value;
-    const messages = option("messages");
+    const messages = entryIn(options, "messages");
     // A saved or shown conversation has those two as well.
     const taker = holder.kind === "call" ? holder : symbols.parentOf(holder);
     const isSent =
@@ -156,9 +154,7 @@ export class Sinks {
       .localOrigins(node)
       .flatMap((it) => (it.kind === "literal" && it.expr.kind === "object" ? it.expr.entries : []));
     const options = [...call.keywords, ...objects];
-    const option = (name: string): Expr | undefined =>
-      options.find((it) => it.kind === "entry" && stringIn(it.key) === name)?.value;
-    const messages = option("messages");
+    const messages = entryIn(options, "messages");
     return messages && { node: call, section: "system", messages };
   }
 
@@ -192,7 +188,7 @@ export class Sinks {
     parts: readonly (Entry | Spread)[],
     keys: Place["keys"],
   ): Sink | undefined {
-    const role = parts.find((it) => it.kind === "entry" && stringIn(it.key) === "role")?.value;
+    const role = entryIn(parts, "role");
     if (!role || !CONTENT.test(keys[0] ?? "")) return undefined;
     // In `add(role, content)` the role is the one that came with this content.
     const { symbols } = this.facts;
@@ -242,6 +238,10 @@ export class Sinks {
       .map((it) => (it.kind === "value" ? this.inBody(it.value, [name, ...keys]) : undefined))
       .find(Boolean);
   }
+}
+
+function entryIn(entries: readonly (Entry | Spread)[], name: string): Expr | undefined {
+  return entries.find((it) => it.kind === "entry" && stringIn(it.key) === name)?.value;
 }
 
 function isText(key: string): boolean {

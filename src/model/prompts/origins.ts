@@ -151,20 +151,16 @@ export class Origins {
 
   private ofCall(call: Term, depth: number): readonly Origin[] {
     const source = this.sourceOf(call);
-    if (source?.kind === "clock" || printsNow(this.m, call))
-      return [
-        {
-          ...origin(this.m, "clock", call),
-          unit: unitOfClock(this.m, call),
-          doubts: [...asId(call), ...afterError(call)],
-          isRemote: isSwitchedOff(this.m, call.made) || isSpareClock(this.m, call.made),
-        },
-      ];
+    if (source?.kind === "clock" || printsNow(this.m, call)) {
+      const clock = origin(this.m, "clock", call);
+      const isRemote = clock.isRemote || isSpareClock(this.m, call.made);
+      return [{ ...clock, unit: unitOfClock(this.m, call), doubts: [...asId(call), ...afterError(call)], isRemote }];
+    }
     if (source?.kind === "date") return [{ ...origin(this.m, "clock", call), unit: "day" }];
-    if (source?.kind === "random")
-      return [
-        { ...origin(this.m, "random", call), isRemote: isSwitchedOff(this.m, call.made) || isStandIn(call.made) },
-      ];
+    if (source?.kind === "random") {
+      const random = origin(this.m, "random", call);
+      return [{ ...random, isRemote: random.isRemote || isStandIn(call.made) }];
+    }
     if (source?.kind === "signature") return [origin(this.m, "signature", call)];
     if (source?.kind === "state") {
       const isAsked = [...call.args, ...(call.keywords?.fields.values() ?? [])].some((arg) => arg.kind !== "constant");
